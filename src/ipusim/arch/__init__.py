@@ -1,0 +1,1 @@
+"""Constants of the Colossus Mk2 chip."""

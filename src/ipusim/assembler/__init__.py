@@ -1,0 +1,1 @@
+"""Assembly text to objects, and machine code back to text."""

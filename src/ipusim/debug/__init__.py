@@ -1,0 +1,1 @@
+"""The debugger and the pytest plug-in."""

@@ -1,0 +1,1 @@
+"""The headers and runtime that run on tiles."""

@@ -1,0 +1,1 @@
+"""Places a graph in tile memory and runs its programs."""

@@ -1,0 +1,60 @@
+"""Everything that ipusim raises on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The base of all ipusim errors."""
+
+
+class CompileError(Error):
+    """A source or object file cannot be compiled, assembled, read or linked."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message, file, line)
+        self.message, self.file, self.line = message, file, line
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+
+class GraphError(Error):
+    """A graph or a vertex is wired wrongly, or does not fit its tiles."""
+
+
+class TileFault(Error):
+    """Code on a tile faulted.
+
+    The machine fills in what the chip knows. The engine adds `location`, `backtrace` and `notes`,
+    which need the sources and the placement.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        detail: str,
+        tile: int,
+        worker: int | None,
+        pc: int,
+        address: int | None = None,
+    ) -> None:
+        super().__init__(kind, detail, tile, worker, pc, address)
+        self.kind, self.detail = kind, detail
+        self.tile, self.worker, self.pc, self.address = tile, worker, pc, address
+        self.location: str | None = None
+        self.backtrace: list[str] = []
+        self.notes: list[str] = []
+
+    def __str__(self) -> str:
+        context = "supervisor" if self.worker is None else f"worker {self.worker}"
+        place = f"{self.location}: " if self.location else ""
+        headline = f"{place}{self.kind} on tile {self.tile}, {context}, pc {self.pc:#x}: {self.detail}"
+        return "\n  ".join([headline, *self.notes, *self.backtrace])
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest valid one, if there is any."""
+    nearest = difflib.get_close_matches(name, list(valid), n=1, cutoff=0)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""

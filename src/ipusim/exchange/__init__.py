@@ -1,0 +1,1 @@
+"""Plans the timed rows that move words between tiles."""

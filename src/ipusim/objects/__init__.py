@@ -1,0 +1,1 @@
+"""Object files, vertex declarations and the linker."""

@@ -1,0 +1,1 @@
+"""Operators that run as machine code on the tiles."""

@@ -1,0 +1,12 @@
+"""A test run has one disk cache of its own, unless IPUSIM_CACHE_DIR names one."""
+
+import os
+import shutil
+import tempfile
+
+
+def pytest_configure(config):
+    # xdist workers start later and inherit the variable, so they share the folder.
+    if not os.environ.get("IPUSIM_CACHE_DIR"):
+        folder = os.environ["IPUSIM_CACHE_DIR"] = tempfile.mkdtemp(prefix="ipusim-cache-")
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))

@@ -1,9 +1,11 @@
 """A relocatable object in memory: what the assembler makes, ELF files hold and the linker joins."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 SectionKind = Literal["code", "data", "constant", "zero"]
+TEMPORARY_PREFIX = ".L"  # Symbols named so serve relocations and are never shown.
 
 
 class Frame(NamedTuple):
@@ -27,9 +29,7 @@ class UnwindRow(NamedTuple):
     offset: int
     cfa_register: int  # The caller's $sp is this main register plus `cfa_offset`.
     cfa_offset: int
-    saved: tuple[
-        tuple[int, int], ...
-    ]  # Main registers that are on the stack, at offsets from the caller's $sp.
+    saved: tuple[tuple[int, int], ...]  # Main registers on the stack, at offsets from the caller's $sp.
 
 
 class Relocation(NamedTuple):
@@ -40,7 +40,7 @@ class Relocation(NamedTuple):
 
 
 class StackUsage(NamedTuple):
-    size: int
+    size: int | None  # None: unknown, because of an indirect call or a dynamic allocation.
     includes_callees: bool
 
 
@@ -53,6 +53,14 @@ class Section:
     relocations: list[Relocation] = field(default_factory=list)
     lines: list[LineRow] = field(default_factory=list)
     unwind: list[UnwindRow] = field(default_factory=list)
+
+    def frames_at(self, offset: int) -> tuple[Frame, ...]:
+        index = bisect_right(self.lines, offset, key=lambda row: row.offset)
+        return self.lines[index - 1].frames if index else ()
+
+    def unwind_at(self, offset: int) -> UnwindRow | None:
+        index = bisect_right(self.unwind, offset, key=lambda row: row.offset)
+        return self.unwind[index - 1] if index else None
 
 
 @dataclass
@@ -72,3 +80,4 @@ class ObjectFile:
     sections: list[Section] = field(default_factory=list)
     symbols: dict[str, Symbol] = field(default_factory=dict)  # Defined symbols only.
     stack_usage: dict[str, StackUsage] = field(default_factory=dict)  # By function or section name.
+    initializers: list[str] = field(default_factory=list)  # Global symbols of constructors to run at load.

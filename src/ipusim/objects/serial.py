@@ -1,0 +1,79 @@
+"""Objects and vertices as JSON: for the disk cache, and for what ELF has no place for."""
+
+import base64
+import dataclasses
+import json
+from typing import Any
+
+from ipusim.objects.model import (
+    Frame,
+    LineRow,
+    ObjectFile,
+    Relocation,
+    Section,
+    StackUsage,
+    Symbol,
+    UnwindRow,
+)
+from ipusim.objects.vertices import Constraint, Field, Vertex
+
+
+def rows_to_json(section: Section) -> dict[str, Any]:
+    """A section's line and unwind rows. Each distinct frame is stored once."""
+    numbers: dict[Frame, int] = {}
+    lines = [
+        [row.offset, *(numbers.setdefault(frame, len(numbers)) for frame in row.frames)]
+        for row in section.lines
+    ]
+    return {"frames": list(numbers), "lines": lines, "unwind": section.unwind}
+
+
+def rows_from_json(stored: dict[str, Any]) -> tuple[list[LineRow], list[UnwindRow]]:
+    frames = [Frame(*frame) for frame in stored["frames"]]
+    lines = [LineRow(row[0], tuple([frames[number] for number in row[1:]])) for row in stored["lines"]]
+    unwind = [
+        UnwindRow(offset, register, distance, tuple(map(tuple, saved)))
+        for offset, register, distance, saved in stored["unwind"]
+    ]
+    return lines, unwind
+
+
+def dump_object(obj: ObjectFile) -> bytes:
+    sections = [
+        (s.name, s.kind, base64.b64encode(s.data).decode(), s.alignment, s.relocations, rows_to_json(s))
+        for s in obj.sections
+    ]
+    symbols = [(s.name, s.section, s.value, s.size, s.binding, s.kind) for s in obj.symbols.values()]
+    stored = (obj.name, obj.arch, sections, symbols, obj.stack_usage, obj.initializers)
+    return json.dumps(stored, separators=(",", ":")).encode()
+
+
+def _load_section(stored: list[Any]) -> Section:
+    name, kind, data, alignment, relocations, rows = stored
+    relocations = [Relocation(*relocation) for relocation in relocations]
+    return Section(name, kind, base64.b64decode(data), alignment, relocations, *rows_from_json(rows))
+
+
+def load_object(data: bytes) -> ObjectFile:
+    name, arch, sections, symbols, stack_usage, initializers = json.loads(data)
+    return ObjectFile(
+        name,
+        arch,
+        [_load_section(section) for section in sections],
+        {symbol[0]: Symbol(*symbol) for symbol in symbols},
+        {function: StackUsage(*usage) for function, usage in stack_usage.items()},
+        initializers,
+    )
+
+
+def vertex_to_json(vertex: Vertex) -> dict[str, Any]:
+    return vars(vertex) | {
+        "fields": [vars(field) | {"shape": list(field.shape)} for field in vertex.fields.values()],
+        "constraints": [dataclasses.asdict(constraint) for constraint in vertex.constraints],
+    }
+
+
+def vertex_from_json(stored: dict[str, Any]) -> Vertex:
+    fields = {field["name"]: Field(**field | {"shape": tuple(field["shape"])}) for field in stored["fields"]}
+    constraints = tuple(Constraint(**constraint) for constraint in stored["constraints"])
+    return Vertex(**stored | {"fields": fields, "constraints": constraints})

@@ -3,6 +3,7 @@
 import numbers
 import re
 
+from ipusim import clang
 from ipusim.arch import memory
 from ipusim.arch.target import ARCHITECTURES
 from ipusim.assembler import expansion
@@ -89,7 +90,7 @@ def assemble(text: str, arch: str = "ipu21", mode: str = "worker", address: int 
         raise CompileError(f"expected an address that is a multiple of 4, not {address!r}")
     check_target(arch, mode)
     if _PREPROCESSOR_LINE.search(text):
-        text = _preprocess(text, arch)
+        text = clang.preprocess_assembly(text, arch=arch, name=_TEXT_NAME)
     start = int(address)
     obj = _build(text, _TEXT_NAME, arch, mode, start)
     addresses, end = [start], start + len(obj.sections[0].data)
@@ -102,7 +103,3 @@ def assemble(text: str, arch: str = "ipu21", mode: str = "worker", address: int 
     for first, data in select_all(obj).link(addresses, {}).segments:
         code += bytes(first - start - len(code)) + data
     return bytes(code)
-
-
-def _preprocess(text: str, arch: str) -> str:
-    raise CompileError("the preprocessor is not connected yet")

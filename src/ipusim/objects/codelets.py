@@ -5,7 +5,7 @@ import re
 from typing import Protocol
 
 from ipusim.errors import CompileError, GraphError, suggestion
-from ipusim.objects.model import ObjectFile
+from ipusim.objects.model import SUPERVISOR_SUFFIX, ObjectFile
 from ipusim.objects.vertices import Vertex
 
 
@@ -88,6 +88,14 @@ class Codelets:
         for provider in self.providers:
             names += getattr(provider, "initializers", list)()
         return list(dict.fromkeys(names))
+
+    def link_name(self, symbol: str) -> str:
+        """Assembly routines have no supervisor copy: a call to one goes to the routine itself."""
+        plain = symbol.removesuffix(SUPERVISOR_SUFFIX)
+        if plain == symbol or symbol in self._exporters:
+            return symbol
+        assembled = any(obj.symbols[plain].binding == "global" for obj in self._exporters.get(plain, ()))
+        return plain if assembled or not self.resolve(symbol) else symbol
 
     def resolve(self, symbol: str) -> ObjectFile | None:
         """The object whose definition of a global symbol counts."""

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from ipusim.errors import CompileError
 from ipusim.objects.codelets import Codelets
-from ipusim.objects.model import TEMPORARY_PREFIX, Frame, ObjectFile, Relocation, Section, Symbol, UnwindRow
+from ipusim.objects.model import (
+    SUPERVISOR_SUFFIX,
+    TEMPORARY_PREFIX,
+    Frame,
+    ObjectFile,
+    Relocation,
+    Section,
+    Symbol,
+    UnwindRow,
+)
 from ipusim.objects.relocations import relocate
 from ipusim.objects.stacks import CallGraph, Place
 
@@ -51,7 +60,7 @@ class Image:
         if not before:
             return self.sections[index].name, offset
         nearest = max(before, key=rank)
-        return nearest.name, offset - nearest.value
+        return nearest.name.removesuffix(SUPERVISOR_SUFFIX), offset - nearest.value
 
     def frames_at(self, pc: int) -> tuple[Frame, ...]:
         found = self._locate(pc)
@@ -87,8 +96,10 @@ class Selection:
 
     def _find(self, name: str, user: ObjectFile | None = None) -> Place | None:
         own = user.symbols.get(name) if user else None
-        if own is None and name in self._provided:
-            return None
+        if own is None:
+            name = self._codelets.link_name(name)
+            if name in self._provided:
+                return None
         obj = user if own and own.binding == "local" else self._codelets.resolve(name) or user
         if obj is None or name not in obj.symbols:
             raise CompileError(f"undefined symbol {name!r}")
@@ -154,7 +165,7 @@ class Selection:
             data = bytearray(section.data)
             for relocation, target in zip(section.relocations, self._targets[index], strict=True):
                 if target is None:
-                    value = absolutes[relocation.symbol]
+                    value = absolutes[relocation.symbol.removesuffix(SUPERVISOR_SUFFIX)]
                 else:
                     value = target.offset + (0 if target.section is None else addresses[target.section])
                 try:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 SectionKind = Literal["code", "data", "constant", "zero"]
 TEMPORARY_PREFIX = ".L"  # Symbols named so serve relocations and are never shown.
+SUPERVISOR_SUFFIX = ".supervisor"  # Names the copy of a function that is compiled for the supervisor.
 
 
 class Frame(NamedTuple):
@@ -17,7 +18,7 @@ class Frame(NamedTuple):
 
 
 class LineRow(NamedTuple):
-    """Code from `offset` up to the next row comes from `frames`: the innermost inlined call or macro first."""
+    """Code from `offset` up to the next row comes from `frames`: innermost inlined call or macro first."""
 
     offset: int
     frames: tuple[Frame, ...]

@@ -26,7 +26,7 @@ _MODULES = {
     "exchange": "exchange",
     "ops": "ops",
     "profile": "profile",
-    "program": "graph.program",
+    "program": "program",
 }
 __all__ = sorted([*_HOMES, *_MODULES])
 

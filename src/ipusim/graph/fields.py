@@ -1,0 +1,121 @@
+"""What may be connected to a vertex's field."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ipusim.errors import GraphError, suggestion
+from ipusim.graph.tensor import Tensor
+from ipusim.graph.values import Array, as_array, as_bytes, convert, is_float8
+from ipusim.objects.vertices import Field, Vertex
+
+METADATA = ".metadata"  # Appended to the name of a quarter field, it names that field's metadata byte.
+FORMAT_143 = 0x80
+_SHORT_SPAN_LIMIT = 2**11 - 1
+_LIST_ROW_LIMIT = 2**16 - 1
+_BYTE_TYPES = ("unsigned char", "uchar", "uint8_t", "quarter")
+
+
+def describe(vertex: Vertex, field: Field) -> str:
+    return f"field {field.name!r} of {vertex.name}"
+
+
+def connectable(vertex: Vertex) -> dict[str, Field]:
+    """The vertex's fields, and one more for the metadata of each quarter field."""
+    fields = dict(vertex.fields)
+    for field in vertex.fields.values():
+        if field.metadata_offset is not None:
+            name = field.name + METADATA
+            fields[name] = Field(
+                name, "input", "unsigned char", "uint8", 1, "POINTER", field.metadata_offset, 1
+            )
+    return fields
+
+
+def find(vertex: Vertex, fields: dict[str, Field], name: str) -> Field:
+    if name not in fields:
+        raise GraphError(f"{vertex.name} has no field {name!r}{suggestion(str(name), fields)}")
+    return fields[name]
+
+
+def default_metadata(value: Any) -> int:
+    """A scale of one, and the format that the data's type implies: 1-5-2 unless it says 1-4-3."""
+    sample = value[0] if isinstance(value, list | tuple) and value else value
+    return FORMAT_143 if "e4m3" in str(getattr(sample, "dtype", "")) else 0
+
+
+def is_struct(field: Field) -> bool:
+    return field.dtype == "uint8" and not any(name in field.type for name in _BYTE_TYPES)
+
+
+def _takes_bits_of(field: Field, dtype: np.dtype[Any]) -> bool:
+    return is_struct(field) or ("quarter" in field.type and is_float8(dtype))
+
+
+def rows_of(vertex: Vertex, field: Field, value: Any) -> Sequence[Any]:
+    """The rows of a nested field's value, or the one value of any other field."""
+    if not field.nested:
+        return (value,)
+    if isinstance(value, list | tuple) or (isinstance(value, Tensor | np.ndarray) and value.ndim > 1):
+        return list(value)
+    raise GraphError(f"{describe(vertex, field)} is nested: it takes a list of rows, or two dimensions")
+
+
+def host_row(vertex: Vertex, field: Field, value: Any) -> Array:
+    """A host value in the field's type. Structs and FP8 come as arrays whose bytes are taken as they are."""
+    what = describe(vertex, field)
+    if isinstance(value, bytes | bytearray):
+        value = np.frombuffer(value, np.uint8)
+    if isinstance(value, np.ndarray | np.generic) and _takes_bits_of(field, value.dtype):
+        array = as_array(value, what)
+    else:
+        array = convert(value, np.dtype(field.dtype), what)
+    if not array.ndim and field.layout not in ("INLINE", "POINTER"):
+        rows = "a list of rows, each an array" if field.nested else "an array"
+        raise GraphError(f"{what} takes {rows}, not the single number {value}")
+    return array
+
+
+def inline_bytes(vertex: Vertex, field: Field, value: Any) -> bytes:
+    if isinstance(value, Tensor):
+        raise GraphError(f"{describe(vertex, field)} is a plain member: it takes a value, not a tensor")
+    array = host_row(vertex, field, value)
+    size = field.element_size * math.prod(field.shape)
+    if array.nbytes != size:
+        raise GraphError(f"{describe(vertex, field)} takes {size // array.itemsize} values, not {array.size}")
+    return as_bytes(array).tobytes()
+
+
+def _row_limit(field: Field) -> float:
+    if field.layout == "DELTANELEMENTS":
+        return (_SHORT_SPAN_LIMIT + 1) * field.alignment - 1
+    return _SHORT_SPAN_LIMIT if (field.row_layout or field.layout) == "SHORT_SPAN" else math.inf
+
+
+def check_rows(vertex: Vertex, field: Field, rows: Sequence[Tensor]) -> None:
+    """Refuse a wrong type, and a count that the field's layout cannot hold."""
+    dtype, longest = np.dtype(field.dtype), _row_limit(field)
+    most_rows = {"DELTANELEMENTS": _LIST_ROW_LIMIT, "SHORT_SPAN": _SHORT_SPAN_LIMIT}.get(
+        field.layout, math.inf
+    )
+    if len(rows) > most_rows:
+        raise GraphError(
+            f"{describe(vertex, field)} has {len(rows)} rows, but its {field.layout} layout holds {most_rows}"
+        )
+    for row in rows:
+        count, excess = divmod(row.nbytes, field.element_size)
+        if row.dtype != dtype and not _takes_bits_of(field, row.dtype):
+            problem = f"holds {field.type} ({dtype}), but {row.name!r} is {row.dtype}"
+        elif field.layout == "POINTER" and (count, excess) != (1, 0):
+            problem = f"is a single {field.type}, but its value has the shape {row.shape}"
+        elif excess:
+            problem = f"holds {field.type} of {field.element_size} bytes each, but its value has {row.nbytes}"
+        elif count > longest:
+            problem = (
+                f"has {count} elements, but its {field.row_layout or field.layout} layout holds {longest}"
+            )
+        else:
+            continue
+        raise GraphError(f"{describe(vertex, field)} {problem}")

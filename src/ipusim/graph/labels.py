@@ -1,0 +1,94 @@
+"""An integer for each element, such as its tile, held as intervals."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ipusim.graph.runs import Ints, Runs, Table, changes, distinct, ints, segment_of, starts_of
+from ipusim.graph.tensor import Tensor, Variable, elements_of, variables_of
+
+NONE = -1
+
+
+class Steps(NamedTuple):
+    """Elements from `edges[i]` up to the next edge have `labels[i]`. The last label is `NONE`."""
+
+    edges: Ints
+    labels: Ints
+
+    def at(self, numbers: Ints) -> Ints:
+        return self.labels[segment_of(self.edges, numbers)]
+
+
+def paint(strokes: Ints) -> Steps:
+    """The result of rows (start, stop, label), where later rows cover earlier ones."""
+    start, stop, label = strokes.T
+    edges = distinct(np.concatenate([[0], start, stop]))
+    first, end = np.searchsorted(edges, start), np.searchsorted(edges, stop)
+
+    # A stroke is two spans of a power of two segments. Each round halves the spans of the round before.
+    level = np.frexp(end - first)[1] - 1
+    latest = np.full(len(edges), -1)
+    for power in range(level.max(initial=-1), -1, -1):
+        width = 1 << power
+        latest[width:] = np.maximum(latest[width:], latest[:-width])
+        chosen = np.flatnonzero(level == power)
+        np.maximum.at(latest, first[chosen], chosen)
+        np.maximum.at(latest, end[chosen] - width, chosen)
+    labels = np.append(label, NONE)[latest]
+    kept = changes(labels)
+    return Steps(edges[kept], labels[kept])
+
+
+class Labels:
+    """Labels are noted as they are given, and worked out only when they are asked for."""
+
+    def __init__(self) -> None:
+        self._earlier: defaultdict[Variable, list[Ints]] = defaultdict(list)
+        self._recent: defaultdict[Variable, list[int]] = defaultdict(list)  # Flat rows, to spare NumPy calls.
+
+    def set(self, tensor: Tensor, label: int) -> None:
+        if not tensor.size:
+            return
+        if (interval := tensor.interval()) and isinstance(tensor.source, Variable):
+            self._recent[tensor.source] += (*interval, label)
+        else:
+            _, start, stop = elements_of([tensor])
+            self.set_intervals(tensor, np.column_stack([start, stop, np.full(len(start), label)]))
+
+    def set_intervals(self, tensor: Tensor, strokes: Ints) -> None:
+        """Rows (start, stop, label), all within the variables of `tensor`."""
+        variables = variables_of(tensor)
+        parts = [strokes]
+        if len(variables) != 1:
+            strokes = strokes[np.argsort(strokes[:, 0], kind="stable")]
+            parts = np.split(strokes, np.searchsorted(strokes[:, 0], [v.base for v in variables[1:]]))
+        for variable, part in zip(variables, parts, strict=False):
+            if recent := self._recent.pop(variable, None):
+                self._earlier[variable].append(ints(recent).reshape(-1, 3))
+            self._earlier[variable].append(part)
+
+    def strokes(self, variables: Iterable[Variable]) -> Ints:
+        earlier: list[Ints] = []
+        recent: list[int] = []
+        for variable in variables:
+            earlier += self._earlier.get(variable, ())
+            recent += self._recent.get(variable, ())
+        return np.concatenate([*earlier, ints(recent).reshape(-1, 3)])
+
+    def of(self, tensor: Tensor) -> tuple[Ints, Ints]:
+        """The labels of a view in row-major order, as (lengths, labels) of stretches that share one."""
+        steps = paint(self.strokes(variables_of(tensor)))
+        _, segment, pieces = tensor.runs().split(steps.edges)
+        labels = steps.labels[segment]
+        firsts = np.flatnonzero(changes(labels))
+        return np.add.reduceat(pieces.length, firsts), labels[firsts]
+
+    def set_stretches(self, tensor: Tensor, lengths: Ints, labels: Ints) -> None:
+        """The reverse of `of`."""
+        if tensor.size:
+            stretch, runs = Table(tensor.runs()).look_up(Runs(starts_of(lengths), lengths, lengths * 0 + 1))
+            run, start, stop = runs.intervals()
+            self.set_intervals(tensor, np.column_stack([start, stop, labels[stretch[run]]]))

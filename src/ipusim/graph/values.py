@@ -1,0 +1,66 @@
+"""Host values as arrays of a device type."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ipusim.errors import GraphError
+
+Array = NDArray[Any]
+_CXX_NAMES = {"float": "float32", "int": "int32", "unsigned": "uint32", "unsigned int": "uint32"}
+
+
+def element_type(dtype: DTypeLike) -> np.dtype[Any]:
+    """A type that tensors may have. `float` and `int` mean what they do on the chip."""
+    name = dtype.__name__ if dtype is float or dtype is int else dtype
+    try:
+        result = np.dtype(_CXX_NAMES.get(name, name) if isinstance(name, str) else name)
+    except TypeError:
+        raise GraphError(f"{dtype!r} is not a type; use one of NumPy's, such as np.float32") from None
+    if dtype is None or result.kind not in "biufV" or not result.itemsize or result.hasobject:
+        raise GraphError(f"a tensor cannot have the type {dtype!r}")
+    return result if result.isnative else result.newbyteorder()
+
+
+def is_float8(dtype: np.dtype[Any]) -> bool:
+    return dtype.name.startswith("float8")
+
+
+def as_array(value: Any, what: str) -> Array:
+    try:
+        return np.asarray(value)
+    except (TypeError, ValueError):
+        raise GraphError(f"{what} takes numbers in a regular array, not {reprlib.repr(value)}") from None
+
+
+def convert(value: Any, dtype: np.dtype[Any], what: str) -> Array:
+    """`value` as an array of `dtype`, perhaps the same array. Integers must survive unchanged."""
+    array = as_array(value, what)
+    if array.dtype == dtype:
+        return array
+    if array.dtype == object and all(isinstance(item, int | float) for item in array.flat):
+        array = array.astype(np.float64)  # Integers beyond 64 bits, which the check below refuses.
+    if not np.can_cast(array.dtype, np.float64, "same_kind") or dtype.names:
+        raise GraphError(f"{what} takes {dtype} values, not {reprlib.repr(value)}")
+    with np.errstate(all="ignore"):
+        result = array.astype(dtype)
+    if dtype.kind in "biu" and (changed := result != array).any():
+        raise GraphError(f"{what} takes {dtype} values, and {array[changed].flat[0]} does not fit")
+    return result
+
+
+def fit(value: Any, dtype: np.dtype[Any], shape: tuple[int, ...], what: str) -> Array:
+    """`value` for a tensor: an array that broadcasts to its shape, or a flat one with as many elements."""
+    array = convert(value, dtype, what)
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        if array.size == np.prod(shape) and min(array.squeeze().ndim, sum(n != 1 for n in shape)) <= 1:
+            return array.reshape(shape)
+    raise GraphError(f"{what} has the shape {shape}, but the values have the shape {array.shape}")
+
+
+def as_bytes(array: Array) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

@@ -1,0 +1,33 @@
+"""The public name of `ipusim.graph.program`."""
+
+from ipusim.graph.program import (
+    Call,
+    Copy,
+    Execute,
+    Function,
+    If,
+    PrintTensor,
+    Program,
+    Repeat,
+    RepeatWhileTrue,
+    Sequence,
+    Stream,
+    Switch,
+    Sync,
+)
+
+__all__ = [
+    "Call",
+    "Copy",
+    "Execute",
+    "Function",
+    "If",
+    "PrintTensor",
+    "Program",
+    "Repeat",
+    "RepeatWhileTrue",
+    "Sequence",
+    "Stream",
+    "Switch",
+    "Sync",
+]

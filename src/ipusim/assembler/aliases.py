@@ -35,6 +35,9 @@ NAMES = frozenset({*SUFFIXED, *_RENAMED, *_USAGE})
 
 def lower(mnemonic: str, arguments: list[Argument]) -> list[Call]:
     """The real instructions that a written one stands for."""
+    if mnemonic in _SHORT_ACCESSES and arguments[2:3] == [_ZEROS["a"]]:
+        # LLVM looks only at this register's number, and PopLibs writes $azero for $mzero.
+        arguments = [*arguments[:2], _ZEROS["m"], *arguments[3:]]
     match mnemonic, *arguments:
         case [name] if name in _FIXED:
             return [_FIXED[mnemonic]]

@@ -240,10 +240,11 @@ class Builder:
             raise self._bundle_start.error("expected a matching '}'")
         sections = [self._finish_section(draft) for draft in self.sections.values()]
         for name, value, site in self.sizes:
+            if not self.symbols.is_defined(name):
+                continue  # PopLibs sizes symbols that it never defines, and LLVM never looks at those.
             with site.blamed():
                 size = self.symbols.settle(value)
-                if not isinstance(size, int):
-                    raise self._unresolved(size)
+            if isinstance(size, int):
                 self.symbols.attributes(name).size = size & 0xFFFFFFFF
         referenced = {relocation.symbol for section in sections for relocation in section.relocations}
         symbols = self.symbols.export(referenced)

@@ -9,6 +9,7 @@ from ipusim.assembler.expressions import Address, constant, evaluate
 from ipusim.assembler.registers import parse_register
 from ipusim.assembler.source import STRING, split_list, string_bytes, string_text, symbol_name
 from ipusim.errors import CompileError
+from ipusim.objects import leb128
 from ipusim.objects.model import Frame, SectionKind, StackUsage, UnwindRow
 from ipusim.objects.stacks import stronger
 
@@ -137,6 +138,8 @@ def _previous_section(builder: Builder, name: str, text: str) -> None:
 @directive(".globl", ".global", ".weak", ".local")
 def _binding(builder: Builder, name: str, text: str) -> None:
     for item in split_list(text) or [""]:
+        if item.startswith("@"):
+            continue  # LLVM takes `.globl f, @function` for two names, so such lines exist.
         symbol = builder.symbols.attributes(symbol_name(item))
         if name == ".weak":
             symbol.binding = "weak"
@@ -218,11 +221,8 @@ def _strings(builder: Builder, name: str, text: str) -> None:
 def _leb128(builder: Builder, name: str, text: str) -> None:
     for item in split_list(text):
         value = constant(item, builder.symbols)
-        if name == ".uleb128":
-            value %= 1 << 64
-        bits = max(value, ~value).bit_length() + (name == ".sleb128")
-        shifts = range(0, max(bits, 1), 7)
-        builder.emit_bytes(bytes(value >> shift & 0x7F | (shift != shifts[-1]) << 7 for shift in shifts))
+        signed = name == ".sleb128"
+        builder.emit_bytes(leb128.encode(value if signed else value % (1 << 64), signed))
 
 
 @directive(".space", ".skip", ".zero")

@@ -83,7 +83,7 @@ _HALF = re.compile(r"(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?h|infh|nanh"
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|[1-9][0-9]{0,30}|(0[0-7]*))[uU]?[lL]{0,2}")
 _SYMBOL = re.compile(rf"({NAME}|{STRING}|[0-9]+[bf])((?:@\w+)*)")
 _TOKEN = re.compile(
-    rf"(?:{_HALF.pattern})\b|(?:{STRING}|[\w.$]+)(?:@\w+)*|{CHARACTER}|<<|>>|<>|[<>=!]=|&&|\|\||\S"
+    rf"(?:{_HALF.pattern})\b|(?:{STRING}|[\w.$]+)(?:@\w+)*|(?:@\w+)+|{CHARACTER}|<<|>>|<>|[<>=!]=|&&|\|\||\S"
 )
 
 
@@ -147,7 +147,7 @@ class _Parser:
             value = self.expression(depth + 1)
             if (closing := self.tokens.pop()) != ")":
                 raise _expected("')'", closing)
-            return value
+            return _with_suffix(value, self.tokens.pop()) if self.tokens[-1][:1] == "@" else value
         if token == "-" and _HALF.fullmatch(self.tokens[-1]):
             return _half_bits(self.tokens.pop()) ^ 0x8000
         if token in ("+", "-", "~", "!"):
@@ -159,9 +159,11 @@ class _Parser:
         if len(token) > 2 and token[0] == "'":
             return unescape(token[1:-1])[0]
         if reference := _SYMBOL.fullmatch(token):
-            return self.reference(reference[1], reference[2])
-        if re.fullmatch(r"\d+\.\d*(?:e\d+)?", token):
-            raise CompileError(f"expected an integer or a half literal such as {token}h, not {token!r}")
+            name, suffix = reference.groups()
+            value = self.scope.lookup(string_text(name) if name[0] == '"' else name)
+            return _with_suffix(value, suffix) if suffix else value
+        if re.fullmatch(r"\d+\.\d*[ef]?\d*", token):
+            raise CompileError(f"expected an integer or a half literal such as 1.5h, not {token!r}")
         raise _expected("a number or a symbol", token)
 
     def prefixed(self, symbol: str, value: Value) -> Value:
@@ -171,13 +173,11 @@ class _Parser:
             return combine("&", combine("==", value, 0, self.scope), 1, self.scope)
         return combine(symbol, 0, value, self.scope)
 
-    def reference(self, name: str, suffix: str) -> Value:
-        value = self.scope.lookup(string_text(name) if name[0] == '"' else name)
-        if not suffix:
-            return value
-        if suffix.lower() not in _SUFFIXES or not isinstance(value, Address):
-            raise CompileError(f"expected a label with one of {', '.join(_SUFFIXES)}, not {name}{suffix}")
-        return value._replace(relocation=_SUFFIXES[suffix.lower()])
+
+def _with_suffix(value: Value, suffix: str) -> Address:
+    if suffix.lower() not in _SUFFIXES or not isinstance(value, Address):
+        raise CompileError(f"expected an address and then one of {', '.join(_SUFFIXES)}, not {suffix}")
+    return value._replace(relocation=_SUFFIXES[suffix.lower()])
 
 
 def _expected(what: str, found: str) -> CompileError:
@@ -197,7 +197,7 @@ def evaluate(text: str, scope: Scope) -> Value:
 def constant(text: str, scope: Scope) -> int:
     value = evaluate(text, scope)
     if not isinstance(value, int):
-        raise not_constant(text, value)
+        raise not_constant(value)
     return value
 
 
@@ -207,8 +207,9 @@ def symbols_in(value: Value) -> list[str]:
     return [value.symbol] if isinstance(value, Address) else []
 
 
-def not_constant(text: str, value: Value) -> CompileError:
+def not_constant(value: Value) -> CompileError:
     first = symbols_in(value)[0]
     if first.startswith("$"):
         return CompileError(f"{first} is neither a register nor a symbol with a value")
-    return CompileError(f"expected a constant, but the value of {text!r} is not known at this point")
+    name = "a label" if "#" in first else first  # Numeric labels and `.` have made-up names.
+    return CompileError(f"expected a constant, but {name} is an address or is not defined before this line")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ipusim.assembler import aliases
 from ipusim.assembler.aliases import Argument
-from ipusim.assembler.expressions import Value, evaluate, integer, not_constant
+from ipusim.assembler.expressions import Value, evaluate, integer, not_constant, symbols_in
 from ipusim.assembler.registers import ZERO, Register, format_register, parse_register
 from ipusim.assembler.source import split_list
 from ipusim.assembler.symbols import Settings, SymbolTable
@@ -56,7 +56,7 @@ def encode(mnemonic: str, text: str, settings: Settings, symbols: SymbolTable) -
             argument, reusable = evaluate(item, symbols), False
         arguments.append(argument)
     if mnemonic == "ldconst" and len(arguments) == 2 and not isinstance(arguments[1], int | Register):
-        raise not_constant(split_list(text)[1], arguments[1])
+        raise not_constant(arguments[1])
     words = [_encode(name, operands, settings) for name, operands in aliases.lower(mnemonic, arguments)]
     if reusable:
         if len(known) >= _CACHE_LIMIT:
@@ -125,7 +125,7 @@ def _encode(mnemonic: str, arguments: list[Argument], settings: Settings) -> Enc
                 word |= operand.insert(argument.number)
             elif not isinstance(argument, int):
                 if (form.mnemonic, operand.kind) not in _RELOCATIONS:
-                    raise _not_relocatable(mnemonic, argument)
+                    raise not_constant(argument)
                 fixup = _RELOCATIONS[form.mnemonic, operand.kind], argument
             elif operand.shift == 2 and (argument in allowed or settings.any_operands):
                 word |= operand.insert(argument << 2)
@@ -161,20 +161,10 @@ def describe(form: Form) -> str:
     return f"{form.mnemonic} {', '.join(operands)}"
 
 
-def _not_relocatable(mnemonic: str, value: Value) -> CompileError:
-    error = not_constant(mnemonic, value)
-    if "$" in error.message:
-        return error
-    return CompileError(
-        f"expected a constant that is known at this point: this operand of {mnemonic} takes no address"
-        " and no symbol that is defined later"
-    )
-
-
 def _no_such_form(mnemonic: str, arguments: list[Argument]) -> CompileError:
     for argument in arguments:
-        if not isinstance(argument, int | Register) and "$" in (error := not_constant("", argument)).message:
-            return error
+        if not isinstance(argument, int | Register) and symbols_in(argument)[0].startswith("$"):
+            return not_constant(argument)
     forms = forms_of(aliases.SUFFIXED.get(mnemonic, (mnemonic,))[0])
     expected = " or ".join(f"`{describe(form)}`" for form in forms)
     return CompileError(f"wrong operands for {mnemonic}: expected {expected}")

@@ -41,3 +41,6 @@ IPU21_ONLY = frozenset({"FP_NFMT", "FP_SCL", "FP_INFMT", "FP_ISCL"})
 
 # Indices of the weight store, a space of its own that `ld64putcs` and `ld128putcs` reach.
 WEIGHTS = {f"CWEI_{unit}_{word}": 4 * unit + word for unit in range(16) for word in range(4)}
+
+# Not on the chip: lets a worker read the tile's id, which `__builtin_ipu_get_tile_id` needs.
+WORKER_TILE_ID = 0x7F

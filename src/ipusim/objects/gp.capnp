@@ -1,4 +1,4 @@
-# The parts of a .gp file that ipusim reads. No schema is public: the layout is read off files that popc wrote.
+# The parts of a .gp file that ipusim reads. No schema is public: this one is read off files from popc.
 @0xb3a5f0c1e47d9a62;
 
 struct File {

@@ -63,7 +63,7 @@ def reverse_transformed_in_row_stride(transformed: int, load_elements: int, chan
 def reverse_transformed_out_stride(
     transformed: int, float_partials: bool, conv_units: int, channels_per_group: int
 ) -> tuple[bool, int]:
-    """The `flip` and `out_stride` given to `get_transformed_out_stride`; a negative stride reads as a flip."""
+    """The `flip` and `out_stride` given to `get_transformed_out_stride`; a negative stride is a flip."""
     step = transformed - _out_stride_origin(float_partials, conv_units)
     return step < 0, abs(step) // channels_per_group
 

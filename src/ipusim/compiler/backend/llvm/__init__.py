@@ -1,0 +1,1 @@
+"""Reading the textual IR that clang writes."""

@@ -1,0 +1,124 @@
+"""An index of a module's text. Nothing is parsed until it is asked for."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+from ipusim.compiler.backend.llvm.model import Definition, Instruction, Unsupported, Value, Variable
+from ipusim.compiler.backend.llvm.parser import Parser, name_of, string
+from ipusim.compiler.backend.llvm.types import Type
+
+_NAME = r'(?:"[^"]*"|[-\w.$]+)'
+_ENTRY = re.compile(
+    rf"\n(?:(define|declare) ([^@\n]*)(@{_NAME})|(@{_NAME}) = ((?:\w+ )*)|(%{_NAME}) = type |module asm (.*))"
+)
+_LABEL = re.compile(rf"({_NAME}):")
+_GLOBAL = re.compile(rf'c"[^"]*"|(@{_NAME})')
+_WEAK = {"weak", "weak_odr", "linkonce", "linkonce_odr", "common", "available_externally", "extern_weak"}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    kind: str  # "function", "variable" or "alias"
+    defined: bool
+    linkage: str  # "global", "weak" or "internal"
+    start: int  # In the text.
+
+
+class Index:
+    def __init__(self, text: str) -> None:
+        self.text = "\n" + text + "\n"
+        self.entries: dict[str, Entry] = {}
+        self.assembly: list[str] = []
+        self._type_starts: dict[str, int] = {}
+        self._types: dict[str, Type] = {}
+        for match in _ENTRY.finditer(self.text):
+            keyword, prefix, function, variable, words, type, assembly = match.groups()
+            if function:
+                self._add(function, "function", keyword == "define", prefix.split(), match.start(2))
+            elif variable:
+                words = words.split()
+                defined = "external" not in words and "extern_weak" not in words
+                kind = "alias" if "alias" in words else "variable"
+                self._add(variable, kind, defined, words, match.start(5))
+            elif type:
+                self._type_starts[type] = match.end()
+            else:
+                self.assembly.append(string(assembly.strip()))
+
+    def _add(self, token: str, kind: str, defined: bool, words: list[str], start: int) -> None:
+        first = words[0] if words else ""
+        linkage = "internal" if first in ("internal", "private") else "weak" if first in _WEAK else "global"
+        self.entries[name_of(token)] = Entry(kind, defined, linkage, start)
+
+    def line(self, start: int) -> str:
+        return self.text[start : self.text.index("\n", start)]
+
+    def _parser(self, line: str) -> Parser:
+        return Parser(line, self._named_type)
+
+    def _named_type(self, name: str) -> Type:
+        if name not in self._types:
+            self._types[name] = self._parser(self.line(self._type_starts[name])).type()
+        return self._types[name]
+
+    def variable(self, name: str) -> Variable:
+        return self._parser(self.line(self.entries[name].start)).variable()
+
+    def references(self, variable: str) -> list[str]:
+        """The globals that a variable's initial value names."""
+        return [name_of(token) for token in _GLOBAL.findall(self.line(self.entries[variable].start)) if token]
+
+    def table(self, name: str) -> list[list[Value]]:
+        """The rows of one of LLVM's own arrays of structures, such as `llvm.global_ctors`."""
+        rows = self.variable(name).initial.payload if name in self.entries else None
+        return [row.payload for row in rows or ()]
+
+    def location(self, name: str) -> str | None:
+        match = re.search(r"!dbg (!\d+)", self.line(self.entries[name].start))
+        return match[1] if match else None
+
+    def is_naked(self, function: str) -> bool:
+        group = re.search(r" (#\d+)", self.line(self.entries[function].start))
+        return group is not None and group[1] in self._naked_groups
+
+    @functools.cached_property
+    def _naked_groups(self) -> set[str]:
+        return set(re.findall(r"\nattributes (#\d+) = [^\"\n]* naked ", self.text))
+
+    @functools.cached_property
+    def label_numbers(self) -> dict[tuple[str, str], int]:
+        """What stands for the address of a label: a small number, on which `indirectbr` switches."""
+        found = re.findall(rf"blockaddress\((@{_NAME}), (%{_NAME})\)", self.text)
+        labels = sorted({(name_of(function), name_of(label)) for function, label in found})
+        return {label: number for number, label in enumerate(labels, 1)}
+
+    def definition(self, name: str) -> Definition:
+        start = self.entries[name].start
+        first, *lines = self.text[start : self.text.index("\n}", start)].split("\n")
+        header = self._parser(first)
+        extension = "signext" if "signext" in header.keywords() else ""
+        result = header.type()
+        header.take()
+        parameters, variadic = header.arguments()
+        unnamed = [value for value in parameters if not value.payload or value.payload.isdigit()]
+        for number, parameter in enumerate(unnamed):
+            parameter.payload = parameter.payload or str(number)
+        blocks = self._blocks(lines, entry=str(len(unnamed)))
+        return Definition(result, extension, parameters, variadic, blocks, header.after("!dbg"))
+
+    def _blocks(self, lines: list[str], entry: str) -> dict[str, list[Instruction]]:
+        blocks: dict[str, list[Instruction]] = {}
+        label, remaining = entry, map(str.strip, lines)
+        for line in remaining:
+            if not line or line[0] in ";#":
+                continue
+            if match := _LABEL.match(line):
+                label = name_of("%" + match[1])
+                continue
+            while line.startswith("switch") and "]" not in line:
+                line += " " + next(remaining)
+            blocks.setdefault(label, []).append(self._parser(line).instruction())
+        if not blocks:
+            raise Unsupported("cannot read the LLVM IR: a function has no body")
+        return blocks

@@ -1,0 +1,347 @@
+"""A recursive-descent parser for one line of IR."""
+
+import re
+import struct
+from collections.abc import Callable
+
+from ipusim.compiler.backend.llvm import types
+from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value, Variable
+from ipusim.compiler.backend.llvm.types import BOOL, VOID, WORD, Type
+
+_TOKEN = re.compile(r'[c%@$!]?"[^"]*"|[%@!#]?[-\w.$+]+|;.*|\S')
+_ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
+_SCALARS = {
+    **{"ptr": WORD, "half": types.HALF, "float": types.FLOAT, "double": types.DOUBLE},
+    **{"void": VOID, "label": VOID, "metadata": VOID, "opaque": VOID},
+    **{f"i{bits}": types.integer(bits) for bits in (1, 8, 16, 32, 64)},
+}
+_FOREIGN_TYPES = {"bfloat", "fp128", "x86_fp80", "ppc_fp128", "token"}
+_ZEROS = {"null", "zeroinitializer", "undef", "poison", "none"}
+BINARY = {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
+_PAIRED = BINARY | {"fadd", "fsub", "fmul", "fdiv", "frem", "icmp", "fcmp"}
+_CASTS = {"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp", "bitcast"}
+_CASTS |= {"ptrtoint", "ptrtoaddr", "inttoptr", "addrspacecast"}
+_EXPRESSIONS = _CASTS | BINARY | {"getelementptr"}
+_VALUE_WORDS = _ZEROS | _EXPRESSIONS | {"true", "false", "splat", "blockaddress", "dso_local_equivalent"}
+
+
+def unescape(quoted: str) -> bytes:
+    text = quoted[quoted.index('"') + 1 : -1].encode()
+    return _ESCAPE.sub(lambda match: b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)]), text)
+
+
+def string(quoted: str) -> str:
+    return unescape(quoted).decode(errors="replace")
+
+
+def name_of(token: str) -> str:
+    """The name in `@name` or `%"name"`. A leading \\01 only says that it is not to be mangled."""
+    return string(token).removeprefix("\x01") if token[-1] == '"' else token[1:]
+
+
+def _float_bits(token: str, type: Type) -> int:
+    if token.startswith(("0xH", "f0x")):
+        return int(token[3:], 16)
+    double = int(token, 16) if token.startswith("0x") else _pack("d", float(token))
+    if type.bits == 64:
+        return double
+    fraction = 23 if type.bits == 32 else 10
+    if double >> 52 & 0x7FF == 0x7FF:  # By hand, since the host would quieten a signalling NaN.
+        return double >> 63 << type.bits - 1 | double >> 52 - fraction & (1 << type.bits - 1) - 1
+    return _pack("f" if type.bits == 32 else "e", struct.unpack("<d", double.to_bytes(8, "little"))[0])
+
+
+def _pack(format: str, number: float) -> int:
+    return int.from_bytes(struct.pack("<" + format, number), "little")
+
+
+class Parser:
+    def __init__(self, line: str, named_type: Callable[[str], Type]) -> None:
+        self.tokens = _TOKEN.findall(line)
+        if self.tokens and self.tokens[-1][0] == ";":
+            self.tokens.pop()
+        self.tokens += ["\n", "\n"]
+        self.position = 0
+        self.named_type = named_type
+
+    def peek(self, ahead: int = 0) -> str:
+        token: str = self.tokens[self.position + ahead]
+        return token
+
+    def take(self) -> str:
+        token: str = self.tokens[self.position]
+        self.position += 1
+        return token
+
+    def accept(self, token: str) -> bool:
+        found: bool = self.tokens[self.position] == token
+        self.position += found
+        return found
+
+    def expect(self, token: str) -> None:
+        if not self.accept(token):
+            raise Unsupported(f"cannot read the LLVM IR: expected {token!r}, found {self.peek()!r}")
+
+    def after(self, keyword: str) -> str | None:
+        """The token that follows a keyword somewhere in the rest of the line."""
+        rest: list[str] = self.tokens[self.position :]
+        return rest[rest.index(keyword) + 1] if keyword in rest else None
+
+    def skip_parentheses(self) -> None:
+        depth = int(self.accept("("))
+        while depth:
+            token = self.take()
+            depth += (token == "(") - (token == ")")
+
+    def keywords(self) -> tuple[str, ...]:
+        """Flags and attributes, up to the next type."""
+        words = []
+        while not self._at_type() and self.peek() not in ("(", "\n"):
+            words.append(self.take())
+            if self.peek() == "(" and words[-1] not in ("inbounds", "nuw", "nusw"):
+                self.skip_parentheses()
+        return tuple(words)
+
+    def _at_type(self) -> bool:
+        token = self.peek()
+        return token in _SCALARS or token[0] in "%[{<" or token in _FOREIGN_TYPES or _is_integer(token)
+
+    def type(self) -> Type:
+        token = self.take()
+        if scalar := _SCALARS.get(token):
+            if self.accept("addrspace"):
+                self.skip_parentheses()
+            return scalar
+        if token[0] == "%":
+            return self.named_type(token)
+        if token == "{" or (token == "<" and self.accept("{")):
+            members = []
+            while not self.accept("}"):
+                members.append(self.type())
+                self.accept(",")
+            return types.struct(tuple(members), token == "<" and self.accept(">"))
+        if token in "[<":
+            count = int(self.take())
+            self.expect("x")
+            element = self.type()
+            self.take()
+            return types.array(count, element) if token == "[" else types.vector(count, element)
+        if _is_integer(token):
+            return types.integer(int(token[1:]))
+        raise Unsupported(f"the type {token} is not supported")
+
+    def typed_value(self) -> Value:
+        return self.value(self.type())
+
+    def _values_until(self, closer: str) -> list[Value]:
+        values = []
+        while not self.accept(closer):
+            values.append(self.typed_value())
+            self.accept(",")
+        return values
+
+    def value(self, type: Type) -> Value:
+        token = self.take()
+        first = token[0]
+        if first in "%@":
+            return Value(type, "local" if first == "%" else "global", name_of(token))
+        if token in _ZEROS or token == "false":
+            return Value(type, "zero")
+        if token == "true":
+            return Value(type, "number", 1)
+        if first in "-0123456789" or token.startswith("f0x"):
+            bits = _float_bits(token, type) if type.kind == "float" else int(token) % (1 << type.bits)
+            return Value(type, "number", bits)
+        if token.startswith('c"'):
+            return Value(type, "bytes", unescape(token))
+        if token == "<" and self.accept("{"):
+            members = self._values_until("}")
+            self.expect(">")
+            return Value(type, "members", members)
+        if token in "[{<":
+            return Value(type, "members", self._values_until({"[": "]", "{": "}", "<": ">"}[token]))
+        if token == "dso_local_equivalent":
+            return self.value(type)
+        if token == "splat":
+            self.expect("(")
+            return Value(type, "members", self._values_until(")") * type.count)
+        if token == "blockaddress":
+            _, function, _, label, _ = (self.take() for _ in range(5))
+            return Value(type, "label", (name_of(function), name_of(label)))
+        if token in _EXPRESSIONS:
+            return Value(type, "expression", self._expression(token, type))
+        raise Unsupported(f"the constant {token!r} is not supported")
+
+    def _expression(self, opcode: str, type: Type) -> Instruction:
+        self.keywords()
+        self.expect("(")
+        if opcode in _CASTS:
+            expression = self._cast(opcode)
+            self.expect(")")
+            return expression
+        subject = None
+        if opcode == "getelementptr":
+            subject = self.type()
+            self.expect(",")
+        return Instruction(opcode, type, self._values_until(")"), subject=subject)
+
+    def _cast(self, opcode: str) -> Instruction:
+        flags = self.keywords()
+        operand = self.typed_value()
+        self.expect("to")
+        return Instruction(opcode, self.type(), [operand], flags=flags)
+
+    def arguments(self) -> tuple[list[Value], bool]:
+        """A parenthesised list of arguments or parameters, and whether it ends in an ellipsis."""
+        self.expect("(")
+        values, variadic = [], False
+        while not self.accept(")"):
+            if self.accept("..."):
+                variadic = True
+            elif self.accept("metadata"):
+                while self.peek() not in (",", ")"):
+                    self.take()
+                    self.skip_parentheses()
+            else:
+                values.append(self._argument())
+            self.accept(",")
+        return values, variadic
+
+    def _argument(self) -> Value:
+        type, extension, pointee, align = self.type(), "", None, 1
+        while (word := self.peek())[0].isalpha() and word not in _VALUE_WORDS and word[-1] != '"':
+            self.take()
+            if word in ("signext", "zeroext"):
+                extension = word
+            elif word == "align":
+                align = int(self.take())
+            elif word in ("byval", "elementtype"):
+                self.expect("(")
+                pointee = self.type()
+                self.expect(")")
+            else:
+                self.skip_parentheses()
+        value = Value(type, "local", "") if self.peek() in (",", ")") else self.value(type)
+        value.extension, value.pointee, value.align = extension, pointee, align
+        return value
+
+    def variable(self) -> Variable:
+        words = self.keywords()
+        type = self.type()
+        if "alias" in words:
+            self.expect(",")
+            initial = self.value(WORD) if self.peek() in _EXPRESSIONS else self.typed_value()
+        else:
+            initial = self.value(type)
+        align = int(self.after("align") or type.align)
+        return Variable(initial, "constant" in words, align, self.after("!dbg"))
+
+    def instruction(self) -> Instruction:
+        name, location = "", self.after("!dbg")
+        if self.peek(1) == "=":
+            name = name_of(self.take())
+            self.take()
+        try:
+            instruction = self._operation(self.take())
+        except Unsupported as error:
+            error.location = location
+            raise
+        instruction.name, instruction.location = name, location
+        return instruction
+
+    def _operation(self, opcode: str) -> Instruction:
+        if opcode in ("call", "tail", "musttail", "notail"):
+            return self._call()
+        if opcode in _CASTS:
+            return self._cast(opcode)
+        if opcode in ("unreachable", "fence"):
+            return Instruction(opcode, VOID)
+        if opcode in ("br", "switch", "indirectbr", "ret"):
+            return self._terminator(opcode)
+        flags = self.keywords()
+        if opcode in _PAIRED:
+            left = self.typed_value()
+            self.expect(",")
+            type = left.type
+            if opcode in ("icmp", "fcmp"):
+                type = types.vector(type.count, BOOL) if type.kind == "vector" else BOOL
+            return Instruction(opcode, type, [left, self.value(left.type)], flags=flags)
+        if opcode == "phi":
+            return self._phi()
+        if opcode in ("load", "alloca", "getelementptr"):
+            subject = self.type()
+            operands = self._more_operands()
+            type = subject if opcode == "load" else WORD
+            align = int(self.after("align") or subject.align)
+            return Instruction(opcode, type, operands, flags=flags, subject=subject, align=align)
+        if opcode in ("atomicrmw", "cmpxchg"):
+            raise Unsupported("the chip has no atomic read-modify-write operations")
+        if opcode in ("invoke", "landingpad", "resume"):
+            raise Unsupported("exceptions are not supported")
+        if opcode == "callbr":
+            raise Unsupported("asm goto is not supported")
+        return self._by_operands(opcode, flags, [self.typed_value(), *self._more_operands()])
+
+    def _more_operands(self) -> list[Value]:
+        operands = []
+        while self.accept(",") and self._at_type():
+            operands.append(self.typed_value())
+        return operands
+
+    def _by_operands(self, opcode: str, flags: tuple[str, ...], operands: list[Value]) -> Instruction:
+        instruction = Instruction(opcode, operands[0].type, operands, flags=flags)
+        if opcode == "store":
+            instruction.type, instruction.align = VOID, int(self.after("align") or operands[0].type.align)
+        elif opcode in ("select", "va_arg"):
+            instruction.type = operands[-1].type
+        elif opcode == "extractelement":
+            instruction.type = operands[0].type.element
+        elif opcode == "shufflevector":
+            instruction.type = types.vector(operands[2].type.count, operands[0].type.element)
+        elif opcode in ("extractvalue", "insertvalue"):
+            while self.peek().isdigit():
+                instruction.indices += (int(self.take()),)
+                self.accept(",")
+            for index in instruction.indices if opcode == "extractvalue" else ():
+                instruction.type = instruction.type.fields()[index][1]
+        return instruction
+
+    def _phi(self) -> Instruction:
+        phi = Instruction("phi", self.type())
+        while self.accept("["):
+            phi.operands.append(self.value(phi.type))
+            self.expect(",")
+            phi.labels.append(name_of(self.take()))
+            self.expect("]")
+            self.accept(",")
+        return phi
+
+    def _terminator(self, opcode: str) -> Instruction:
+        terminator = Instruction(opcode, VOID)
+        while (token := self.peek())[0] not in "!\n":
+            if token in (",", "]", "void") or (token == "[" and opcode != "ret"):
+                self.take()
+            elif self.accept("label"):
+                terminator.labels.append(name_of(self.take()))
+            else:
+                terminator.operands.append(self.typed_value())
+        return terminator
+
+    def _call(self) -> Instruction:
+        flags = self.keywords()
+        call = Instruction("call", self.type(), flags=flags)
+        if self.peek() == "(" and self.arguments()[1]:
+            call.flags += ("variadic",)
+        if self.accept("asm"):
+            while self.peek()[0] != '"':
+                call.flags += (self.take(),)
+            template, _, constraints = self.take(), self.take(), self.take()
+            call.assembly = string(template), string(constraints)
+        else:
+            call.callee = self.value(WORD)
+        call.operands = self.arguments()[0]
+        return call
+
+
+def _is_integer(token: str) -> bool:
+    return token[0] == "i" and token[1:].isdigit()

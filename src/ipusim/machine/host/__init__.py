@@ -1,0 +1,1 @@
+"""Generating, compiling and loading code for the host."""

@@ -1,0 +1,109 @@
+"""Compiles generated IR for this host, keeps the object code on disk, and loads it."""
+
+import functools
+import os
+import platform
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from ipusim import cache
+from ipusim.machine.host.builder import Builder, Module
+from ipusim.machine.host.ir import I32, I64
+
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_X86_FLUSH_DENORMALS = 0x9FC0  # MXCSR with FTZ and DAZ, all exceptions masked.
+_ARM_FLUSH_DENORMALS = 1 << 24  # FPCR.FZ
+
+_lock = threading.RLock()
+_loaded: set[str] = set()
+
+
+@functools.cache
+def _cpu() -> tuple[str, str]:
+    """The name and features to generate code for. `IPUSIM_HOST_CPU` asks for a lesser one, like x86-64."""
+    if name := os.environ.get("IPUSIM_HOST_CPU"):
+        return name, ""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def converts_halves() -> bool:
+    """Whether the host has instructions that convert between half and float."""
+    return not IS_X86 or "+f16c" in _cpu()[1].split(",")
+
+
+@functools.cache
+def _target_machine(level: int) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    # Strength reduction takes most of the compile time and gains nothing on code that a compiler has made.
+    llvm.set_option("ipusim", "-disable-lsr")
+    name, features = _cpu()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=name, features=features, opt=level, jit=True)
+
+
+@functools.cache
+def _engine() -> Any:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(0))
+
+
+def _compile(module: Module) -> bytes:
+    machine = _target_machine(2)
+    parsed = llvm.parse_assembly(str(module))
+    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
+    parsed.verify()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    passes.run(parsed, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    code: bytes = machine.emit_object(parsed)
+    return code
+
+
+def key_for(*parts: object) -> str:
+    """A name for generated code that depends on `parts`, on the machine's source and on the host."""
+    sources = cache.fingerprint("arch", "isa", "machine")
+    return "f" + cache.digest(sources, llvm.llvm_version_info, llvm.get_process_triple(), _cpu(), *parts)
+
+
+def is_compiled(key: str) -> bool:
+    return key in _loaded or cache.load("host", key) is not None
+
+
+def load(key: str, generate: Callable[[Module], object], suffix: str = "") -> int:
+    """The address of function `key + suffix`. `generate` fills its module unless that is already compiled."""
+
+    def build() -> bytes:
+        module = Module()
+        generate(module)
+        return _compile(module)
+
+    with _lock:
+        if key not in _loaded:
+            _engine().add_object_file(llvm.ObjectFileRef.from_data(cache.remember("host", key, build)))
+            _engine().finalize_object()
+            _loaded.add(key)
+        address: int = _engine().get_function_address(key + suffix)
+    return address
+
+
+@contextmanager
+def flushing_denormals(b: Builder) -> Iterator[None]:
+    """The host treats denormal floats as zero in the body, as the chip does. The body must not return."""
+    if IS_X86:
+        saved, wanted = b.allocate(I32), b.variable(b.constant(I32, _X86_FLUSH_DENORMALS))
+        b.intrinsic("x86.sse.stmxcsr", None, [saved])
+        b.intrinsic("x86.sse.ldmxcsr", None, [wanted.pointer])
+        yield
+        b.intrinsic("x86.sse.ldmxcsr", None, [saved])
+    else:
+        saved = b.intrinsic("aarch64.get.fpcr", I64, [])
+        b.intrinsic("aarch64.set.fpcr", None, [b.constant(I64, _ARM_FLUSH_DENORMALS)])
+        yield
+        b.intrinsic("aarch64.set.fpcr", None, [saved])

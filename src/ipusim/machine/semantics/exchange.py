@@ -1,0 +1,118 @@
+"""Barriers and the timed instructions. These only set the fabric's work: `machine.fabric` carries it out."""
+
+from ipusim.arch import geometry
+from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.faults import Fault
+from ipusim.machine.host.ir import I32, I64, Value
+from ipusim.machine.host.records import Record
+from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state import HISTORY, Status
+
+FLAGS_SHIFT, FLAGS_MASK = 1, 7  # The flags of the last send, in $EXCHANGE_CTL.
+MAX_ABSTENTIONS = (1 << 19) - 1
+_ZONES = {1: Status.ABSTAINING, 2: Status.JOIN, 3: Status.BARRIER}
+_SETTLING = geometry.store_latency(geometry.NOBODY) + 2  # Longer than any word takes from mux to memory.
+
+Control = tuple[Value, Value]  # Its kind and its value.
+
+
+def set_mux(tile: Record, cycle: Value, source: Value) -> None:
+    port = tile.member("port")
+    change = port.member(("changes", cycle % HISTORY))
+    change["cycle"], change["source"] = cycle, source
+    port["open_until"] = port["open_until"].max(cycle + _SETTLING)
+
+
+def item_size(flags: Value) -> Value:
+    return (flags & geometry.WIDE).ne(0).select(8, 4)
+
+
+def _timed(
+    cpu: Cpu, count: Arg, emits: bool = False, pic: Control | None = None, xpic: Control | None = None
+) -> None:
+    start, port = cpu.clock, cpu.tile.member("port")
+
+    def record() -> None:
+        port["start"], port["pc"], port["emits"] = start, cpu.pc, emits
+        port["control_cycle"] = start if emits else start + count.value.to(I64)
+        for name, control in (("pic", pic), ("xpic", xpic)):
+            port[name], port[f"{name}_value"] = (control[0] + 1, control[1]) if control else (0, 0)
+
+    cpu.duration = count.value + 1
+    cpu.defer(record)
+    cpu.request(Status.TIMED)
+
+
+def _aim(cpu: Cpu, flags: Arg, origin: Value, items: Arg) -> None:
+    cpu["EXCHANGE_CTL"] = cpu["EXCHANGE_CTL"] & ~(FLAGS_MASK << FLAGS_SHIFT) | flags.value << FLAGS_SHIFT
+    cpu["OUTGOING_DELTA"] = origin + items.value * item_size(flags.value)
+
+
+@instruction("sync", static=(0,), interpreted=True)
+def sync(cpu: Cpu, zone: Arg) -> None:
+    """Wait. Zone 0: for words from off the chip; 1: for barriers sat out; 2: for workers; 3: for all tiles."""
+    if zone.constant in _ZONES:
+        cpu.request(_ZONES[zone.constant])
+    elif zone.constant == 0:
+        cpu.require(cpu["INCOMING_DCOUNT"].eq(0), Fault.OFF_CHIP)
+    else:
+        cpu.fault(Fault.BAD_OPERAND if 8 <= zone.constant < 12 else Fault.OFF_CHIP)
+
+
+@instruction("sans", interpreted=True)
+def sans(cpu: Cpu, count: Arg) -> None:
+    """Sit out the next `count + 1` barriers, without waiting."""
+    port = cpu.tile.member("port")
+    since = cpu["ANS_DCOUNT"].eq(0).select(cpu.clock, port["abstaining_since"])
+    cpu["ANS_DCOUNT"] += count.value + 1
+    cpu.require(cpu["ANS_DCOUNT"].le(MAX_ABSTENTIONS), Fault.TOO_MANY_ABSTENTIONS)
+    cpu.defer(lambda: port.__setitem__("abstaining_since", since))
+
+
+@instruction("delay", interpreted=True)
+def delay(cpu: Cpu, count: Arg) -> None:
+    """Do nothing for `count + 1` cycles."""
+    _timed(cpu, count)
+
+
+@instruction("delaypic", interpreted=True)
+def delaypic(cpu: Cpu, count: Arg, kind: Arg, value: Arg) -> None:
+    """Wait `count + 1` cycles. In the last, set the receive pointer in words (kind 0) or the format (1)."""
+    _timed(cpu, count, pic=(kind.value, value.value))
+
+
+@instruction("delayxpic", interpreted=True)
+def delayxpic(cpu: Cpu, count: Arg, kind: Arg, value: Arg) -> None:
+    """Wait `count + 1` cycles. In the last, set the tile's mux (kind 0) or those of both partners (1)."""
+    _timed(cpu, count, xpic=(kind.value, value.value))
+
+
+@instruction("send", interpreted=True)
+def send(cpu: Cpu, count: Arg, address: Arg, flags: Arg) -> None:
+    """Send `count + 1` items, one a cycle, from an address in items. Flags: 1 east, 2 west, 4 64-bit."""
+    _aim(cpu, flags, count.value.like(0), address)
+    _timed(cpu, count, emits=True)
+
+
+@instruction("sendoff", interpreted=True)
+def sendoff(cpu: Cpu, count: Arg, skip: Arg, flags: Arg) -> None:
+    """As `send`, from `skip` items past the end of the last one."""
+    _aim(cpu, flags, cpu["OUTGOING_DELTA"], skip)
+    _timed(cpu, count, emits=True)
+
+
+@instruction("sendpic", static=(1,), interpreted=True)
+def sendpic(cpu: Cpu, count: Arg, kind: Arg, value: Arg) -> None:
+    """Go on sending. First set the mux (kind 0), both muxes (1), the receive pointer (2) or the format (3)."""
+    control = (kind.value & 1, value.value)
+    _timed(cpu, count, True, *((control, None) if kind.constant >= 2 else (None, control)))
+
+
+@instruction("sendpicp", interpreted=True)
+def sendpicp(cpu: Cpu, count: Arg, address: Arg, flags: Arg, kind: Arg) -> None:
+    """As `send`, first setting both a mux and a receive control from the data word that follows."""
+    cpu.require((cpu.pc & 7).eq(0), Fault.MISALIGNED_SENDPICP)
+    data = cpu.b.load(cpu.b.offset(cpu.tile.pointer, cpu.pc + 4), I32)
+    cpu["next_pc"] = cpu.pc + 8
+    _aim(cpu, flags, count.value.like(0), address)
+    _timed(cpu, count, emits=True, pic=(kind.value, data & 0x3FFFF), xpic=(data >> 31, data >> 18 & 0x1FFF))

@@ -1,0 +1,1 @@
+"""C++ programs that must give the same bits on a tile as on the host."""

@@ -1,0 +1,42 @@
+import functools
+import sys
+
+import pytest
+
+from programs.generator import write_program
+from programs.harness import GROUPS, LEVELS, Group, suits_supervisor
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the host's side is built as an ELF library")
+
+SEEDS = range(9)
+PROGRAMS = [(group, source) for group, sources in GROUPS.items() for source in sources]
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    @functools.cache
+    def load(name):
+        folder = tmp_path_factory.mktemp(name)
+        return Group(GROUPS.get(name) or [write_program(seed, folder) for seed in SEEDS], folder)
+
+    return load
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(("group", "name"), [(group, source.stem) for group, source in PROGRAMS])
+def test_worker_agrees_with_host(load, group, name, level):
+    assert load(group).first_difference(name, level) is None
+
+
+@pytest.mark.parametrize(("group", "name"), [(g, s.stem) for g, s in PROGRAMS if suits_supervisor(s)])
+def test_supervisor_agrees_with_host(load, group, name):
+    assert load(group).first_difference(name, "-O2", supervisor=True) is None
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_program_agrees_with_host(load, seed, level):
+    group, name = load("random"), f"seed_{seed}"
+    assert group.first_difference(name, level) is None
+    if suits_supervisor(group.sources[name]):
+        assert group.first_difference(name, level, supervisor=True) is None

@@ -10,6 +10,8 @@
 
 typedef __fp16 __ipu_half2 __attribute__((__vector_size__(4)));
 typedef __fp16 __ipu_half4 __attribute__((__vector_size__(8)));
+typedef __fp16 __ipu_half8 __attribute__((__vector_size__(16), __aligned__(8)));
+typedef float __ipu_float4 __attribute__((__vector_size__(16), __aligned__(8)));
 typedef float __ipu_float2 __attribute__((__vector_size__(8)));
 typedef short __ipu_short2 __attribute__((__vector_size__(4)));
 typedef short __ipu_short4 __attribute__((__vector_size__(8)));
@@ -109,6 +111,7 @@ __IPU_GENERIC1(not, not_v2f32, __ipu_float2, __ipu_float2)
 
 __IPU_UNARY(bitrev8, "bitrev8", unsigned, unsigned)
 __IPU_UNARY(cms, "cms", unsigned, int)
+__IPU_INLINE unsigned __builtin_ipu_popc(int __x) { return (unsigned)__builtin_popcount((unsigned)__x); }
 __IPU_UNARY(sort8, "sort8", unsigned, unsigned)
 __IPU_UNARY(swap8, "swap8", unsigned, unsigned)
 
@@ -119,6 +122,9 @@ __IPU_SHUFFLE(shuf8x8hi, unsigned)
 __IPU_SHUFFLE(shuf8x8lo, unsigned)
 __IPU_SHUFFLE(sort8x8hi, unsigned)
 __IPU_SHUFFLE(sort8x8lo, unsigned)
+__IPU_SHUFFLE(roll16, unsigned)
+__IPU_SHUFFLE(sort4x16hi, unsigned)
+__IPU_SHUFFLE(sort4x16lo, unsigned)
 __IPU_SHUFFLE(roll32, __ipu_float2)
 __IPU_SHUFFLE(sort4x32hi, __ipu_float2)
 __IPU_SHUFFLE(sort4x32lo, __ipu_float2)
@@ -164,6 +170,30 @@ __IPU_TRANSCENDENTAL(log2)
 __IPU_TRANSCENDENTAL(sigm)
 __IPU_TRANSCENDENTAL(tanh)
 
+__IPU_UNARY(f32oox, "f32oox", float, float)
+__IPU_UNARY(f32oorx, "f32oorx", float, float)
+
+// ---- Conversions
+
+// No operand may be 128 bits wide, so such a value is moved to $a0:3, which clang knows as r16 to r19.
+typedef union {
+  __ipu_half8 __half8;
+  __ipu_float4 __float4;
+  __ipu_float2 __pairs[2];
+} __ipu_quad;
+#define __IPU_TO_QUAD "mov $a0:1, %[low]\nmov $a2:3, %[high]\n"
+#define __IPU_QUAD(quad) [low] "r"(quad.__pairs[0]), [high] "r"(quad.__pairs[1]) : "r16", "r17", "r18", "r19"
+
+__IPU_INLINE float __builtin_ipu_f16tof32(__fp16 __x) { return (float)__x; }
+__IPU_INLINE __fp16 __builtin_ipu_f32tof16(float __x) { return (__fp16)__x; }
+__IPU_UNARY(f16v2tof32, "f16v2tof32", __ipu_float2, __ipu_half2)
+__IPU_UNARY(f32v2tof16, "f32v2tof16", __ipu_half2, __ipu_float2)
+__IPU_INLINE __ipu_half4 __builtin_ipu_f32v4tof16(__ipu_float4 __x) {
+  __ipu_quad __quad;
+  __quad.__float4 = __x;
+  return __IPU_VALUE(, __ipu_half4, __IPU_TO_QUAD "f32v4tof16 %0, $a0:3", __IPU_QUAD(__quad));
+}
+
 // ---- Classification. The instructions give a byte a lane, which the builtins widen.
 
 #define __IPU_CLASS_BYTES(shape, value) __ipu_in_main(__IPU_VALUE(, float, #shape "class %0, %1", "r"(value)))
@@ -201,13 +231,34 @@ __IPU_TEST(isnan, >)
 
 // ---- Accumulators
 
-#define __IPU_CMAC(shape, type)                                                                              \
-  __IPU_INLINE void __builtin_ipu_##shape##cmac(type __x, type __y) {                                        \
-    __IPU_EFFECT(#shape "cmac %0, %1", "r"(__x), "r"(__y));                                                  \
+#define __IPU_MAC(shape, op, type)                                                                           \
+  __IPU_INLINE void __builtin_ipu_##shape##op(type __x, type __y) {                                          \
+    __IPU_EFFECT(#shape #op " %0, %1", "r"(__x), "r"(__y));                                                  \
   }                                                                                                          \
-  __IPU_OVERLOAD void __builtin_ipu_cmac(type __x, type __y) { __builtin_ipu_##shape##cmac(__x, __y); }
-__IPU_CMAC(f16v2, __ipu_half2)
-__IPU_CMAC(f16v4, __ipu_half4)
+  __IPU_OVERLOAD void __builtin_ipu_##op(type __x, type __y) { __builtin_ipu_##shape##op(__x, __y); }
+__IPU_MAC(f16v2, cmac, __ipu_half2)
+__IPU_MAC(f16v4, cmac, __ipu_half4)
+__IPU_MAC(f32, mac, float)
+__IPU_MAC(f32v2, mac, __ipu_float2)
+
+#define __IPU_ACCUMULATE_QUAD(name, type)                                                                    \
+  __IPU_INLINE void __builtin_ipu_##name(__ipu_##type __x) {                                                 \
+    __ipu_quad __quad;                                                                                       \
+    __quad.__##type = __x;                                                                                   \
+    __IPU_EFFECT(__IPU_TO_QUAD #name " $a0:3", __IPU_QUAD(__quad));                                          \
+  }
+__IPU_ACCUMULATE_QUAD(f16v8acc, half8)
+__IPU_ACCUMULATE_QUAD(f16v8absacc, half8)
+__IPU_ACCUMULATE_QUAD(f16v8sqacc, half8)
+__IPU_ACCUMULATE_QUAD(f32v4acc, float4)
+__IPU_ACCUMULATE_QUAD(f32v4absacc, float4)
+__IPU_ACCUMULATE_QUAD(f32v4sqacc, float4)
+__IPU_INLINE void __builtin_ipu_f16v4acc(__ipu_half4 __x) { __IPU_EFFECT("f16v4acc %0", "r"(__x)); }
+__IPU_INLINE void __builtin_ipu_f16v4absacc(__ipu_half4 __x) { __IPU_EFFECT("f16v4absacc %0", "r"(__x)); }
+__IPU_INLINE __ipu_half4 __builtin_ipu_f16v4gacc(void) {
+  return __IPU_VALUE(__volatile__, __ipu_half4, "f16v4gacc %0", );
+}
+__IPU_BINARY(__volatile__, f16v4mix, "f16v4mix", __ipu_half4, __ipu_half4)
 __IPU_BINARY(__volatile__, f32v2axpy, "f32v2axpy", __ipu_float2, __ipu_float2)
 
 // These take the immediate last and vectors before it, often as `{a, b}`, whose comma would split a macro's

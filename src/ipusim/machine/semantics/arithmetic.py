@@ -172,11 +172,11 @@ def _write_classes(dst: Arg, classes: Value) -> None:
 
 @instruction("f32class f32v2class")
 def classify_floats(cpu: Cpu, dst: Arg, x: Arg) -> None:
-    """A byte for each lane: 1 signalling NaN, 2 quiet NaN, then the classes from 3 for -inf to 10 for +inf."""
+    """A byte for each lane: 1 signalling NaN, 2 quiet NaN, then classes from 3 for -inf to 10 for +inf."""
     _write_classes(dst, classify(x.read(F32), 1 << 23))
 
 
 @instruction("f16v2class f16v4class")
 def classify_halves(cpu: Cpu, dst: Arg, x: Arg) -> None:
-    """A byte for each lane: 1 signalling NaN, 2 quiet NaN, then the classes from 3 for -inf to 10 for +inf."""
+    """A byte for each lane: 1 signalling NaN, 2 quiet NaN, then classes from 3 for -inf to 10 for +inf."""
     _write_classes(dst, classify(x.read(I16), 1 << 10))

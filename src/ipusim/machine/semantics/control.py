@@ -107,8 +107,10 @@ def _launch(cpu: Cpu, request: Status, entry: Value, base: Value, stride: Value)
 
 @instruction("run", interpreted=True)
 def run(cpu: Cpu, entry: Arg, base: Arg, offset: Arg) -> None:
-    """Wait for a free worker and start it. Its vertex base is `base + 4 * offset` from the start of memory."""
-    _launch(cpu, Status.LAUNCH_ONE, entry.value, base.value + offset.value * 4 + memory.BASE, base.value.like(0))
+    """Wait for a free worker and start it. Its vertex base lies `base + 4 * offset` into memory."""
+    _launch(
+        cpu, Status.LAUNCH_ONE, entry.value, base.value + offset.value * 4 + memory.BASE, base.value.like(0)
+    )
 
 
 @instruction("runall", interpreted=True)

@@ -7,12 +7,13 @@ from ipusim.machine.faults import Fault
 from ipusim.machine.host.ir import I32, I64, Value
 from ipusim.machine.semantics.exchange import set_mux
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.semantics.weights import clear_weights
 from ipusim.machine.state import Variant
 
 ZERO_WEIGHTS = 1 << 2  # In $CR.
 _READ_ONLY = frozenset(
-    "PC WSR SSR VERTEX_BASE WORKER_BASE TILE_ID CTXT_STS COUNT_L COUNT_U SCOUNT_L SCOUNT_U "
-    "REPEAT_COUNT REPEAT_FIRST REPEAT_END FP_STS".split()
+    {"PC", "WSR", "SSR", "VERTEX_BASE", "WORKER_BASE", "TILE_ID", "CTXT_STS", "FP_STS"}
+    | {"COUNT_L", "COUNT_U", "SCOUNT_L", "SCOUNT_U", "REPEAT_COUNT", "REPEAT_FIRST", "REPEAT_END"}
 )
 
 
@@ -65,8 +66,7 @@ def _write(cpu: Cpu, number: int, value: Value) -> None:
             for word, state in enumerate((first, first.rotate_right(64 - 13))):
                 cpu[f"PRNG_{word}_0"], cpu[f"PRNG_{word}_1"] = state.view(I32)[0], state.view(I32)[1]
         case "CR":
-            weights = (value & ZERO_WEIGHTS).ne(0).select(0, cpu.tile["weights"])
-            cpu.defer(lambda: cpu.tile.__setitem__("weights", weights))
+            clear_weights(cpu, (value & ZERO_WEIGHTS).ne(0))
         case "DBG_DATA":
             cpu.defer(lambda: cpu.supervisor.__setitem__("DBG_DATA", value))
         case "INCOMING_MUX":

@@ -11,16 +11,15 @@ from ipusim.machine.state import HISTORY, Status
 FLAGS_SHIFT, FLAGS_MASK = 1, 7  # The flags of the last send, in $EXCHANGE_CTL.
 MAX_ABSTENTIONS = (1 << 19) - 1
 _ZONES = {1: Status.ABSTAINING, 2: Status.JOIN, 3: Status.BARRIER}
-_SETTLING = geometry.store_latency(geometry.NOBODY) + 2  # Longer than any word takes from mux to memory.
 
 Control = tuple[Value, Value]  # Its kind and its value.
 
 
 def set_mux(tile: Record, cycle: Value, source: Value) -> None:
     port = tile.member("port")
-    change = port.member(("changes", cycle % HISTORY))
+    change = port.member(("changes", port["changes_made"] % HISTORY))
     change["cycle"], change["source"] = cycle, source
-    port["open_until"] = port["open_until"].max(cycle + _SETTLING)
+    port["changes_made"] += 1
 
 
 def item_size(flags: Value) -> Value:
@@ -50,7 +49,7 @@ def _aim(cpu: Cpu, flags: Arg, origin: Value, items: Arg) -> None:
 
 @instruction("sync", static=(0,), interpreted=True)
 def sync(cpu: Cpu, zone: Arg) -> None:
-    """Wait. Zone 0: for words from off the chip; 1: for barriers sat out; 2: for workers; 3: for all tiles."""
+    """Wait. Zone 0: for words from off chip; 1: for barriers sat out; 2: for workers; 3: for all tiles."""
     if zone.constant in _ZONES:
         cpu.request(_ZONES[zone.constant])
     elif zone.constant == 0:
@@ -103,7 +102,7 @@ def sendoff(cpu: Cpu, count: Arg, skip: Arg, flags: Arg) -> None:
 
 @instruction("sendpic", static=(1,), interpreted=True)
 def sendpic(cpu: Cpu, count: Arg, kind: Arg, value: Arg) -> None:
-    """Go on sending. First set the mux (kind 0), both muxes (1), the receive pointer (2) or the format (3)."""
+    """Go on sending. First set the mux (kind 0), both muxes (1), the receive pointer (2) or format (3)."""
     control = (kind.value & 1, value.value)
     _timed(cpu, count, True, *((control, None) if kind.constant >= 2 else (None, control)))
 

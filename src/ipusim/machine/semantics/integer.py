@@ -249,4 +249,3 @@ def shuf8x8lo(cpu: Cpu, dst: Arg, x: Arg, y: Arg) -> None:
 def shuf8x8hi(cpu: Cpu, dst: Arg, x: Arg, y: Arg) -> None:
     """Interleave the two high bytes of each source."""
     dst.write(x.read(I8).pick([2, 6, 3, 7], y.read(I8)))
-

@@ -5,15 +5,24 @@ from collections.abc import Callable
 from ipusim.arch import memory
 from ipusim.machine.cpu import REGISTER_TYPES, Arg, Cpu
 from ipusim.machine.faults import Fault
-from ipusim.machine.host.ir import I8, I16, I32, Value
+from ipusim.machine.host.ir import I8, I16, I32, Type, Value
 from ipusim.machine.semantics.registry import instruction
 
 
-def load_registers(cpu: Cpu, address: Value, dst: Arg) -> Value:
-    if dst.operand.count == 4:
+def load_wide(cpu: Cpu, address: Value, type: Type) -> Value:
+    """As `cpu.load`, but 128 bits too: those take both banks of an interleaved element."""
+    if type.size == 16:
         cpu.check_access(address, 16)
         cpu.require(address.ge(memory.INTERLEAVED_BASE), Fault.NOT_INTERLEAVED, address)
-    return cpu.load(address, REGISTER_TYPES[dst.operand.file].times(dst.operand.count))
+    return cpu.load(address, type)
+
+
+def load_registers(cpu: Cpu, address: Value, dst: Arg) -> Value:
+    return load_wide(cpu, address, REGISTER_TYPES[dst.operand.file].times(dst.operand.count))
+
+
+def load_half_twice(cpu: Cpu, address: Value, dst: Arg) -> Value:
+    return cpu.load(address, I16).repeat(2)
 
 
 def _define_load(mnemonic: str, size: int, what: str, read: Callable[[Cpu, Value, Arg], Value]) -> None:
@@ -38,7 +47,7 @@ _define_load("lds8", 1, "a signed byte", lambda cpu, at, _: cpu.load(at, I8).to(
 _define_load("ldz16", 2, "an unsigned half-word", lambda cpu, at, _: cpu.load(at, I16).to(I32))
 _define_load("lds16", 2, "a signed half-word", lambda cpu, at, _: cpu.load(at, I16).to(I32, signed=True))
 _define_load("ldb8", 1, "a byte into all four lanes", lambda cpu, at, _: cpu.load(at, I8).repeat(4))
-_define_load("ldb16", 2, "a half-word into both lanes", lambda cpu, at, _: cpu.load(at, I16).repeat(2))
+_define_load("ldb16", 2, "a half-word into both lanes", load_half_twice)
 
 
 def _contents(source: Arg) -> Value:

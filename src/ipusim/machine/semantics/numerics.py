@@ -14,7 +14,7 @@ from ipusim.arch import floating_point as fp
 from ipusim.machine.cpu import Arg, Cpu
 from ipusim.machine.faults import Fault
 from ipusim.machine.host import jit
-from ipusim.machine.host.ir import F16, F32, I16, I32, I64, Value
+from ipusim.machine.host.ir import F16, F32, I16, I32, I64, Number, Value
 from ipusim.machine.state import Variant
 
 FLOAT_NAN, FLOAT_INFINITY = 0x7FC00000, 0x7F800000
@@ -111,7 +111,7 @@ def round_by_mode(cpu: Cpu, x: Value) -> Value:
     return rounded
 
 
-def round_to_format(cpu: Cpu, x: Value, fraction_bits: int, least_exponent: int) -> Value:
+def round_to_format(cpu: Cpu, x: Value, fraction_bits: Number, least_exponent: Number) -> Value:
     """Round floats to those of a narrower format, stochastically or by mode, without limiting their range."""
     exponent = (magnitude(x) >> 23).max(127 + least_exponent).min(254)
     quantum = (exponent - fraction_bits << 23).view(F32)
@@ -129,13 +129,14 @@ def round_to_format(cpu: Cpu, x: Value, fraction_bits: int, least_exponent: int)
 
 
 def widen(halves: Value) -> Value:
-    """Halves, given as their bits, as floats. A signalling NaN may come out quiet."""
+    """Halves, given as their bits, as floats. A signalling NaN comes out quiet."""
     if jit.converts_halves():
         lanes = halves.type.lanes
         return _padded(halves).view(F16).to(F32)[:lanes]
     size = magnitude(halves).to(I32)
     normal = (size << 13) + size.ge(HALF_INFINITY).select(255 - 31 << 23, 127 - 15 << 23)
-    unsigned = size.lt(0x400).select((size.to(F32, signed=True) * 2.0**-24).bits, normal)
+    quiet = is_nan(halves).select(normal | FLOAT_NAN, normal)
+    unsigned = size.lt(0x400).select((size.to(F32, signed=True) * 2.0**-24).bits, quiet)
     return (unsigned | (halves & 0x8000).to(I32) << 16).view(F32)
 
 
@@ -144,7 +145,7 @@ def _padded(x: Value) -> Value:
     return x.repeat(4 // x.type.lanes) if x.type.lanes < 4 else x
 
 
-def _nearest_halves(x: Value) -> Value:
+def nearest_halves(x: Value) -> Value:
     """The bits of the nearest halves, for floats within their range."""
     if jit.converts_halves():
         return _padded(x).to(F16).bits[: x.type.lanes]
@@ -160,7 +161,7 @@ def narrow(cpu: Cpu, x: Value, *sources: Value) -> Value:
     No result is infinite: an overflow gives the largest half, or a NaN under NANOO, and an infinity a NaN.
     """
     rounded = round_to_format(cpu, x, 10, -14) if cpu.variant is Variant.ROUNDING_WORKER else x
-    fits, halves = abs(rounded).lt(HALF_OVERFLOW), _nearest_halves(rounded)
+    fits, halves = abs(rounded).lt(HALF_OVERFLOW), nearest_halves(rounded)
     if cpu.speculates:
         cpu.expect(fits)
         return halves
@@ -183,9 +184,20 @@ def widen_exactly(cpu: Cpu, halves: Value) -> Value:
     return is_nan(halves).select(FLOAT_NAN, floats.bits).view(F32)
 
 
+def widen_operand(cpu: Cpu, halves: Value) -> Value:
+    """As `widen`, for floats that are sure to reach a result that `settle` sees."""
+    return widen(halves) if cpu.speculates else widen_exactly(cpu, halves)
+
+
+def add(cpu: Cpu, x: Value, y: Value) -> Value:
+    return settle(cpu, opaque(x) + opaque(y), x, y)
+
+
+def multiply(cpu: Cpu, x: Value, y: Value) -> Value:
+    return settle(cpu, opaque(x) * opaque(y), x, y)
+
+
 def operands(element_bits: int, *args: Arg) -> list[Value]:
     """Float operands, or the bits of half operands, with broadcasts as wide as the last operand."""
     lanes = 32 * args[-1].operand.count // element_bits
     return [arg.read(F32 if element_bits == 32 else I16, lanes) for arg in args]
-
-

@@ -1,0 +1,114 @@
+"""One run of a vertex as a command line describes it, for every command that runs one.
+
+`add_arguments(parser)` adds the files, the field values and the options of `Library.run`, and
+`prepare(arguments)` compiles and gives an `Invocation`.
+"""
+
+import argparse
+import dataclasses
+import os
+import re
+from typing import Any
+
+from ipusim.arch.floating_point import FloatingPoint
+from ipusim.cli import options, values
+from ipusim.cli.options import Parser, UsageError, natural
+from ipusim.errors import suggestion
+from ipusim.graph import fields as wiring
+from ipusim.library import Library
+from ipusim.objects.vertices import Vertex
+
+_ASSIGNMENT = re.compile(r"(?!\d)(\w[\w.:]*)=(.*)", re.DOTALL)
+_RUN_OPTIONS = ("sanitize", "max_cycles", "seed", "stack_size", "floating_point")
+
+
+@dataclasses.dataclass
+class Invocation:
+    files: list[str]
+    library: Library
+    vertex: Vertex
+    fields: dict[str, Any]
+    options: dict[str, Any]  # Keyword arguments of `Library.run`: only those that were given.
+
+    def run(self, **more: Any) -> Any:
+        return self.library.run(self.vertex.name, self.fields, **self.options | more)
+
+
+def _floating_point(text: str) -> FloatingPoint:
+    known = [field.name for field in dataclasses.fields(FloatingPoint)]
+    for name in text.split(","):
+        if name not in known:
+            raise argparse.ArgumentTypeError(f"unknown behaviour {name!r}{suggestion(name, known)}")
+    return FloatingPoint(**dict.fromkeys(text.split(","), True))
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.usage = "%(prog)s FILE... [--vertex NAME] [FIELD=VALUE...] [options]"
+    parser.epilog = f"A value is {values.SYNTAX}."
+    parser.add_argument(
+        "operands",
+        nargs="+",
+        metavar="FILE, FIELD=VALUE",
+        help="source or object files; a value for each field",
+    )
+    parser.add_argument("--vertex", "-v", metavar="NAME", help="needed if the files declare more than one")
+    options.add_compiler_arguments(parser)
+    add = parser.add_argument_group("machine").add_argument
+    add(
+        "--sanitize",
+        action="store_true",
+        default=None,
+        help="find bad indices, uninitialised values and races",
+    )
+    add("--max-cycles", type=natural, metavar="N", help="fault with a timeout after N cycles")
+    add("--seed", type=natural, metavar="N", help="seed the random number generators")
+    add("--stack-size", type=natural, metavar="BYTES", help="for code with recursion or indirect calls")
+    add(
+        "--floating-point",
+        type=_floating_point,
+        metavar="LIST",
+        help="switch on any of invalid,divide,overflow,stochastic,nanoo",
+    )
+
+
+def _split(operands: list[str]) -> tuple[list[str], dict[str, str]]:
+    files, texts = [], {}
+    for operand in operands:
+        assignment = _ASSIGNMENT.fullmatch(operand)
+        if not assignment or os.path.isfile(operand):
+            files.append(operand)
+        elif assignment[1] in texts:
+            raise UsageError(f"field {assignment[1]!r} is given more than one value")
+        else:
+            texts[assignment[1]] = assignment[2]
+    if not files:
+        raise UsageError("no source or object file is given")
+    return files, texts
+
+
+def _choose(library: Library, name: str | None, files: list[str]) -> Vertex:
+    if name is not None:
+        return library.codelets.find_vertex(name)
+    vertices = list(library.codelets.vertices.values())
+    if not vertices:
+        raise UsageError(f"no vertex is declared in {', '.join(files)}")
+    if len(vertices) > 1:
+        names = [vertex.name for vertex in vertices[:10]]
+        names += [f"and {len(vertices) - 10} more, which `ipusim info` lists"] if len(vertices) > 10 else []
+        raise UsageError("\n  ".join(["choose one of these with --vertex:", *names]))
+    return vertices[0]
+
+
+def prepare(arguments: argparse.Namespace) -> Invocation:
+    files, texts = _split(arguments.operands)
+    library = options.load_library(arguments, files)
+    vertex = _choose(library, arguments.vertex, files)
+    known, fields = wiring.connectable(vertex), {}
+    for name, text in texts.items():
+        field = wiring.find(vertex, known, name)
+        try:
+            fields[name] = values.parse(text, field)
+        except UsageError as error:
+            raise UsageError(f"{wiring.describe(vertex, field)}: {error}") from None
+    given = {name: value for name in _RUN_OPTIONS if (value := getattr(arguments, name)) is not None}
+    return Invocation(files, library, vertex, fields, given)

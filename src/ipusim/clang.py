@@ -75,6 +75,7 @@ _DRIVER_FLAGS = ("--no-default-config", "-fno-crash-diagnostics", "-fno-color-di
 
 _ERROR = re.compile(r"^(?:(.+?):(\d+):(?:\d+:)? |[\w .-]+: )?(?:fatal )?error: (.*)$", re.MULTILINE)
 _PLACE = re.compile(r"^(?:In file included from (.+):(\d+):$|(.+?):(\d+):\d+: note: )", re.MULTILINE)
+_LINE_MARKER = re.compile(r'# (\d+) "(.*)"')
 _SUMMARY = re.compile(r"^\d+ (?:warning|error).* generated\.\s*\Z", re.MULTILINE)
 
 
@@ -159,6 +160,25 @@ def line_marker(file: str, line: int) -> str:
         for byte in os.fsencode(file)
     )
     return f'# {line} "{escaped}"\n'
+
+
+def included_files(preprocessed: str) -> set[str]:
+    return {_unescape(name) for name in set(re.findall(r'\n# 1 "(.*)" 1', preprocessed))}
+
+
+def place_of(preprocessed: str, position: int) -> tuple[str, int]:
+    """The file and line that a position in preprocessed text comes from."""
+    start = position
+    while True:
+        start = preprocessed.rfind("\n# ", 0, start)
+        if marker := _LINE_MARKER.match(preprocessed, start + 1):
+            return _unescape(marker[2]), int(marker[1]) + preprocessed.count("\n", marker.end(), position) - 1
+        if start < 0:
+            return "", preprocessed.count("\n", 0, position) + 1
+
+
+def _unescape(name: str) -> str:
+    return os.fsdecode(encode(name).decode("unicode_escape").encode("latin-1"))
 
 
 def encode(text: str) -> bytes:

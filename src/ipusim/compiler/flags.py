@@ -1,0 +1,101 @@
+"""popc's command-line flags, sorted by the step that needs them."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ipusim.arch.target import ARCHITECTURES
+from ipusim.errors import CompileError, suggestion
+
+_FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
+_VALUE_FLAGS = (*_FOLDER_FLAGS, "-include", "-D", "-U", "-X", "--target")
+_LEVEL = re.compile(r"-O([0-3sgz]?|fast)")
+_WARNING = re.compile(r"-w|-W(?![apl],)[\w+=#-]*|-pedantic(-errors)?")
+_DIALECT = re.compile(
+    r"-f(no-)?(builtin(-\w+)?|strict-aliasing|strict-overflow|wrapv|inline(-functions)?|unroll-loops"
+    r"|fast-math|finite-math-only|associative-math|reciprocal-math|signed-zeros|unsafe-math-optimizations"
+    r"|(un)?signed-char|short-enums|freestanding|permissive|ms-extensions|jump-tables|char8_t"
+    r"|optimize-sibling-calls|lax-vector-conversions(=\w+)?|(template|bracket)-depth=\d+"
+    r"|constexpr-(depth|steps)=\d+|error-limit=\d+)"
+)
+# Line information is always there, and the rest is how every file is compiled anyway.
+_IGNORED = re.compile(
+    r"-g[\w-]*|-c|-pipe|-mworker|-ffp-contract=\w+|-f(no-)?(PIC|pic|(color-)?diagnostics[\w=-]*)"
+    r"|-f(function|data)-sections|-f(no-)?omit-frame-pointer|-fvisibility[\w=-]*"
+    r"|-fno-(exceptions|rtti|math-errno|common|threadsafe-statics|(slp-)?vectorize|stack-protector)"
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    arch: str
+    level: str = "-O2"
+    preprocessor: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()  # Searched for headers.
+    dialect: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    standards: tuple[str, ...] = ()
+
+    def for_language(self, language: str) -> list[str]:
+        """What every step on a C or C++ file is given. A standard applies only to its own language."""
+        if language not in ("c", "c++"):
+            return []
+        standards = [flag for flag in self.standards if ("++" in flag) == (language == "c++")]
+        return [self.level, *standards, *self.dialect]
+
+
+def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
+    if arch not in ARCHITECTURES:
+        raise CompileError(f"unknown architecture {arch!r}{suggestion(str(arch), ARCHITECTURES)}")
+    level = Options.level
+    preprocessor: list[str] = []
+    folders, dialect, warnings, standards = [], [], [], []
+    for flag, value in _with_values(flags):
+        if flag in _FOLDER_FLAGS:
+            folders.append(os.path.abspath(value))
+            preprocessor += [flag, folders[-1]]
+        elif flag == "-include":
+            preprocessor += [flag, os.path.abspath(value) if os.path.isfile(value) else value]
+        elif flag in ("-D", "-U"):
+            preprocessor += [flag, value]
+        elif flag == "--target":
+            if arch not in value.split(","):
+                raise CompileError(f"the flags say --target={value}, but the architecture is {arch}")
+        elif flag == "-msupervisor":
+            preprocessor.append("-D__SUPERVISOR__=1")
+        elif match := _LEVEL.fullmatch(flag):
+            level = {"": "-O1", "fast": "-O3"}.get(match[1], flag)
+        elif flag.startswith("-std="):
+            standards.append(flag)
+        elif _WARNING.fullmatch(flag):
+            warnings.append(flag)
+        elif _DIALECT.fullmatch(flag):
+            dialect.append(flag)
+        elif not _IGNORED.fullmatch(flag):
+            raise CompileError(
+                f"unknown flag {flag!r}; the flags are -O, -I, -D, -U, -include, -std=, -g, -W "
+                "and clang's usual -f options"
+            )
+    return Options(arch, level, *map(tuple, (preprocessor, folders, dialect, warnings, standards)))
+
+
+def _with_values(flags: Iterable[str | os.PathLike[str]]) -> list[tuple[str, str]]:
+    """Each flag and its value, whether that is joined to it or follows it. `-X` passes a flag through."""
+    if isinstance(flags, str):
+        raise CompileError(f"flags must be a list, such as {flags.split()!r}, not a string")
+    pending = [str(flag) for flag in flags][::-1]
+    pairs = []
+    while pending:
+        word = pending.pop()
+        flag = next((flag for flag in _VALUE_FLAGS if word.startswith(flag)), word)
+        value = word.removeprefix(flag).strip().removeprefix("=")
+        if flag in _VALUE_FLAGS and not value:
+            if not pending:
+                raise CompileError(f"the flag {flag} needs a value")
+            value = pending.pop()
+        if flag == "-X":
+            pending.append(value)
+        else:
+            pairs.append((flag, value))
+    return pairs

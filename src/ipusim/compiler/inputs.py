@@ -1,0 +1,119 @@
+"""Load one input file: source by its suffix, and anything else by its content."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from ipusim import cache, clang
+from ipusim.compiler.dependencies import from_preprocessed
+from ipusim.compiler.flags import Options
+from ipusim.compiler.unit import ASSEMBLER_SOURCES, Unit, pack
+from ipusim.errors import CompileError
+from ipusim.objects import serial
+from ipusim.objects.model import ObjectFile
+from ipusim.objects.vertices import Vertex
+
+ASSEMBLY: clang.Language = "assembler-with-cpp"
+
+_LANGUAGES: dict[str, clang.Language] = {
+    **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP", ".hpp", ".h", ".ii"), "c++"),
+    **dict.fromkeys((".S", ".s", ".sx", ".asm"), ASSEMBLY),
+    ".c": "c",
+}
+_FRONT_END = tuple(
+    f"compiler/{name}.py"
+    for name in ("discovery", "fields", "inputs", "metadata", "spellings", "translation")
+)
+_ELF_MAGIC = b"\x7fELF"
+_BITCODE_MAGIC = b"BC\xc0\xde"
+
+
+class Contents(NamedTuple):
+    objects: list[ObjectFile]
+    units: list[Unit]
+    vertices: list[Vertex]
+
+
+def language_of(path: Path) -> clang.Language | None:
+    return _LANGUAGES.get(path.suffix)
+
+
+def load(file: str | os.PathLike[str], options: Options) -> Contents:
+    if not isinstance(file, str | os.PathLike):
+        raise CompileError(f"expected the path of a file, not {file!r}")
+    path = Path(file).absolute()
+    try:
+        data = path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise CompileError(f"cannot read the file: {getattr(error, 'strerror', error)}", str(file)) from None
+    language = language_of(path)
+    if data.startswith(_ELF_MAGIC):
+        return _load_binary(path, data, options.arch)
+    if data.startswith(_BITCODE_MAGIC) or path.suffix == ".ll":
+        return _load_ir(path, data, options)
+    if language == ASSEMBLY:
+        return _load_assembly(path, options)
+    if language:
+        return _load_source(path, language, options)
+    return _load_binary(path, data, options.arch)
+
+
+def _load_source(path: Path, language: clang.Language, options: Options) -> Contents:
+    def make(text: str) -> bytes:
+        from ipusim.compiler.translation import translate
+
+        ir, vertices = translate(text, str(path), language, options)
+        return json.dumps([serial.vertex_to_json(vertex) for vertex in vertices]).encode() + b"\n" + pack(ir)
+
+    version = cache.fingerprint(*_FRONT_END, "objects/vertices.py", "objects/serial.py")
+    key, product = from_preprocessed(path, language, options, version, make)
+    vertices, _, packed = product.partition(b"\n")
+    return Contents(
+        [], [_unit(packed, key, path, options)], [*map(serial.vertex_from_json, json.loads(vertices))]
+    )
+
+
+def _unit(packed: bytes, key: str, path: Path, options: Options) -> Unit:
+    return Unit(packed, key, name=str(path), arch=options.arch, optimise=options.level != "-O0")
+
+
+def _load_assembly(path: Path, options: Options) -> Contents:
+    def make(text: str) -> bytes:
+        from ipusim.assembler import assemble_object
+
+        return serial.dump_object(assemble_object(text, name=str(path), arch=options.arch))
+
+    _, product = from_preprocessed(path, ASSEMBLY, options, cache.fingerprint(*ASSEMBLER_SOURCES), make)
+    return Contents([serial.load_object(product)], [], [])
+
+
+def _load_ir(path: Path, data: bytes, options: Options) -> Contents:
+    def make() -> bytes:
+        from ipusim.compiler.foreign_ir import normalise
+
+        return pack(normalise(data, str(path), options))
+
+    version = clang.identity(), cache.fingerprint("clang.py", "compiler/foreign_ir.py", *_FRONT_END)
+    key = cache.digest(data, str(path), options.arch, options.level, version)
+    return Contents([], [_unit(cache.remember("products", key, make), key, path, options)], [])
+
+
+def _load_binary(path: Path, data: bytes, arch: str) -> Contents:
+    def make() -> bytes:
+        from ipusim.objects.elf import read_elf
+        from ipusim.objects.gp import read_gp
+
+        if data.startswith(_ELF_MAGIC):
+            obj, vertices = read_elf(data, str(path))
+            objects = [obj]
+        else:
+            objects, vertices = read_gp(data, str(path), arch)
+        declared = json.dumps([serial.vertex_to_json(vertex) for vertex in vertices]).encode()
+        return b"\n".join([declared, *map(serial.dump_object, objects)])
+
+    key = cache.digest(data, str(path), arch, cache.fingerprint("objects", "compiler/inputs.py"))
+    declared, *objects = cache.remember("products", key, make).split(b"\n")
+    return Contents(
+        [*map(serial.load_object, objects)], [], [*map(serial.vertex_from_json, json.loads(declared))]
+    )

@@ -1,0 +1,88 @@
+"""One translation unit's IR, lowered a symbol at a time."""
+
+import functools
+import json
+import re
+import zlib
+from typing import TYPE_CHECKING
+
+from ipusim import cache, clang
+from ipusim.compiler.metadata import unquote
+from ipusim.objects import serial
+from ipusim.objects.model import SUPERVISOR_SUFFIX, ObjectFile
+
+if TYPE_CHECKING:
+    from ipusim.compiler.backend import Module
+
+ASSEMBLER_SOURCES = ("arch", "assembler", "isa", "objects")
+
+# What the macros of StackSizeDefs.hpp leave in the IR.
+_STACK_RECORD = re.compile(
+    r'\n@\w*__ipusim_stack_(own|total)_[^\n]*? \{ i32 (\d+), \[\d+ x i8\] c("[^"]*)\\00"'
+)
+
+
+def pack(ir: str) -> bytes:
+    return zlib.compress(clang.encode(ir), 1)
+
+
+class Unit:
+    """A `Provider`. With a warm cache it neither unpacks its IR nor imports the back end."""
+
+    def __init__(self, packed: bytes, key: str, *, name: str, arch: str, optimise: bool) -> None:
+        self.name = name
+        self._packed, self._tag, self._arch, self._optimise = packed, key[:8], arch, optimise
+        self._key = cache.digest(key, cache.fingerprint("compiler/backend", "compiler/unit.py"))
+        self._objects: dict[str, ObjectFile] = {}
+        index = json.loads(cache.remember("symbols", self._key, self._index))
+        self.symbols: dict[str, None] = dict.fromkeys(index["symbols"])
+        self._initializers: list[str] = index["initializers"]
+        self._stack_records: dict[str, str] = index["stacks"]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Unit) and other._key == self._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @functools.cached_property
+    def ir(self) -> str:
+        return clang.decode(zlib.decompress(self._packed))
+
+    @functools.cached_property
+    def _module(self) -> "Module":
+        from ipusim.compiler.backend import Module
+
+        return Module(self.ir, arch=self._arch, unit=self._tag, optimise=self._optimise)
+
+    def _index(self) -> bytes:
+        defined = self._module.symbols
+        plain = list(defined)
+        copies = [name + SUPERVISOR_SUFFIX for name in plain if name + SUPERVISOR_SUFFIX in defined]
+        stacks = {
+            unquote(name + '"'): f"{size}, {kind}" for kind, size, name in _STACK_RECORD.findall(self.ir)
+        }
+        index = {"symbols": plain + copies, "initializers": list(self._module.initializers), "stacks": stacks}
+        return json.dumps(index).encode()
+
+    def initializers(self) -> list[str]:
+        return self._initializers
+
+    def assembly(self, symbol: str) -> str:
+        text = self._module.lower(symbol)
+        if record := self._stack_records.get(symbol.removesuffix(SUPERVISOR_SUFFIX)):
+            text += f'\n.stack_usage "{symbol}", {record}\n'
+        return text
+
+    def provide(self, symbol: str) -> ObjectFile | None:
+        if symbol in self.symbols and symbol not in self._objects:
+            key = cache.digest(self._key, symbol, cache.fingerprint(*ASSEMBLER_SOURCES))
+            self._objects[symbol] = serial.load_object(
+                cache.remember("functions", key, lambda: self._assemble(symbol))
+            )
+        return self._objects.get(symbol)
+
+    def _assemble(self, symbol: str) -> bytes:
+        from ipusim.assembler import assemble_object
+
+        return serial.dump_object(assemble_object(self.assembly(symbol), name=self.name, arch=self._arch))

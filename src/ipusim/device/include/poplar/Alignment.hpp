@@ -1,0 +1,2 @@
+// Codelets include this header, and use no name from it.
+#pragma once

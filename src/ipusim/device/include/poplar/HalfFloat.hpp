@@ -1,0 +1,4 @@
+// `half` and the vector types.
+#pragma once
+
+#include <ipudef.h>

@@ -1,0 +1,54 @@
+// Input, Output and InOut: the fields that are connected to tensors.
+#pragma once
+
+#include <poplar/VectorTypes.hpp>
+
+namespace poplar {
+
+template <typename T>
+class Input : public __ipusim::Scalar<const T>, public __ipusim::Metadata<__ipusim::Stored<T>::is_quarter> {};
+
+template <typename T>
+class Output : public __ipusim::Scalar<T>, public __ipusim::Metadata<__ipusim::Stored<T>::is_quarter> {
+public:
+  __IPUSIM_ACCESSOR T &operator=(const T &value) const { return **this = value; }
+};
+
+template <typename T>
+class InOut : public __ipusim::Scalar<T>, public __ipusim::Metadata<__ipusim::Stored<T>::is_quarter> {
+public:
+  __IPUSIM_ACCESSOR T &operator=(const T &value) const { return **this = value; }
+};
+
+template <typename T, VectorLayout L, unsigned A, bool I>
+class Input<Vector<T, L, A, I>> : public Vector<T, L, A, I> {
+  using Writable = Vector<T, L, A, I>;
+
+public:
+  using reference = const T &;
+  using iterator = const T *;
+
+  __IPUSIM_ACCESSOR const T *data() const { return Writable::data(); }
+  __IPUSIM_ACCESSOR const T &operator[](std::size_t index) const { return data()[index]; }
+  __IPUSIM_ACCESSOR const T *begin() const { return data(); }
+  __IPUSIM_ACCESSOR const T *end() const { return Writable::end(); }
+};
+
+template <typename T, VectorLayout L, unsigned A, bool I>
+class Output<Vector<T, L, A, I>> : public Vector<T, L, A, I> {};
+
+template <typename T, VectorLayout L, unsigned A, bool I>
+class InOut<Vector<T, L, A, I>> : public Vector<T, L, A, I> {};
+
+template <typename T, VectorListLayout L, unsigned A, bool I>
+class Input<VectorList<T, L, A, I>> : public __ipusim::List<const T, L, A> {
+  static_assert(sizeof(VectorList<T, L, A, I>) > 0);  // The front end reads only instantiated types.
+};
+
+template <typename T, VectorListLayout L, unsigned A, bool I>
+class Output<VectorList<T, L, A, I>> : public VectorList<T, L, A, I> {};
+
+template <typename T, VectorListLayout L, unsigned A, bool I>
+class InOut<VectorList<T, L, A, I>> : public VectorList<T, L, A, I> {};
+
+}  // namespace poplar

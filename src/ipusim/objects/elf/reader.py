@@ -107,7 +107,9 @@ class _Reader:
 
     def _info(self) -> Any:
         for part in reversed(self.parts):
-            if part.name == layout.INFO_SECTION and not part["sh_flags"] & layout.ALLOC:
+            # Either mark is enough, so that damage to one cannot make our file pass for one from `popc`.
+            named = part.name == layout.INFO_SECTION and not part["sh_flags"] & layout.ALLOC
+            if named or part["sh_type"] == layout.INFO_TYPE:
                 contents, start = self._contents(part), part["sh_offset"]
                 version, checksum = layout.INFO_HEADER.unpack_from(contents)
                 if version > layout.INFO_VERSION:

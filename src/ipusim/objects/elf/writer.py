@@ -72,7 +72,7 @@ def write_elf(objects: Sequence[ObjectFile], vertices: Iterable[Vertex], arch: s
     parts.append(_Part(".debug_line", layout.PROGBITS, lines))
     parts.append(_Part(".debug_info", layout.PROGBITS, dwarf.compile_unit(obj.name)))
     parts.append(_Part(".debug_abbrev", layout.PROGBITS, dwarf.ABBREVIATIONS))
-    parts.append(_Part(layout.INFO_SECTION, layout.PROGBITS, stored, alignment=4))
+    parts.append(_Part(layout.INFO_SECTION, layout.INFO_TYPE, stored, alignment=4))
 
     entries = {
         number: [(r.offset, numbers[r.symbol] << 8 | r.type, r.addend) for r in section.relocations]
@@ -114,7 +114,7 @@ def _file(parts: list[_Part], strings: _Strings, arch: str) -> bytes:
     for name, part in zip(names, parts, strict=True):
         file += bytes(-len(file) % 4)
         offset = len(file) if part.type else 0
-        if part.name == layout.INFO_SECTION:
+        if part.type == layout.INFO_TYPE:
             info_offset = offset
         place = (0, offset, len(part.data), part.link, part.info, part.alignment, part.entry_size)
         headers += layout.SECTION_HEADER.pack(name, part.type, part.flags, *place)

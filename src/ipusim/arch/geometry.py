@@ -21,30 +21,32 @@ def physical_id(logical: Ids) -> Ids:
     return 64 * y + 4 * (block // 2) + 2 * (logical % 2) + block % 2
 
 
-def _coordinates(tile: Any) -> tuple[Any, Any, Any, Any, Any]:
+def coordinates(tile: Any) -> tuple[Any, Any, Any, Any, Any]:
+    """Column, row, half of the die, side of the column, and place in the pair of partners."""
     column = tile // 4 % 16
     half = column // 8
     return column + half * (15 - 2 * column), tile // 64, half, half ^ tile % 2, tile // 2 % 2
 
 
-def _displacement(sender: Ids, receiver: Ids) -> Ids:
-    x_s, _, _, u_s, _ = _coordinates(sender)
-    x_r, _, _, u_r, v_r = _coordinates(receiver)
+def displacement(sender: Ids, receiver: Ids) -> Ids:
+    """How far east the receiver lies; never zero."""
+    x_s, _, _, u_s, _ = coordinates(sender)
+    x_r, _, _, u_r, v_r = coordinates(receiver)
     distance: Ids = 6 * (x_r - x_s - u_s) + 1 + v_r + u_r * (4 - 2 * v_r)
     return distance
 
 
 def direction(sender: Ids, receiver: Ids) -> Ids:
     """The flag, `EAST` or `WEST`, that a word needs to reach the receiver."""
-    return EAST + (_displacement(sender, receiver) < 0) * (WEST - EAST)
+    return EAST + (displacement(sender, receiver) < 0) * (WEST - EAST)
 
 
 def mux_latency(sender: Ids, receiver: Ids) -> Ids:
     """Cycles from the sender's read to the receiver's mux. Skew between tiles can make it negative."""
-    x_s, y_s, h_s, _, _ = _coordinates(sender)
-    x_r, y_r, h_r, _, _ = _coordinates(receiver)
+    x_s, y_s, h_s, _, _ = coordinates(sender)
+    x_r, y_r, h_r, _, _ = coordinates(receiver)
     skew = 2 * (y_s - y_r) + (5 - 2 * h_r) * (x_s - x_r) + 16 * h_s * (1 - h_r) - 30
-    latency: Ids = abs(_displacement(sender, receiver)) + skew
+    latency: Ids = abs(displacement(sender, receiver)) + skew
     return latency
 
 

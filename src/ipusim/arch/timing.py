@@ -32,4 +32,6 @@ SUPERVISOR_CYCLES = {"put": 7, "run": 1, "runall": 6, "sync": 1}
 WORKER_START = 1  # INF: from the end of `run` or `runall` to the worker's first slot.
 LOCAL_SYNC = 6  # From the last worker's exit to the instruction after `sync`.
 
-BARRIER = 150  # INF: from the last request to release. A look-up across tiles takes about 300 with its latency.
+BARRIER = (
+    150  # INF: from the last request to release. A look-up across tiles takes about 300 with its latency.
+)

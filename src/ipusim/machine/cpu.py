@@ -114,7 +114,9 @@ class Cpu(ABC):
         return self.field_writes[name] if name in self.field_writes else self._field(name)
 
     def __setitem__(self, name: str, value: Number) -> None:
-        self.field_writes[name] = value if isinstance(value, Value) else self.b.constant(field_type(name), value)
+        self.field_writes[name] = (
+            value if isinstance(value, Value) else self.b.constant(field_type(name), value)
+        )
 
     @property
     def supervisor(self) -> Record:
@@ -128,16 +130,18 @@ class Cpu(ABC):
     # Memory
 
     def load(self, address: Value, type: Type) -> Value:
-        self.check_access(address, type.size)
-        return self.b.load(self.b.offset(self.tile.pointer, address), type, volatile=True)
+        return self.b.load(self.reach(address, type.size), type, volatile=True)
 
     def store(self, address: Value, value: Value) -> None:
-        self._check_store(address, value.type.size)
-        self.defer(lambda: self.b.store(self.b.offset(self.tile.pointer, address), value, volatile=True))
+        pointer = self.reach(address, value.type.size, stores=True)
+        self.defer(lambda: self.b.store(pointer, value, volatile=True))
 
     def check_access(self, address: Value, size: int) -> None:
-        self.require((address - memory.BASE).lt(memory.SIZE), Fault.UNMAPPED, address)
-        self.require((address & size - 1).eq(0), Fault.MISALIGNED, address)
+        self.reach(address, size)
+
+    @abstractmethod
+    def reach(self, address: Value, size: int, stores: bool = False) -> Value:
+        """The host pointer for an access, which faults unless it is aligned and inside memory."""
 
     # Control
 
@@ -180,9 +184,6 @@ class Cpu(ABC):
 
     @abstractmethod
     def _field(self, name: str) -> Value: ...
-
-    @abstractmethod
-    def _check_store(self, address: Value, size: int) -> None: ...
 
 
 def field_type(name: str) -> Type:

@@ -18,8 +18,14 @@ class Fault(Enum):
     BAD_TARGET = "invalid-pc", f"{{instruction}} goes to {{address:#x}}, which is no word of {_CODE}"
     BAD_PC = "invalid-pc", f"execution ran outside {_CODE}"
     BAD_WORD = "invalid-instruction", "{word:#010x} is no {mode} instruction of {arch}"
-    BAD_BUNDLE = "invalid-instruction", "a bundle is a main instruction, then an aux one, both marked co-issued"
-    BAD_REPEAT_BODY = "invalid-instruction", "a rpt body holds only bundles, and no control or system instruction"
+    BAD_BUNDLE = (
+        "invalid-instruction",
+        "a bundle is a main instruction, then an aux one, both marked co-issued",
+    )
+    BAD_REPEAT_BODY = (
+        "invalid-instruction",
+        "a rpt body holds only bundles, and no control or system instruction",
+    )
     MISALIGNED_REPEAT = "invalid-instruction", "a rpt body must start on an 8-byte boundary"
     BAD_OPERAND = "invalid-instruction", "{instruction} has an operand that the chip refuses"
     BAD_CSR = "invalid-instruction", "{instruction} names a register that the {mode} cannot reach in this way"
@@ -29,14 +35,23 @@ class Fault(Enum):
     OVERFLOW = "floating-point", "overflow in {instruction}, and its trap is enabled"
     TRAP = "trap", "trap instruction"
     UNSUPPORTED = "unsupported", "ipusim does not model {instruction} with these operands"
-    OFF_CHIP = "unsupported", "ipusim does not model exchange or sync with the host or other chips in a codelet"
+    OFF_CHIP = (
+        "unsupported",
+        "ipusim does not model exchange or sync with the host or other chips in a codelet",
+    )
     STILL_ABSTAINING = "exchange", "sync 3 while the tile is still sitting out a barrier"
     TOO_MANY_ABSTENTIONS = "exchange", "sans overflows the count of barriers to sit out"
     MISALIGNED_SENDPICP = "invalid-instruction", "sendpicp must start on an 8-byte boundary"
-    SEND_FETCH_CONFLICT = "memory-conflict", "sending from {address:#x}, in the memory element of the running code"
+    SEND_FETCH_CONFLICT = (
+        "memory-conflict",
+        "sending from {address:#x}, in the memory element of the running code",
+    )
     RECEIVE_UNMAPPED = "exchange", f"a word arrives for {{address:#x}}, misaligned or outside {_MEMORY}"
     RECEIVE_SEND_CLASH = "exchange", "a word arrives at {address:#x} while a send reads that memory element"
-    RECEIVE_FETCH_CLASH = "exchange", "a word arrives at {address:#x}, in the memory element of the running code"
+    RECEIVE_FETCH_CLASH = (
+        "exchange",
+        "a word arrives at {address:#x}, in the memory element of the running code",
+    )
     RECEIVE_WITH_WORKERS = "exchange", "a word arrives at {address:#x} while workers are running"
     PAIRED_MUX = "exchange", "the paired mux was set by both partners, or with the format, in one cycle"
 

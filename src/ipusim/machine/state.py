@@ -17,6 +17,7 @@ U32, U64 = np.uint32, np.uint64
 SUPERVISOR = WORKERS  # The index of its context.
 NEVER = 1 << 62  # A clock value that no run reaches.
 RETURN_ADDRESS = 0x3FFFC  # In the supervisor's $lr at the start of a step, which a branch to it ends.
+LINK_REGISTER, STACK_POINTER, WORKER_BASE, VERTEX_BASE = range(10, 14)
 CODE_WORDS = len(memory.REGIONS[0]) // 4
 WRITABLE = {"m": 12, "a": 8}  # Higher registers ignore writes.
 SINK = 16  # Where the interpreter sends such writes.
@@ -65,14 +66,15 @@ class Stop(IntEnum):
     UNKNOWN_WORD = 5  # The interpreter has no handler for `TILE.word` yet.
     HOT = 6  # The current context is at code that may be worth translating.
     MISPREDICTED = 7  # Region `TILE.word` keeps meeting infinities and NaNs.
+    TRAPPED = 8
 
 
 class Flow(IntEnum):
     """How an interpreter handler or a translated region ended."""
 
     NEXT = 0
-    FELL = 1  # Into a new block, without a taken branch.
-    BRANCHED = 2
+    FORWARD = 1  # To a later block.
+    BACKWARD = 2  # Every loop has such a branch, so only here does a context yield.
     FAULTED = 3
     BAILED = 4  # A region met something that only the interpreter handles.
     REFUSED = 5  # A region has no entry for this state.
@@ -111,23 +113,32 @@ PORT = record(
     pic_value=U32,
     xpic=U32,
     xpic_value=U32,
+    sent_until=U64,  # One past the cycle of the last read for a send.
+    sent_address=U32,
     # The receiver.
-    open_until=U64,  # Changes of the mux are still on their way to memory until this cycle.
-    heard=U32,  # The mux, as the word now being stored saw it.
+    changes_made=U32,  # `changes` is a queue of the mux's values on their way to memory.
+    changes_heard=U32,
+    speaker=U32,  # The logical id, plus one, of the tile whose words now reach memory.
+    lag=U32,  # Cycles from that tile's read to this tile's store.
+    direction=U32,
     formats=(U32, 2),  # One and two cycles ago.
     word=U32,
     valid=U32,
-    abstaining_since=U64,
+    abstaining_since=U64,  # The `sans`, or the last barrier that the tile sat out.
     changes=(MUX_CHANGE, HISTORY),
     bus=(BUS_WORD, HISTORY),
 )
 
 TILE = record(
+    # First, so that the host's vector loads are aligned. See `semantics.weights` for the order.
+    widened_weights=(np.float32, 256),
+    weights=(U64, 64),
     step=U64,  # The last step that this tile began.
     deadline=U64,
     busy_since=U64,  # The latest launch; time slices grow from there.
     full_since=U64,  # When a launch left the supervisor no issue slot, or NEVER.
     current=U32,  # The context in the middle of its slice, plus one.
+    inside_block=U32,  # It stopped where no block starts.
     launch_entry=U32,
     launch_base=U32,
     launch_stride=U32,
@@ -139,7 +150,6 @@ TILE = record(
     store_limits=(U32, len(STORE_SIZES)),  # How many items of each size lie between there and the end.
     contexts=(CONTEXT, WORKERS + 1),
     aux_before=(np.float32, SINK),  # What the aux half of a bundle reads.
-    weights=(U64, 64),
     port=PORT,
     verdicts=(U32, MAX_REGIONS),  # For each region: twice the epoch of the last comparison, plus its result.
 )
@@ -156,13 +166,14 @@ REGION = record(function=POINTER, words=POINTER, count=U32, end=U32, bails=U32, 
 CHIP = record(
     windows=POINTER,
     handlers=POINTER,  # One HANDLERS for each variant.
+    run_tile=POINTER,
     tile_count=U32,
-    first_threshold=U32,
+    first_threshold=U32,  # How often a block runs before the translator hears of it.
     # The step in progress.
     step=U64,
     start=U64,
     horizon=U64,
-    claimed=U32,
+    claimed=U32,  # How many of the active tiles the threads have taken.
     active_count=U32,
     active=(U32, TILES_PER_CHIP),
     entries=(U32, TILES_PER_CHIP),
@@ -171,11 +182,14 @@ CHIP = record(
     # The fabric.
     window=U64,
     cycle=U64,
-    quiet_from=U64,
+    quiet_from=U64,  # No word sent so far is on its way from this cycle on.
+    next_event=U64,  # The earliest cycle in which a pair seen in this window has something to do.
+    phase=U64,  # Added to the cycle of each word on a bus, so that none outlives its barrier.
+    lagging=U32,  # Whether this window has seen a tile that runs ordinary code.
     pair=U32,
+    pair_count=U32,
+    pairs=(U32, TILES_PER_CHIP // 2),
     logical_ids=(U32, TILES_PER_CHIP),
-    latencies=(np.int32, 64 * 64),
-    directions=(U32, 64 * 64),
     # Translations.
     regions=(REGION, MAX_REGIONS),
     links=(LINK, MAX_LINKS),

@@ -122,7 +122,9 @@ class Value:
         return self ^ -1
 
     def __neg__(self) -> Value:
-        return (self.bits ^ 1 << self.type.bits - 1).view(self.type) if self.type.kind == "float" else 0 - self
+        return (
+            (self.bits ^ 1 << self.type.bits - 1).view(self.type) if self.type.kind == "float" else 0 - self
+        )
 
     def __abs__(self) -> Value:
         return self.apply("fabs") if self.type.kind == "float" else self.slt(0).select(-self, self)

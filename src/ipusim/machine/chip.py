@@ -1,0 +1,123 @@
+"""One IPU: its tiles, its fabric and its clock."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ipusim.arch.target import Target
+from ipusim.errors import GraphError
+from ipusim.machine import transfers
+from ipusim.machine.setup import Setup
+from ipusim.machine.state import WRITABLE
+from ipusim.machine.stepping import Stepper
+from ipusim.machine.storage import Storage
+from ipusim.machine.tile import Context, Tile, checked_index, set_csr, words
+from ipusim.machine.translations import Policy, Translations
+
+
+def _positive(name: str, number: Any, least: int = 1) -> int:
+    if not isinstance(number, int | float | np.number) or not least <= number < float("inf") or number % 1:
+        raise GraphError(f"{name} must be an integer of at least {least}, or None, not {number!r}")
+    return int(number)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Chip:
+    """The first `target.tiles` tiles of a chip. Bits and cycles depend on neither `threads` nor `translate`.
+
+    The bulk methods take chip addresses: `tile * 2**20 + address`.
+    """
+
+    def __init__(
+        self, target: Target | None = None, *, threads: int | None = None, translate: Policy = "hot"
+    ) -> None:
+        self.target = Target() if target is None else target
+        if not isinstance(self.target, Target):
+            raise GraphError(f"a Chip is made from a Target, not from {target!r}")
+        threads = _usable_cores() if threads is None else _positive("threads", threads)
+        setup, self._storage = Setup(self.target.arch), Storage(self.target.tiles)
+        self._stepper = Stepper(self._storage, setup, threads, Translations(self._storage, setup, translate))
+        self._everyone = np.arange(self.target.tiles)
+
+    @property
+    def cycles(self) -> int:
+        return self._stepper.cycles
+
+    def advance(self, cycles: int) -> None:
+        """Let time pass, for work that is costed by a model."""
+        self._stepper.cycles += _positive("cycles", cycles, least=0)
+
+    @property
+    def on_trap(self) -> Callable[[Context], bool] | None:
+        """Called for a `trap` instruction. The context goes on if it returns true, and faults otherwise."""
+        return self._stepper.on_trap
+
+    @on_trap.setter
+    def on_trap(self, handler: Callable[[Context], bool] | None) -> None:
+        self._stepper.on_trap = handler
+
+    def tile(self, id: int) -> Tile:
+        """A tile, by its logical id."""
+        return Tile(self._storage, id)
+
+    def _tiles(self, tiles: ArrayLike | None) -> NDArray[np.int64]:
+        if tiles is None:
+            return self._everyone
+        numbers = np.atleast_1d(tiles)
+        for extreme in (
+            (numbers.min(), numbers.max()) if numbers.dtype.kind in "iu" and numbers.size else numbers
+        ):
+            checked_index(
+                "tile", extreme.item() if isinstance(extreme, np.generic) else extreme, self.target.tiles
+            )
+        return numbers.astype(np.int64, copy=False)
+
+    def _run(
+        self, tiles: ArrayLike, entries: ArrayLike, alone: bool, max_cycles: int | None
+    ) -> NDArray[np.int64]:
+        numbers = self._tiles(tiles)
+        if np.bincount(numbers, minlength=1).max() > 1:
+            raise GraphError("a tile is listed twice in one step")
+        starts = words(entries).astype(np.int64) if numbers.size else numbers
+        limit = None if max_cycles is None else _positive("max_cycles", max_cycles, least=0)
+        return self._stepper.run(numbers, starts, np.sort(numbers) if alone else self._everyone, limit)
+
+    def call(self, entries: Mapping[int, int], max_cycles: int | None = None) -> int:
+        """Run each tile's supervisor from an address until it returns through `$lr`. Returns the cycles taken.
+
+        The other tiles sit out every barrier.
+        """
+        return int(self._run(list(entries), list(entries.values()), True, max_cycles).max(initial=0))
+
+    def step(self, tiles: ArrayLike, entries: ArrayLike, max_cycles: int | None = None) -> NDArray[np.int64]:
+        """As `call`, but a barrier waits for the other tiles too. Returns the cycles of each tile."""
+        return self._run(tiles, entries, False, max_cycles)
+
+    def copy(self, sources: ArrayLike, destinations: ArrayLike, sizes: ArrayLike) -> None:
+        """Copy runs of bytes, in order. No simulated time passes."""
+        transfers.copy(self._storage.address, sources, destinations, sizes)
+
+    def write(self, addresses: ArrayLike, sizes: ArrayLike, data: ArrayLike | bytes) -> None:
+        """Spread the bytes of `data` over runs of memory."""
+        transfers.write(self._storage.address, addresses, sizes, data)
+
+    def read(self, addresses: ArrayLike, sizes: ArrayLike) -> NDArray[np.uint8]:
+        """The bytes of runs of memory, joined."""
+        return transfers.read(self._storage.address, addresses, sizes)
+
+    def set_csr(
+        self, name: str, values: ArrayLike, tiles: ArrayLike | None = None, worker: int | None = None
+    ) -> None:
+        """Set a CSR of the supervisor, or of a worker, on many tiles."""
+        set_csr(self._storage, name, values, self._tiles(tiles), worker)
+
+    def set_register(self, number: int, values: ArrayLike, tiles: ArrayLike | None = None) -> None:
+        """Set a register of the supervisor on many tiles."""
+        index = checked_index("writable register", number, WRITABLE["m"])
+        self._storage.supervisors["m"][self._tiles(tiles), index] = words(values)

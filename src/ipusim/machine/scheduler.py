@@ -1,0 +1,196 @@
+"""Shares a tile among its seven contexts, and a chip's tiles among host threads.
+
+The context with the earliest clock runs next, for a slice that depends on simulated time alone. So the order
+is the same interpreted or translated, on any number of threads, and wherever the host pauses the tile.
+"""
+
+from ipusim.arch import timing
+from ipusim.arch.memory import TILE_STRIDE
+from ipusim.arch.target import WORKERS
+from ipusim.machine.faults import Fault
+from ipusim.machine.host import jit
+from ipusim.machine.host.builder import Builder, Module
+from ipusim.machine.host.ir import I32, I64, PTR, Value
+from ipusim.machine.host.records import Record
+from ipusim.machine.interpreter import define_interpreter
+from ipusim.machine.semantics.csrs import worker_variant
+from ipusim.machine.state import (
+    CHIP,
+    LINK_REGISTER,
+    NEVER,
+    RETURN_ADDRESS,
+    SUPERVISOR,
+    TILE,
+    VERTEX_BASE,
+    WORKER_BASE,
+    Status,
+    Stop,
+)
+
+# Slices start short, so that workers interleave finely in a small vertex, and grow with the time since launch.
+SHORTEST_SLICE, LONGEST_SLICE, SLICE_FRACTION = 96, 12288, 4
+TILE_OVERHEAD = 200  # What a visit to a tile costs the host, in simulated cycles.
+_INHERITED = {"FP_CTL": "FP_ICTL", "FP_NFMT": "FP_INFMT", "FP_SCL": "FP_ISCL"}
+
+
+def tile_of(chip: Record, number: Value) -> Record:
+    return Record(chip.b.offset(chip["windows"], number.to(I64) * TILE_STRIDE), TILE)
+
+
+def _define_launch(module: Module) -> Builder:
+    b = Builder(module, "launch", (PTR, I32, I64, I32))
+    tile, (number, cycle, vertex_base) = Record(b.arguments[0], TILE), b.arguments[1:]
+    supervisor, worker = tile.member(("contexts", SUPERVISOR)), tile.member(("contexts", number))
+    worker["pc"], worker["clock"], worker["status"] = tile["launch_entry"], cycle, Status.RUNNING
+    worker["m", VERTEX_BASE] = vertex_base
+    worker["m", WORKER_BASE] = b.load(b.offset(supervisor.address("WORKER0_BASE"), number * 4), I32)
+    for own, initial in _INHERITED.items():
+        worker[own] = supervisor[initial]
+    worker["FP_STS"], worker["REPEAT_COUNT"], worker["variant"] = 0, 0, worker_variant(supervisor["FP_ICTL"])
+    tile["busy_since"] = cycle
+    b.give(0)
+    return b
+
+
+class _Workers:
+    """A survey of the workers. A key is a clock with the worker's number below it, so the least key wins."""
+
+    def __init__(self, tile: Record) -> None:
+        b = tile.b
+        self.first_running = self.first_idle = b.constant(I64, NEVER)
+        self.last_exit, self.running = b.constant(I64, 0), b.constant(I32, 0)
+        for number in range(WORKERS):
+            worker = tile.member(("contexts", number))
+            running, clock = worker["status"].eq(Status.RUNNING), worker["clock"]
+            self.first_running = self.first_running.min(running.select(clock << 3 | number, NEVER))
+            self.first_idle = self.first_idle.min(running.select(NEVER, clock << 3 | number))
+            self.last_exit = self.last_exit.max(clock)
+            self.running += running.to(I32)
+
+
+class _Scheduler:
+    """Runs a tile until its earliest context reaches a horizon. Returns a `Stop`, and notes the clock."""
+
+    def __init__(self, module: Module, name: str) -> None:
+        interpret, self.launch = define_interpreter(module), _define_launch(module)
+        b = self.b = Builder(module, name, (PTR, I32, I64))
+        self.chip, (self.number, self.horizon) = Record(b.arguments[0], CHIP), b.arguments[1:]
+        tile = self.tile = tile_of(self.chip, self.number)
+        self.supervisor = tile.member(("contexts", SUPERVISOR))
+        with b.when(tile["step"].ne(self.chip["step"])):
+            self._begin_step()
+        with b.loop() as self.loop:
+            with b.when(tile["current"].eq(0), likely=True):
+                self._choose()
+            context = tile.member(("contexts", tile["current"] - 1))
+            stop = b.call(interpret, self.chip.pointer, tile.pointer, context.pointer)
+            self._stop_if(stop.ne(Stop.NONE), stop, context["clock"])
+            tile["current"] = 0
+
+    def _stop_if(self, condition: Value, stop: Value | Stop, clock: Value) -> None:
+        with self.b.when(condition, likely=False):
+            self.chip["clocks", self.number] = clock
+            self.b.give(stop)
+
+    def _begin_step(self) -> None:
+        tile, supervisor, start = self.tile, self.supervisor, self.chip["start"]
+        tile["step"], tile["busy_since"], tile["full_since"] = self.chip["step"], start, NEVER
+        tile["current"], tile["inside_block"] = 0, 0
+        for number in range(WORKERS + 1):
+            context = tile.member(("contexts", number))
+            context["clock"], context["status"] = start, Status.IDLE
+        supervisor["pc"], supervisor["m", LINK_REGISTER] = self.chip["entries", self.number], RETURN_ADDRESS
+        supervisor["status"], supervisor["unready"] = Status.RUNNING, 0
+
+    def _ready(self, workers: _Workers) -> Value:
+        """The cycle in which the supervisor can go on, as far as is known yet."""
+        status, clock, full_since = (
+            self.supervisor["status"],
+            self.supervisor["clock"],
+            self.tile["full_since"],
+        )
+        # Six workers leave the supervisor no slot. It runs on regardless, and repays the time after an exit.
+        first_exit = workers.first_idle >> 3
+        freed = full_since.eq(NEVER).select(clock.max(first_exit), clock.max(first_exit + clock - full_since))
+        abstained = clock.max(self.tile.member("port")["abstaining_since"])
+        joined = workers.running.eq(0).select(freed.max(workers.last_exit), NEVER)
+        ready = clock.like(NEVER)
+        for request, cycle in (
+            (Status.RUNNING, clock),
+            (Status.LAUNCH_ALL, clock),
+            (Status.LAUNCH_ONE, workers.running.lt(WORKERS).select(freed, NEVER)),
+            (Status.JOIN, joined),
+            (Status.RETURNED, joined),
+            (Status.ABSTAINING, self.supervisor["ANS_DCOUNT"].eq(0).select(abstained, NEVER)),
+        ):
+            ready = status.eq(request).select(cycle, ready)
+        return ready
+
+    def _choose(self) -> None:
+        b, tile = self.b, self.tile
+        workers = _Workers(tile)
+        ready = self._ready(workers)
+        self._stop_if(ready.eq(NEVER) & workers.running.eq(0), Stop.WAITING, self.supervisor["clock"])
+        supervises = ready.le(workers.first_running >> 3)
+        now = ready.min(workers.first_running >> 3)
+        with b.when(supervises & self.supervisor["status"].ne(Status.RUNNING), likely=False):
+            self._grant(ready, workers)
+            self.loop.again()
+        self._stop_if(now.ge(self.horizon), Stop.PAUSED, now)
+        tile["current"] = supervises.select(SUPERVISOR, workers.first_running.to(I32) & 7) + 1
+        alone = (workers.running + ready.ne(NEVER).to(I32)).eq(1)
+        elapsed = now - tile["busy_since"].min(now)
+        length = (elapsed // SLICE_FRACTION).max(SHORTEST_SLICE).min(LONGEST_SLICE)
+        tile["deadline"] = alone.select(self.horizon, now + length)
+
+    def _grant(self, now: Value, workers: _Workers) -> None:
+        b, tile, supervisor = self.b, self.tile, self.supervisor
+        request, start = supervisor["status"], now + timing.WORKER_START
+        self._stop_if(request.eq(Status.RETURNED), Stop.FINISHED, now)
+        crowded = workers.running.ne(0) | workers.last_exit.gt(now)
+        with b.when(request.eq(Status.LAUNCH_ALL) & crowded, likely=False):
+            tile["fault"], tile["current"] = Fault.WORKERS_ACTIVE.code, SUPERVISOR + 1
+            supervisor["pc"] -= 4
+            self._stop_if(crowded, Stop.FAULTED, now)
+        with b.when(now.gt(supervisor["clock"] + timing.RESULT_LATENCY)):
+            supervisor["unready"] = 0
+        supervisor["status"], supervisor["clock"], tile["full_since"] = Status.RUNNING, now, NEVER
+        with b.when(request.eq(Status.JOIN)):
+            supervisor["clock"], supervisor["unready"] = now + timing.LOCAL_SYNC, 0
+        with b.when(request.eq(Status.LAUNCH_ALL)):
+            with b.each(b.constant(I32, WORKERS)) as number:
+                base = tile["launch_base"] + number * tile["launch_stride"]
+                b.call(self.launch, tile.pointer, number, start + number.to(I64), base)
+            tile["full_since"] = now
+        with b.when(request.eq(Status.LAUNCH_ONE)):
+            lowest, free = b.constant(I32, 0), b.constant(I32, 0)
+            for index in reversed(range(WORKERS)):
+                worker = tile.member(("contexts", index))
+                idle = worker["status"].eq(Status.IDLE) & worker["clock"].le(now)
+                lowest, free = idle.select(index, lowest), free + idle.to(I32)
+            b.call(self.launch, tile.pointer, lowest, start, tile["launch_base"])
+            tile["full_since"] = free.eq(1).select(now, NEVER)
+
+
+def define_scheduler(module: Module, key: str) -> None:
+    """`<key>_tile` runs one tile. Threads share out the active tiles by calling `<key>`.
+
+    That returns 0 when none is left, and 1 after about `budget` cycles of work, so that Ctrl-C is heard.
+    """
+    run_tile = _Scheduler(module, f"{key}_tile").b
+    b = Builder(module, key, (PTR, I64))
+    chip, budget = Record(b.arguments[0], CHIP), b.arguments[1]
+    work = b.variable(budget.like(0))
+    with jit.flushing_denormals(b), b.loop() as loop:
+        loop.leave_if(work.get().ge(budget))
+        index = b.fetch_add(chip.address("claimed"), b.constant(I32, 1))
+        loop.leave_if(index.ge(chip["active_count"]))
+        number = chip["active", index]
+        before = chip["clocks", number]
+        stop = b.call(run_tile, chip.pointer, number, b.load(chip.address("horizon"), I64, volatile=True))
+        chip["stops", number], after = stop, chip["clocks", number]
+        work.set(work.get() + after.max(before) - before + TILE_OVERHEAD)
+        # Only an earlier fault on another tile can matter now.
+        with b.when(stop.eq(Stop.FAULTED), likely=False):
+            chip["horizon"] = chip["horizon"].min(after + 1)
+    b.give(work.get().ge(budget).to(I32))

@@ -14,6 +14,7 @@ class ComputeSet:
     name: str
     variables: Variables  # Tells graphs apart.
     vertices: list["VertexInstance"] = field(default_factory=list)
+    flops: int = 0  # Useful floating-point operations, if whoever built it says so.
 
     def __repr__(self) -> str:
         return f"<ComputeSet {self.name!r} of {len(self.vertices)} vertices>"

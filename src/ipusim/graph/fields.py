@@ -58,7 +58,8 @@ def rows_of(vertex: Vertex, field: Field, value: Any) -> Sequence[Any]:
     """The rows of a nested field's value, or the one value of any other field."""
     if not field.nested:
         return (value,)
-    if isinstance(value, list | tuple) or (isinstance(value, Tensor | np.ndarray) and value.ndim > 1):
+    least = 1 if field.row_layout == "POINTER" else 2
+    if isinstance(value, list | tuple) or (isinstance(value, Tensor | np.ndarray) and value.ndim >= least):
         return list(value)
     raise GraphError(f"{describe(vertex, field)} is nested: it takes a list of rows, or two dimensions")
 
@@ -72,7 +73,7 @@ def host_row(vertex: Vertex, field: Field, value: Any) -> Array:
         array = as_array(value, what)
     else:
         array = convert(value, np.dtype(field.dtype), what)
-    if not array.ndim and field.layout not in ("INLINE", "POINTER"):
+    if not array.ndim and (field.row_layout or field.layout) not in ("INLINE", "POINTER"):
         rows = "a list of rows, each an array" if field.nested else "an array"
         raise GraphError(f"{what} takes {rows}, not the single number {value}")
     return array
@@ -108,7 +109,7 @@ def check_rows(vertex: Vertex, field: Field, rows: Sequence[Tensor]) -> None:
         count, excess = divmod(row.nbytes, field.element_size)
         if row.dtype != dtype and not _takes_bits_of(field, row.dtype):
             problem = f"holds {field.type} ({dtype}), but {row.name!r} is {row.dtype}"
-        elif field.layout == "POINTER" and (count, excess) != (1, 0):
+        elif (field.row_layout or field.layout) == "POINTER" and (count, excess) != (1, 0):
             problem = f"is a single {field.type}, but its value has the shape {row.shape}"
         elif excess:
             problem = f"holds {field.type} of {field.element_size} bytes each, but its value has {row.nbytes}"

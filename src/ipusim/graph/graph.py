@@ -1,5 +1,6 @@
 """The graph: variables, where they live, and the vertices that use them."""
 
+import math
 import operator
 import os
 from collections.abc import Mapping, Sequence
@@ -77,11 +78,21 @@ class Graph:
 
     # Tensors
 
-    def add_variable(self, dtype: DTypeLike, shape: int | Sequence[int] = (), name: str = "") -> Tensor:
+    def add_variable(
+        self,
+        dtype: DTypeLike,
+        shape: int | Sequence[int] = (),
+        name: str = "",
+        *,
+        scope: Program | None = None,
+    ) -> Tensor:
+        """With a `scope`, it holds values only while that program runs, and others then use its memory."""
+        if not isinstance(scope, Program | None):
+            raise GraphError(f"the scope of variable {name!r} must be a program, not {scope!r}")
         lengths = as_shape(shape)
-        if min(lengths, default=0) < 0 or np.prod(lengths, dtype=object) > MAX_ELEMENTS:
+        if min(lengths, default=0) < 0 or math.prod(lengths) > MAX_ELEMENTS:
             raise BadShape(f"variable {name!r} cannot have the shape {lengths}")
-        return self.variables.add(name, element_type(dtype), lengths, constant=False)
+        return self.variables.add(name, element_type(dtype), lengths, constant=False, scope=scope)
 
     def add_constant(self, values: Any, name: str = "", *, dtype: DTypeLike | None = None) -> Tensor:
         """Python numbers become `float32` and `int32`. Left unmapped, it lives with its first reader."""

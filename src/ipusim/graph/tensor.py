@@ -36,6 +36,7 @@ class Variable:
     size: int
     base: int
     constant: bool
+    scope: object = None  # The program during which alone it holds values, if it is scratch space.
 
     def element_name(self, number: int) -> str:
         index = ", ".join(map(str, np.unravel_index(number - self.base, self.shape)))
@@ -45,10 +46,14 @@ class Variable:
 class Variables(list[Variable]):
     """The variables of one graph, in the order of their element numbers."""
 
-    def add(self, name: str, dtype: np.dtype[Any], shape: Shape, constant: bool) -> "Tensor":
+    def add(
+        self, name: str, dtype: np.dtype[Any], shape: Shape, constant: bool, scope: object = None
+    ) -> "Tensor":
         # An unused number between variables keeps runs from being joined across them.
         base = self[-1].base + self[-1].size + 1 if self else 0
-        variable = Variable(name or f"variable {len(self)}", dtype, shape, math.prod(shape), base, constant)
+        variable = Variable(
+            name or f"variable {len(self)}", dtype, shape, math.prod(shape), base, constant, scope
+        )
         self.append(variable)
         return Tensor(self, variable, dtype, base, shape, _row_major(shape))
 
@@ -162,6 +167,10 @@ class Tensor:
         if isinstance(self.source, Variable) and len(axes) == 1 and axes[0][1] == 1:
             return self.offset, self.offset + self.size
         return None
+
+    def key(self) -> tuple[Any, ...]:
+        """Views with the same key have the same elements in the same order."""
+        return self.source, self.offset, _collapse(self.shape, self.strides)
 
     def storage_order(self) -> list[int]:
         """The order of axes that visits the elements in the longest runs."""
@@ -375,6 +384,18 @@ def elements_of(tensors: Sequence[Tensor]) -> tuple[Ints, Ints, Ints]:
     owner, runs = runs_of(compact)
     run, start, stop = runs.intervals()
     return owner[run], start, stop
+
+
+def repeats_elements(tensor: Tensor) -> bool:
+    if not tensor.size:
+        return False
+    if any(stride == 0 for _, stride in _collapse(tensor.shape, tensor.strides)):
+        return True
+    if isinstance(tensor.source, Variable):
+        return False
+    _, start, stop = elements_of([tensor])
+    order = np.argsort(start, kind="stable")
+    return bool((stop - start).sum() < tensor.size or (start[order][1:] < stop[order][:-1]).any())
 
 
 def variables_of(tensor: Tensor) -> list[Variable]:

@@ -1,0 +1,75 @@
+"""Programs as the steps that they take, one after another."""
+
+from collections.abc import Callable, Iterator
+
+from ipusim.engine import steps
+from ipusim.engine.build import Build
+from ipusim.engine.steps import Step
+from ipusim.graph import program as programs
+from ipusim.graph.program import Program
+
+# Whoever draws a step performs it before drawing the next, which may depend on it.
+Walk = Callable[[], Iterator[Step]]
+
+
+class Schedule:
+    """Later changes to a `Sequence` or `Switch` do not reach a schedule."""
+
+    def __init__(self, build: Build) -> None:
+        self._build = build
+        self._executes = {each: steps.execute_steps(build, each) for each in build.outline.compute_sets}
+        self._planned: dict[Program | None, Walk] = {None: ().__iter__}
+        self.walks = [self._plan(program) for program in build.programs]
+
+    def _plan(self, program: Program | None) -> Walk:
+        if program not in self._planned:
+            self._planned[program] = self._walk_of(program)
+        return self._planned[program]
+
+    def _walk_of(self, program: Program | None) -> Walk:
+        build, plan = self._build, self._plan
+        match program:
+            case programs.Execute(compute_set):
+                return self._executes[compute_set].__iter__
+            case programs.Copy(source, destination):
+                return [steps.copy_step(build, source, destination)].__iter__
+            case programs.Sync():
+                return [steps.sync_step(build)].__iter__
+            case programs.PrintTensor(title, tensor):
+                return [steps.Print(build, title, tensor)].__iter__
+            case programs.Call(function):
+                return plan(function.body)
+            case programs.Sequence():
+                parts = list(map(plan, program.programs))
+                return lambda: (step for part in parts for step in part())
+            case programs.Repeat(count, body):
+                again = plan(body)
+                return lambda: (step for _ in range(count) for step in again())
+            case programs.RepeatWhileTrue(prepare, predicate, body):
+                return _loop(plan(prepare), steps.Decide(build, predicate), plan(body))
+            case programs.If(predicate, then, otherwise):
+                return _branch(steps.Decide(build, predicate), {0: plan(otherwise)}, plan(then))
+            case programs.Switch():
+                cases = {value: plan(case) for value, case in program.cases.items()}
+                return _branch(steps.Decide(build, program.selector), cases, plan(program.default))
+        return plan(None)
+
+
+def _branch(decision: steps.Decide, cases: dict[int, Walk], default: Walk) -> Walk:
+    def walk() -> Iterator[Step]:
+        yield decision
+        yield from cases.get(decision.value, default)()
+
+    return walk
+
+
+def _loop(prepare: Walk, decision: steps.Decide, body: Walk) -> Walk:
+    def walk() -> Iterator[Step]:
+        while True:
+            yield from prepare()
+            yield decision
+            if not decision.value:
+                return
+            yield from body()
+
+    return walk

@@ -1,0 +1,110 @@
+"""Compile files, and run one vertex on one tile."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ipusim.arch.floating_point import FloatingPoint
+from ipusim.arch.target import Target
+from ipusim.errors import GraphError, suggestion
+from ipusim.graph.graph import compile_codelets
+from ipusim.objects.codelets import Codelets
+from ipusim.objects.vertices import Field
+
+if TYPE_CHECKING:
+    from ipusim.engine import Run
+    from ipusim.engine.single import Bench
+
+
+class VertexRun:
+    """The fields of a vertex after it has run, by name, and what the run took and printed."""
+
+    def __init__(self, fields: dict[str, Any], run: "Run", status: bool) -> None:
+        self._fields = fields
+        self.cycles, self.stdout, self.profile = run.cycles, run.stdout, run.profile
+        self.status = status  # What `compute()` returned. For a `MultiVertex`, whether it was true on all.
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._fields:
+            raise UnknownField(f"there is no field {name!r}{suggestion(str(name), self._fields)}")
+        return self._fields[name]
+
+    def keys(self) -> list[str]:
+        return list(self._fields)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __repr__(self) -> str:
+        return f"<VertexRun of {self.cycles} cycles, with {', '.join(self._fields) or 'no fields'}>"
+
+
+class UnknownField(GraphError, LookupError):
+    """A name that is no field of the vertex that ran."""
+
+
+class Library:
+    """Compiled files. Each run starts from a fresh tile."""
+
+    def __init__(self, codelets: Codelets) -> None:
+        self.codelets = codelets
+        self._bench: Bench | None = None
+
+    @property
+    def arch(self) -> str:
+        return self.codelets.arch
+
+    @property
+    def vertices(self) -> dict[str, dict[str, Field]]:
+        """Each vertex's fields by name, with their `direction`, `type` and `layout`."""
+        return {name: dict(vertex.fields) for name, vertex in self.codelets.vertices.items()}
+
+    def __repr__(self) -> str:
+        return f"<Library of {len(self.codelets.vertices)} vertices for {self.arch}>"
+
+    @property
+    def bench(self) -> "Bench":
+        """For tools that need the engine of a run."""
+        if self._bench is None:
+            from ipusim.engine.single import Bench
+
+            self._bench = Bench(self.codelets)
+        return self._bench
+
+    def run(
+        self,
+        vertex: str,
+        fields: Mapping[str, Any] | None = None,
+        sanitize: Any = False,
+        max_cycles: int | None = None,
+        *,
+        profile: bool = False,
+        seed: int | None = None,
+        stack_size: int | None = None,
+        floating_point: FloatingPoint | None = None,
+        tight_alignment: bool = False,
+    ) -> VertexRun:
+        """Every field gets a value. That of an output gives its size and first contents."""
+        from ipusim.engine.options import Options
+
+        options = Options(
+            sanitize=sanitize,
+            profile=profile,
+            seed=seed,
+            stack_size=stack_size,
+            floating_point=floating_point,
+            tight_alignment=tight_alignment,
+        )
+        loaded = self.bench.load(vertex, {} if fields is None else fields, options)
+        run = loaded.engine.run(max_cycles=max_cycles)
+        return VertexRun(loaded.read(), run, loaded.status())
+
+
+def compile(
+    *paths: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]]",
+    arch: str = "ipu21",
+    flags: Sequence[str] | str = (),
+) -> Library:
+    """Compile C++, C, assembly and LLVM IR, and load objects. `flags` are those of `popc`."""
+    files = [path for item in paths for path in (item if isinstance(item, list | tuple) else [item])]
+    return Library(compile_codelets(files, Target(arch).arch, flags))

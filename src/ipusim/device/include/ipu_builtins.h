@@ -49,15 +49,15 @@ __IPU_OVERLOAD float __ipu_in_aux(unsigned __x) { return __builtin_bit_cast(floa
 __IPU_OVERLOAD float __ipu_in_aux(int __x) { return __builtin_bit_cast(float, __x); }
 __IPU_INLINE unsigned __ipu_in_main(float __x) { return __builtin_bit_cast(unsigned, __x); }
 
-#define __IPU_BYTE(index) "i"((unsigned)(index) & 0xff)
-#define __builtin_ipu_get(csr) __IPU_VALUE(__volatile__, unsigned, "get %0, %1", __IPU_BYTE(csr))
-#define __builtin_ipu_put(value, csr) __IPU_EFFECT("put %1, %0", "r"((unsigned)(value)), __IPU_BYTE(csr))
-#define __builtin_ipu_ugetf(csr) __IPU_VALUE(__volatile__, float, "uget %0, %1", __IPU_BYTE(csr))
-#define __builtin_ipu_uget(csr) __ipu_in_main(__builtin_ipu_ugetf(csr))
-#define __builtin_ipu_uputf(value, csr) __IPU_EFFECT("uput %1, %0", "r"((float)(value)), __IPU_BYTE(csr))
-#define __builtin_ipu_uput(value, csr) __builtin_ipu_uputf(__ipu_in_aux(value), csr)
-#define __builtin_ipu_ld64putcs(index) __IPU_EFFECT("ld64putcs %0", __IPU_BYTE(index) : "memory")
-#define __builtin_ipu_ld128putcs(index) __IPU_EFFECT("ld128putcs %0", __IPU_BYTE(index) : "memory")
+#define __IPU_BYTE(...) "i"((unsigned)(__VA_ARGS__) & 0xff)
+#define __builtin_ipu_get(...) __IPU_VALUE(__volatile__, unsigned, "get %0, %1", __IPU_BYTE(__VA_ARGS__))
+#define __builtin_ipu_put(value, ...) __IPU_EFFECT("put %1, %0", "r"((unsigned)(value)), __IPU_BYTE(__VA_ARGS__))
+#define __builtin_ipu_ugetf(...) __IPU_VALUE(__volatile__, float, "uget %0, %1", __IPU_BYTE(__VA_ARGS__))
+#define __builtin_ipu_uget(...) __ipu_in_main(__builtin_ipu_ugetf(__VA_ARGS__))
+#define __builtin_ipu_uputf(value, ...) __IPU_EFFECT("uput %1, %0", "r"((float)(value)), __IPU_BYTE(__VA_ARGS__))
+#define __builtin_ipu_uput(value, ...) __builtin_ipu_uputf(__ipu_in_aux(value), __VA_ARGS__)
+#define __builtin_ipu_ld64putcs(...) __IPU_EFFECT("ld64putcs %0", __IPU_BYTE(__VA_ARGS__) : "memory")
+#define __builtin_ipu_ld128putcs(...) __IPU_EFFECT("ld128putcs %0", __IPU_BYTE(__VA_ARGS__) : "memory")
 
 // The clobber keeps the loads and stores of timed code between the two readings.
 __IPU_INLINE unsigned __builtin_ipu_get_scount_l(void) {

@@ -1,6 +1,16 @@
 // Adds the overloads for `half`. <cmath> takes them into namespace std with the others.
 #pragma once
+
+// There are no Bessel functions here, and programs like these names for their own variables.
+#define j0 __bessel_j0
+#define j1 __bessel_j1
+#define y0 __bessel_y0
+#define y1 __bessel_y1
 #include_next <math.h>
+#undef j0
+#undef j1
+#undef y0
+#undef y1
 
 #ifdef __cplusplus
 extern "C++" {

@@ -19,14 +19,20 @@ def from_preprocessed(
     path: Path, language: clang.Language, options: Options, version: str, make: Product
 ) -> tuple[str, bytes]:
     """What `make` gives for the preprocessed file, and a key for it. `version` identifies `make`."""
-    recipe = (str(path), language, clang.identity(), cache.fingerprint("clang.py"), version)
+    recipe = (
+        str(path),
+        language,
+        clang.identity(),
+        cache.fingerprint("clang.py", "compiler/flags.py"),
+        version,
+    )
     request = cache.digest(*recipe, options)
     if stored := cache.load("requests", request):
         key, contents, presence = json.loads(stored)
         if _unchanged(contents, presence) and (product := cache.load("products", key)) is not None:
             return key, product
     started = time.time_ns()
-    flags = [*options.for_language(language), *options.warnings, *options.preprocessor]
+    flags = [*options.for_language(language), *options.diagnostics, *options.preprocessor]
     text = clang.preprocess(path, language, arch=options.arch, flags=flags).text
     read = {str(path), *filter(os.path.isfile, clang.included_files(text))}
     presence = _presence(read, [*options.folders, *map(str, clang.system_includes(language))])

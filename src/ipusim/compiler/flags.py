@@ -9,7 +9,7 @@ from ipusim.arch.target import ARCHITECTURES
 from ipusim.errors import CompileError, suggestion
 
 _FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
-_VALUE_FLAGS = (*_FOLDER_FLAGS, "-include", "-D", "-U", "-X", "--target")
+_VALUE_FLAGS = (*_FOLDER_FLAGS, "-include", "-D", "-U", "-X", "--target", "-target", "-ivfsoverlay")
 _LEVEL = re.compile(r"-O([0-3sgz]?|fast)")
 _WARNING = re.compile(r"-w|-W(?![apl],)[\w+=#-]*|-pedantic(-errors)?")
 _DIALECT = re.compile(
@@ -25,6 +25,13 @@ _IGNORED = re.compile(
     r"|-f(function|data)-sections|-f(no-)?omit-frame-pointer|-fvisibility[\w=-]*"
     r"|-fno-(exceptions|rtti|math-errno|common|threadsafe-statics|(slp-)?vectorize|stack-protector)"
 )
+# What popc's older clang lets pass must not fail a build, even with -Werror.
+_SILENT = "unknown-pragmas unknown-warning-option gnu-line-marker vla-cxx-extension"
+_NEVER_ERRORS = (
+    "double-promotion implicit-function-declaration implicit-int int-conversion incompatible-pointer-types "
+    "incompatible-function-pointer-types missing-template-arg-list-after-template-kw pass-failed "
+    "deprecated-literal-operator nontrivial-memcall"
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,11 @@ class Options:
     dialect: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     standards: tuple[str, ...] = ()
+
+    @property
+    def diagnostics(self) -> list[str]:
+        lenient = [f"-Wno-error={name}" for name in _NEVER_ERRORS.split()]
+        return [*self.warnings, *lenient, *(f"-Wno-{name}" for name in _SILENT.split())]
 
     def for_language(self, language: str) -> list[str]:
         """What every step on a C or C++ file is given. A standard applies only to its own language."""
@@ -55,13 +67,13 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
         if flag in _FOLDER_FLAGS:
             folders.append(os.path.abspath(value))
             preprocessor += [flag, folders[-1]]
-        elif flag == "-include":
+        elif flag in ("-include", "-ivfsoverlay"):
             preprocessor += [flag, os.path.abspath(value) if os.path.isfile(value) else value]
         elif flag in ("-D", "-U"):
             preprocessor += [flag, value]
-        elif flag == "--target":
+        elif flag in ("--target", "-target"):
             if arch not in value.split(","):
-                raise CompileError(f"the flags say --target={value}, but the architecture is {arch}")
+                raise CompileError(f"the flags say {flag}={value}, but the architecture is {arch}")
         elif flag == "-msupervisor":
             preprocessor.append("-D__SUPERVISOR__=1")
         elif match := _LEVEL.fullmatch(flag):

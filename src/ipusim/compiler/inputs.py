@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ _FRONT_END = tuple(
 _ELF_MAGIC = b"\x7fELF"
 _BITCODE_MAGIC = b"BC\xc0\xde"
 
+_IR_TEXT = re.compile(rb"\s*(; ModuleID|source_filename|target (datalayout|triple)|define|declare) ")
+
 
 class Contents(NamedTuple):
     objects: list[ObjectFile]
@@ -50,7 +53,7 @@ def load(file: str | os.PathLike[str], options: Options) -> Contents:
     language = language_of(path)
     if data.startswith(_ELF_MAGIC):
         return _load_binary(path, data, options.arch)
-    if data.startswith(_BITCODE_MAGIC) or path.suffix == ".ll":
+    if data.startswith(_BITCODE_MAGIC) or path.suffix == ".ll" or (not language and _IR_TEXT.match(data)):
         return _load_ir(path, data, options)
     if language == ASSEMBLY:
         return _load_assembly(path, options)
@@ -63,15 +66,19 @@ def _load_source(path: Path, language: clang.Language, options: Options) -> Cont
     def make(text: str) -> bytes:
         from ipusim.compiler.translation import translate
 
-        ir, vertices = translate(text, str(path), language, options)
-        return json.dumps([serial.vertex_to_json(vertex) for vertex in vertices]).encode() + b"\n" + pack(ir)
+        ir, vertices, warnings = translate(text, str(path), language, options)
+        summary = [[serial.vertex_to_json(vertex) for vertex in vertices], warnings]
+        return json.dumps(summary).encode() + b"\n" + pack(ir)
 
     version = cache.fingerprint(*_FRONT_END, "objects/vertices.py", "objects/serial.py")
     key, product = from_preprocessed(path, language, options, version, make)
-    vertices, _, packed = product.partition(b"\n")
-    return Contents(
-        [], [_unit(packed, key, path, options)], [*map(serial.vertex_from_json, json.loads(vertices))]
-    )
+    summary, _, packed = product.partition(b"\n")
+    vertices, warnings = json.loads(summary)
+    if warnings:
+        import logging
+
+        logging.getLogger("ipusim").warning("%s", warnings)
+    return Contents([], [_unit(packed, key, path, options)], [*map(serial.vertex_from_json, vertices)])
 
 
 def _unit(packed: bytes, key: str, path: Path, options: Options) -> Unit:
@@ -90,11 +97,11 @@ def _load_assembly(path: Path, options: Options) -> Contents:
 
 def _load_ir(path: Path, data: bytes, options: Options) -> Contents:
     def make() -> bytes:
-        from ipusim.compiler.foreign_ir import normalise
+        from ipusim.compiler.foreign_ir import adopt
 
-        return pack(normalise(data, str(path), options))
+        return pack(adopt(data, str(path), options))
 
-    version = clang.identity(), cache.fingerprint("clang.py", "compiler/foreign_ir.py", *_FRONT_END)
+    version = clang.identity(), cache.fingerprint("clang.py", "compiler/foreign_ir.py", "device/include")
     key = cache.digest(data, str(path), options.arch, options.level, version)
     return Contents([], [_unit(cache.remember("products", key, make), key, path, options)], [])
 

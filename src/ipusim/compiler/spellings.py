@@ -1,5 +1,6 @@
 """Rewrite what only popc understands, in preprocessed text, keeping every line where it is."""
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -46,6 +47,11 @@ def rewrite(text: str) -> Rewritten:
     return _Rewriter(text).run()
 
 
+def line_ends(removed: str) -> str:
+    """What must stand in for removed text so that later lines keep their numbers."""
+    return "".join(re.findall(r"\n(?:#[^\n]*)?", removed))
+
+
 class _Rewriter:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -56,14 +62,13 @@ class _Rewriter:
     def run(self) -> Rewritten:
         text = self._text
         bounds = [0, *(match.start() for match in _FILE_CHANGE.finditer(text)), len(text)]
-        for start, end in zip(bounds, bounds[1:], strict=False):
+        for start, end in itertools.pairwise(bounds):
             if _MAY_MATTER.search(text, start, end):
                 for match in _SPELLING.finditer(text, start, end):
                     self._visit(match)
         pieces, position = [], 0
         for start, end, replacement in sorted(set(self._edits)):
-            line_ends = "".join(re.findall(r"\n(?:#[^\n]*)?", text[start:end]))
-            pieces += [text[position:start], replacement, line_ends]
+            pieces += [text[position:start], replacement, line_ends(text[start:end])]
             position = end
         return Rewritten("".join([*pieces, text[position:]]), self._constraints)
 
@@ -125,7 +130,7 @@ class _Rewriter:
             if token[0] == ";" and not depth:
                 return
             if token[0] == "{" and not depth and not _in_angles(self._text[match.end() : token.start()]):
-                member = f"static const int {CONSTRAINT_MEMBER}{len(self._constraints)} = 0;"
+                member = f"[[maybe_unused]] static const int {CONSTRAINT_MEMBER}{len(self._constraints)} = 0;"
                 self._edits.append((token.end(), token.end(), member))
                 self._constraints.append([Rule(rule, *place) for rule in rules])
                 return

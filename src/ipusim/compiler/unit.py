@@ -60,7 +60,8 @@ class Unit:
         plain = list(defined)
         copies = [name + SUPERVISOR_SUFFIX for name in plain if name + SUPERVISOR_SUFFIX in defined]
         stacks = {
-            unquote(name + '"'): f"{size}, {kind}" for kind, size, name in _STACK_RECORD.findall(self.ir)
+            re.sub(r'["\s]', "", unquote(name + '"')): f"{size}, {kind}"
+            for kind, size, name in _STACK_RECORD.findall(self.ir)
         }
         index = {"symbols": plain + copies, "initializers": list(self._module.initializers), "stacks": stacks}
         return json.dumps(index).encode()

@@ -12,6 +12,9 @@
 namespace poplar {
 namespace __ipusim {
 
+// The elements of an Input. The front end drops this `const` for code written for SDKs that lacked it.
+template <typename T> using ReadOnly = const T;
+
 // Template arguments lose the typedef that caps a vector type's alignment at 8.
 template <typename T> constexpr unsigned natural_alignment() {
   return alignof(T) > 8 && !__is_class(T) && !__is_union(T) ? 8 : alignof(T);

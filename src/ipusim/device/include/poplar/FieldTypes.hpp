@@ -3,3 +3,5 @@
 
 #include <poplar/HalfFloat.hpp>
 #include <poplar/InOutTypes.hpp>
+
+using poplar::MetadataType;

@@ -22,16 +22,16 @@ public:
 
 template <typename T, VectorLayout L, unsigned A, bool I>
 class Input<Vector<T, L, A, I>> : public Vector<T, L, A, I> {
-  using Writable = Vector<T, L, A, I>;
+  using Base = Vector<T, L, A, I>;
 
 public:
-  using reference = const T &;
-  using iterator = const T *;
+  using reference = __ipusim::ReadOnly<T> &;
+  using iterator = __ipusim::ReadOnly<T> *;
 
-  __IPUSIM_ACCESSOR const T *data() const { return Writable::data(); }
-  __IPUSIM_ACCESSOR const T &operator[](std::size_t index) const { return data()[index]; }
-  __IPUSIM_ACCESSOR const T *begin() const { return data(); }
-  __IPUSIM_ACCESSOR const T *end() const { return Writable::end(); }
+  __IPUSIM_ACCESSOR reference operator[](std::size_t index) const { return Base::data()[index]; }
+  __IPUSIM_ACCESSOR iterator data() const { return Base::data(); }
+  __IPUSIM_ACCESSOR iterator begin() const { return Base::data(); }
+  __IPUSIM_ACCESSOR iterator end() const { return Base::end(); }
 };
 
 template <typename T, VectorLayout L, unsigned A, bool I>
@@ -41,8 +41,8 @@ template <typename T, VectorLayout L, unsigned A, bool I>
 class InOut<Vector<T, L, A, I>> : public Vector<T, L, A, I> {};
 
 template <typename T, VectorListLayout L, unsigned A, bool I>
-class Input<VectorList<T, L, A, I>> : public __ipusim::List<const T, L, A> {
-  static_assert(sizeof(VectorList<T, L, A, I>) > 0);  // The front end reads only instantiated types.
+class Input<VectorList<T, L, A, I>> : public VectorList<__ipusim::ReadOnly<T>, L, A, I> {
+  static_assert(sizeof(VectorList<T, L, A, I>) > 0);  // The front end can read only instantiated types.
 };
 
 template <typename T, VectorListLayout L, unsigned A, bool I>

@@ -25,12 +25,12 @@
 #define __IPUSIM_JOIN_(a, b) a##b
 #define __IPUSIM_JOIN(a, b) __IPUSIM_JOIN_(a, b)
 
-// The front end reads these records from the compiled file. `function` is a symbol, in quotes.
+// The front end reads these records from the compiled file. `function` is a symbol, with or without quotes.
 #define __IPUSIM_STACK(kind, bytes, function)                                              \
   static const struct {                                                                    \
     unsigned size;                                                                         \
-    char symbol[sizeof(function)];                                                         \
-  } __IPUSIM_JOIN(__ipusim_stack_##kind##_, __COUNTER__) __attribute__((used)) = {(unsigned)(bytes), function};
+    char symbol[sizeof(#function)];                                                        \
+  } __IPUSIM_JOIN(__ipusim_stack_##kind##_, __COUNTER__) __attribute__((used)) = {(unsigned)(bytes), #function};
 
 #define DEF_STACK_USAGE(bytes, function) __IPUSIM_STACK(total, bytes, function)
 #define DEF_STACK_SIZE_OWN(bytes, function) __IPUSIM_STACK(own, bytes, function)

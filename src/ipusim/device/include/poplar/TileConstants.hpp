@@ -72,12 +72,29 @@
 #define TFPU_CLASS_POS_NORM 9
 #define TFPU_CLASS_POS_INF 10
 
-// Flags of the `amp` instructions: engines - 1 in bits 5:4, then the phase
+// The matrix unit
 #define TFPU_AMP_UNITS_PER_SET 8
 #define TFPU_AMP_UNITS_PER_ENGINE 2
 #define TFPU_AACC_PER_AMP_UNIT 2
 #define TFPU_NUM_AMP_SETS 2
 #define TFPU_NUM_ACCUM 32
+
+// Flags of the `amp` instructions: engines - 1 in bits 5:4, then the phase
+#ifndef __ASSEMBLER__
+// Not macros here, because codelets also use these words as the names of `asm` operands.
+#define __IPUSIM_PHASES4(name, first) name##_P0 = first, name##_P1, name##_P2, name##_P3
+#define __IPUSIM_PHASES8(name, first) __IPUSIM_PHASES4(name, first), name##_P4, name##_P5, name##_P6, name##_P7
+enum {
+  __IPUSIM_PHASES4(TAMP_F16V4_E1, 0x00),
+  __IPUSIM_PHASES4(TAMP_F16V4_E2, 0x10),
+  __IPUSIM_PHASES4(TAMP_F16V4_E3, 0x20),
+  __IPUSIM_PHASES4(TAMP_F16V4_E4, 0x30),
+  __IPUSIM_PHASES8(TAMP_F32_E1, 0x00),
+  __IPUSIM_PHASES8(TAMP_F32_E2, 0x10),
+  __IPUSIM_PHASES8(TAMP_F32_E3, 0x20),
+  __IPUSIM_PHASES8(TAMP_F32_E4, 0x30),
+};
+#else
 #define TAMP_F16V4_E1_P0 0x00
 #define TAMP_F16V4_E1_P1 0x01
 #define TAMP_F16V4_E1_P2 0x02
@@ -126,6 +143,7 @@
 #define TAMP_F32_E4_P5 0x35
 #define TAMP_F32_E4_P6 0x36
 #define TAMP_F32_E4_P7 0x37
+#endif
 
 // Flags of the `slic` instructions: taps - 1 in bits 5:4, then the weight word
 #define TSLIC_F16V4_1x3_W0 0x20
@@ -136,6 +154,12 @@
 #define TSLIC_F16V4_1x4_W1 0x31
 #define TSLIC_F16V4_1x4_W2 0x32
 #define TSLIC_F16V4_1x4_W3 0x33
+
+// Phases of `f16v4stacc` and `f16v4istacc`
+#define TSTACC_P0 0
+#define TSTACC_P1 1
+#define TISTACC_P0 0
+#define TISTACC_P1 1
 
 // Control and status registers
 #define CSR_UPPER_MASK 0xFF

@@ -36,18 +36,9 @@ class Vector : public __ipusim::View<typename __ipusim::Stored<T>::type, Layout>
 
 template <typename T, VectorListLayout Layout = VectorListLayout::DELTANELEMENTS, unsigned MinAlign = 1,
           bool Interleaved = false>
-class VectorList;
-
-namespace __ipusim {
-
-template <typename T, VectorListLayout Layout, unsigned MinAlign>
-struct List : Rows<T, data_alignment<T, MinAlign>()>, Metadata<Stored<T>::is_quarter> {
+class VectorList : public __ipusim::Rows<T, __ipusim::data_alignment<T, MinAlign>()>,
+                   public __ipusim::Metadata<__ipusim::Stored<T>::is_quarter> {
   static_assert(Layout != VectorListLayout::DELTAN, "DELTAN cannot address a Mk2 tile: use DELTANELEMENTS");
 };
-
-}  // namespace __ipusim
-
-template <typename T, VectorListLayout Layout, unsigned MinAlign, bool Interleaved>
-class VectorList : public __ipusim::List<T, Layout, MinAlign> {};
 
 }  // namespace poplar

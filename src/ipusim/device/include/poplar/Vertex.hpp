@@ -4,13 +4,24 @@
 // Codelets rely on getting these from here.
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <poplar/AvailableVTypes.h>
 #include <poplar/TileConstants.hpp>
 #include <type_traits>
 
 #include <poplar/FieldTypes.hpp>
 
+// These may stand after `class`. A vertex state needs no alignment beyond that of its fields.
+#ifndef WORKER_ALIGN
+#define WORKER_ALIGN
+#endif
+#ifndef SUPERVISOR_ALIGN
+#define SUPERVISOR_ALIGN
+#endif
+
 namespace poplar {
+
+using std::is_integral_v;  // PopLibs gets this name from the SDK's headers.
 
 // One worker runs `compute()`.
 class Vertex {};

@@ -37,7 +37,10 @@ def gp(kind=1, scalar=FLOAT, state_size=16, target="ipu2"):
     metadata = {"tables": tables, "entries": [{"symbol": "entry"}]}
     host = {"name": "cpu", "objects": [b"host code"]}
     targets = [host, {"name": target, "metadata": metadata, "objects": [foreign_elf()]}]
-    return schema().File.new_message(targets=targets).to_bytes_packed()
+    # A small first segment makes a message of several, as real files are.
+    message = schema().File.new_message(num_first_segment_words=64, targets=targets)
+    assert len(message.to_segments()) > 1
+    return message.to_bytes_packed()
 
 
 def test_the_code_and_vertices_for_one_target_are_read():
@@ -84,3 +87,10 @@ def test_a_damaged_file_loads_or_is_refused():
             assert error.file == "pick.gp"
             refused += 1
     assert refused > 150
+
+
+def test_a_file_that_is_cut_short_anywhere_is_refused():
+    data = gp()
+    for size in range(0, len(data), 7):
+        with pytest.raises(CompileError, match=r"^pick\.gp: .*damaged"):
+            read_gp(data[:size], "pick.gp", "ipu2")

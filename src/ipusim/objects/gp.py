@@ -5,6 +5,7 @@ Saghetti0/graphcore-ipu-research.
 """
 
 import functools
+import struct
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from ipusim.objects.elf import read_elf
 from ipusim.objects.model import ObjectFile
 from ipusim.objects.vertices import Constraint, Direction, Field, Vertex, VertexKind
 
+MAX_UNPACKED_BYTES = 1 << 28
 _SCALAR, _VECTOR = 0, 2
 _NO_ALIGNMENT = 0xFFFFFFFF
 _DIRECTIONS: dict[int, Direction] = {1: "input", 3: "output", 4: "inout"}
@@ -51,19 +53,37 @@ def schema() -> Any:
     return capnp.SchemaParser().load(str(Path(__file__).with_name("gp.capnp")))
 
 
+def _unpack(data: bytes) -> bytes:
+    """Undo the packing of zeros. Cap'n Proto's own reader aborts the process on a file that is cut short."""
+    spreads = [struct.Struct("".join("xB"[tag >> bit & 1] for bit in range(8))) for tag in range(256)]
+    message, position = bytearray(), 0
+    while position < len(data):
+        tag = data[position]  # It has a bit for each byte of a word: set if the byte follows, else it is 0.
+        start, position = position + 1, position + 1 + tag.bit_count()
+        message += spreads[tag].pack(*data[start:position])
+        if tag in (0, 0xFF):  # A count of further words: all zero, or not packed.
+            size, position = 8 * data[position], position + 1
+            message += data[position : position + size] if tag else bytes(size)
+            position += size if tag else 0
+        if len(message) > MAX_UNPACKED_BYTES:
+            raise ValueError
+    return bytes(message)
+
+
 def read_gp(data: bytes, name: str, arch: str) -> tuple[list[ObjectFile], list[Vertex]]:
     """The code and the vertices that a `.gp` file holds for `arch`. `name` stands in messages."""
     import capnp
 
     try:
-        targets = {target.name: target for target in schema().File.from_bytes_packed(data).targets}
-        if not targets or not all(target.isalnum() for target in targets):
-            raise ValueError
-        if arch not in targets:
-            raise CompileError(f"the file has no code for {arch}, only for {', '.join(targets)}", name)
-        objects = [read_elf(bytes(blob), name)[0] for blob in targets[arch].objects]
-        return objects, _vertices(targets[arch].metadata, name)
-    except (capnp.KjException, LookupError, ValueError):
+        with schema().File.from_bytes(_unpack(data), MAX_UNPACKED_BYTES // 8) as file:
+            targets = {target.name: target for target in file.targets}
+            if not targets or not all(target.isalnum() for target in targets):
+                raise ValueError
+            if arch not in targets:
+                raise CompileError(f"the file has no code for {arch}, only for {', '.join(targets)}", name)
+            objects = [read_elf(bytes(blob), name)[0] for blob in targets[arch].objects]
+            return objects, _vertices(targets[arch].metadata, name)
+    except (capnp.KjException, struct.error, LookupError, ValueError):
         message = "not a source file, an ELF object or a .gp file of a known variant; or it is damaged"
         raise CompileError(message, name) from None
 

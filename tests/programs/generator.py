@@ -52,7 +52,7 @@ class Generator:
         if not candidates or self.rng.random() < 0.2:
             return self.constant(type)
         variable = self.rng.choice(candidates)
-        if variable.type == type:
+        if variable.type == type and "." not in variable.name:  # A narrow bit field would become an int.
             return self.place(variable)
         if type in REALS:  # Through float, and in range of every type.
             return f"tame({type}(float({self.place(variable)})))"

@@ -9,7 +9,15 @@ from programs.harness import GROUPS, LEVELS, Group, suits_supervisor
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the host's side is built as an ELF library")
 
 SEEDS = range(9)
-PROGRAMS = [(group, source) for group, sources in GROUPS.items() for source in sources]
+
+
+def programs(suits=lambda source: True):
+    """A group stays with one xdist worker, so that it is compiled once."""
+    return [
+        pytest.param(group, source.stem, marks=pytest.mark.xdist_group(group))
+        for group, sources in GROUPS.items()
+        for source in filter(suits, sources)
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -23,16 +31,17 @@ def load(tmp_path_factory):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize(("group", "name"), [(group, source.stem) for group, source in PROGRAMS])
+@pytest.mark.parametrize(("group", "name"), programs())
 def test_worker_agrees_with_host(load, group, name, level):
     assert load(group).first_difference(name, level) is None
 
 
-@pytest.mark.parametrize(("group", "name"), [(g, s.stem) for g, s in PROGRAMS if suits_supervisor(s)])
+@pytest.mark.parametrize(("group", "name"), programs(suits_supervisor))
 def test_supervisor_agrees_with_host(load, group, name):
     assert load(group).first_difference(name, "-O2", supervisor=True) is None
 
 
+@pytest.mark.xdist_group("random")
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_program_agrees_with_host(load, seed, level):

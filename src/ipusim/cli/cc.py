@@ -30,11 +30,11 @@ def execute(arguments: argparse.Namespace) -> None:
     output: Path = arguments.output or default
     if output != _STANDARD_OUTPUT:
         options.check_output(output, files)
-    arch = options.architecture(arguments, files)
+    settings = options.compiler_settings(arguments, files)
     if arguments.assembly:
-        data = clang.encode(compiler.compile_to_assembly(files, arch=arch, flags=arguments.flags))
+        data = clang.encode(compiler.compile_to_assembly(files, **settings))
     else:
-        data = compiler.compile_to_object(files, arch=arch, flags=arguments.flags)
+        data = compiler.compile_to_object(files, **settings)
     if output == _STANDARD_OUTPUT:
         sys.stdout.buffer.write(data)
     else:

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 
+from ipusim import compiler
 from ipusim.cli import options
 from ipusim.cli.options import Parser
 from ipusim.objects.vertices import Field, Vertex
@@ -62,7 +63,9 @@ def _as_json(vertex: Vertex) -> dict[str, object]:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    codelets = options.load_library(arguments, arguments.files).codelets
+    codelets = compiler.compile_files(
+        arguments.files, **options.compiler_settings(arguments, arguments.files)
+    )
     vertices = (
         [codelets.find_vertex(arguments.vertex)] if arguments.vertex else list(codelets.vertices.values())
     )

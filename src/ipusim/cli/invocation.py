@@ -10,16 +10,17 @@ import os
 import re
 from typing import Any
 
+import ipusim
 from ipusim.arch.floating_point import FloatingPoint
 from ipusim.cli import options, values
 from ipusim.cli.options import Parser, UsageError, natural
 from ipusim.errors import suggestion
 from ipusim.graph import fields as wiring
-from ipusim.library import Library
+from ipusim.library import Library, VertexRun
 from ipusim.objects.vertices import Vertex
 
 _ASSIGNMENT = re.compile(r"(?!\d)(\w[\w.:]*)=(.*)", re.DOTALL)
-_RUN_OPTIONS = ("sanitize", "max_cycles", "seed", "stack_size", "floating_point")
+_RUN_OPTIONS = ("sanitize", "max_cycles", "seed", "stack_size", "floating_point", "tight_alignment")
 
 
 @dataclasses.dataclass
@@ -30,7 +31,7 @@ class Invocation:
     fields: dict[str, Any]
     options: dict[str, Any]  # Keyword arguments of `Library.run`: only those that were given.
 
-    def run(self, **more: Any) -> Any:
+    def run(self, **more: Any) -> VertexRun:
         return self.library.run(self.vertex.name, self.fields, **self.options | more)
 
 
@@ -59,6 +60,12 @@ def add_arguments(parser: Parser) -> None:
         action="store_true",
         default=None,
         help="find bad indices, uninitialised values and races",
+    )
+    add(
+        "--tight-alignment",
+        action="store_true",
+        default=None,
+        help="align fields only as far as they declare",
     )
     add("--max-cycles", type=natural, metavar="N", help="fault with a timeout after N cycles")
     add("--seed", type=natural, metavar="N", help="seed the random number generators")
@@ -101,7 +108,7 @@ def _choose(library: Library, name: str | None, files: list[str]) -> Vertex:
 
 def prepare(arguments: argparse.Namespace) -> Invocation:
     files, texts = _split(arguments.operands)
-    library = options.load_library(arguments, files)
+    library = ipusim.compile(*files, **options.compiler_settings(arguments, files))
     vertex = _choose(library, arguments.vertex, files)
     known, fields = wiring.connectable(vertex), {}
     for name, text in texts.items():

@@ -79,12 +79,12 @@ def _show(obj: ObjectFile, index: int, with_lines: bool) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     files, name = arguments.files, arguments.symbol
-    arch = options.architecture(arguments, files)
+    settings = options.compiler_settings(arguments, files)
     if arguments.vertex is None and name is None:
-        obj, _ = read_elf(compiler.compile_to_object(files, arch=arch, flags=arguments.flags), files[0])
+        obj, _ = read_elf(compiler.compile_to_object(files, **settings), files[0])
         chosen = [index for index, section in enumerate(obj.sections) if section.data]
     else:
-        codelets = compiler.compile_files(files, arch=arch, flags=arguments.flags)
+        codelets = compiler.compile_files(files, **settings)
         name = codelets.find_vertex(arguments.vertex).entry if name is None else name
         found = codelets.resolve(name) or next(
             (each for each in codelets.objects if name in each.symbols), None

@@ -5,18 +5,14 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import ipusim
 from ipusim.errors import Error, suggestion
-
-if TYPE_CHECKING:
-    from ipusim.library import Library
 
 DEFAULT_ARCH = "ipu21"
 _UNSIMULATED_TARGETS = ("cpu", "ipu1")  # A Makefile for popc may list these beside an IPU that we simulate.
-_FLAG_WITH_VALUE = re.compile(r"-(?:[IDUX]|Xclang|mllvm|include|isystem|iquote|M[FT])")
-_FLAG = re.compile(r"-(?:[IDUXOWMgfm].*|w|-?std=.*|isystem.*|pedantic.*)", re.DOTALL)
+_FLAG_WITH_VALUE = re.compile(r"-(?:[IDUX]|include|isystem|iquote|idirafter)")
+_FLAG = re.compile(r"-(?:[IDUXOWMgfm].*|w|std=.*|i[sqdn].*|pedantic.*|pipe)", re.DOTALL)
 
 
 class UsageError(Error):
@@ -96,9 +92,12 @@ def add_source_arguments(parser: Parser) -> None:
     add_compiler_arguments(parser)
 
 
-def architecture(arguments: argparse.Namespace, files: Sequence[str]) -> str:
-    if arguments.target:
-        return str(arguments.target)
+def compiler_settings(arguments: argparse.Namespace, files: Sequence[str]) -> dict[str, Any]:
+    """The keyword arguments of `ipusim.compile`."""
+    return {"arch": arguments.target or _architecture_of(files), "flags": arguments.flags}
+
+
+def _architecture_of(files: Sequence[str]) -> str:
     from ipusim.objects.elf import layout
 
     for path in filter(Path.is_file, map(Path, files)):
@@ -108,11 +107,6 @@ def architecture(arguments: argparse.Namespace, files: Sequence[str]) -> str:
             flags = layout.FILE_HEADER.unpack(head)[7] & 0xFF
             return "ipu2" if flags == layout.ARCH_FLAGS["ipu2"] else DEFAULT_ARCH
     return DEFAULT_ARCH
-
-
-def load_library(arguments: argparse.Namespace, files: Sequence[str]) -> "Library":
-    library: Library = ipusim.compile(*files, arch=architecture(arguments, files), flags=arguments.flags)
-    return library
 
 
 def check_output(path: Path, inputs: Sequence[str]) -> None:

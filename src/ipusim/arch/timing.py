@@ -3,7 +3,7 @@
 Grades: DOC is stated by Graphcore, EST comes from a cost model or comment in PopLibs, INF is inferred.
 """
 
-# DOC: a worker issues one instruction or bundle each time its turn comes, and loads and branches take one turn.
+# DOC: a worker issues one instruction or bundle in each turn, and loads and branches take one turn.
 SLOT = 6
 
 # Worker instructions that hold their context for more than one slot.
@@ -25,7 +25,7 @@ SLOTS = {
     "f32oox": 3,
 }
 
-# The supervisor can issue on every cycle. All EST, from poplin/PerformanceEstimation.hpp and comments in kernels.
+# The supervisor can issue on every cycle. All EST, from poplin/PerformanceEstimation.hpp and kernels.
 RESULT_LATENCY = 6  # From an instruction to the first that can use its result; at most 6.
 TAKEN_BRANCH = 6  # At least RESULT_LATENCY: the translator takes every result as ready after a taken branch.
 SUPERVISOR_CYCLES = {"put": 7, "run": 1, "runall": 6, "sync": 1}

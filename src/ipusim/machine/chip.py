@@ -89,9 +89,9 @@ class Chip:
         return self._stepper.run(numbers, starts, np.sort(numbers) if alone else self._everyone, limit)
 
     def call(self, entries: Mapping[int, int], max_cycles: int | None = None) -> int:
-        """Run each tile's supervisor from an address until it returns through `$lr`. Returns the cycles taken.
+        """Run each tile's supervisor from an address until it returns through `$lr`.
 
-        The other tiles sit out every barrier.
+        The other tiles sit out every barrier. Returns the cycles taken.
         """
         return int(self._run(list(entries), list(entries.values()), True, max_cycles).max(initial=0))
 

@@ -34,7 +34,6 @@ class Fault(Enum):
     DIVISION_BY_ZERO = "floating-point", "division by zero in {instruction}, and its trap is enabled"
     OVERFLOW = "floating-point", "overflow in {instruction}, and its trap is enabled"
     TRAP = "trap", "trap instruction"
-    UNSUPPORTED = "unsupported", "ipusim does not model {instruction} with these operands"
     OFF_CHIP = (
         "unsupported",
         "ipusim does not model exchange or sync with the host or other chips in a codelet",

@@ -27,7 +27,7 @@ from ipusim.machine.state import (
     Stop,
 )
 
-# Slices start short, so that workers interleave finely in a small vertex, and grow with the time since launch.
+# Slices start short, so that the workers of a small vertex interleave finely, and grow after a launch.
 SHORTEST_SLICE, LONGEST_SLICE, SLICE_FRACTION = 96, 12288, 4
 TILE_OVERHEAD = 200  # What a visit to a tile costs the host, in simulated cycles.
 _INHERITED = {"FP_CTL": "FP_ICTL", "FP_NFMT": "FP_INFMT", "FP_SCL": "FP_ISCL"}

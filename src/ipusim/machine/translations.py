@@ -18,7 +18,7 @@ from ipusim.machine.storage import Storage
 Policy = Literal["hot", "always", "never"]
 
 FIRST_LOOK = 2000  # Runs of a block before it pays to look for a translation on disk.
-# Translating an instruction takes as long as interpreting some tens of thousands, but the cache keeps the result.
+# Translating an instruction takes as long as interpreting tens of thousands, but the cache keeps the result.
 HEAT_PER_INSTRUCTION, FIXED_COST = 10_000, 40
 MAX_AT_ONE_PLACE = 8  # Code that keeps changing is left to the interpreter.
 _NEVER = 2**32 - 1
@@ -120,7 +120,7 @@ class Translations:
         region = self._storage.chip["regions"][number]
         region["function"], region["bail_limit"] = self._function(variant, plan, False), _NEVER
 
-    # A hint names the plans made before around the same words, so a warm run need not wait for its own counts.
+    # A hint names the plans made before around the same words, so a warm run need not wait for counts.
 
     def _hint_key(self, code: Code, variant: Variant, pc: int) -> str:
         words = [code.get(pc + 4 * index) for index in range(_HINT_WORDS)]

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 
 class Block:
-    """Zeroed bytes at a fixed address. NumPy's own allocator would ask for huge pages, and commit them whole."""
+    """Zeroed bytes at a fixed address. NumPy's allocator would ask for huge pages, and commit them whole."""
 
     def __init__(self, size: int) -> None:
         if sys.platform == "win32":

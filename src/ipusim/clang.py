@@ -61,6 +61,8 @@ CODE_FLAGS = (
     "-fno-slp-vectorize",
     "-fno-unroll-loops",
     *("-mllvm", "-opt-disable=hexagon-loop-idiom"),
+    # At the default of 50, -O3 copies nests of convolution loops for half a minute.
+    *("-mllvm", "-unswitch-threshold=15"),
 )
 
 _HEXAGON_MACROS = "__hexagon__ __qdsp6__ __HEXAGON_ARCH__ __QDSP6_ARCH__ __HEXAGON_PHYSICAL_SLOTS__"

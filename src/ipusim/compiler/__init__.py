@@ -37,27 +37,20 @@ def compile_files(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = (
 
 def compile_to_object(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = ()) -> bytes:
     """One ELF object with all that the files define and declare. The runtime joins it when it is loaded."""
-    from ipusim.compiler.output import lower_all
-    from ipusim.compiler.unit import Unit
-    from ipusim.objects.elf import write_elf
-    from ipusim.objects.model import ObjectFile
+    from ipusim.compiler.output import object_file
 
-    codelets = compile_files(paths, arch=arch, flags=flags)
-    units = [unit for unit in codelets.providers if isinstance(unit, Unit)]
-    lowered = [obj for unit in units for _, obj in lower_all(unit)]
-    constructors = ObjectFile("", arch, initializers=codelets.initializers())
-    return write_elf([*codelets.objects, *lowered, constructors], codelets.vertices.values(), arch)
+    return object_file(compile_files(paths, arch=arch, flags=flags))
 
 
 def compile_to_assembly(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = ()) -> str:
     """The assembly text of all that C++, C and LLVM IR files define."""
-    from ipusim.compiler.output import lower_all
+    from ipusim.compiler.output import assembly_text
 
     options = parse_flags(flags, arch)
     texts = []
     for path in paths:
-        units = inputs.load(path, options).units
+        _, units, vertices = inputs.load(path, options)
         if not units:
             raise CompileError("only C++, C and LLVM IR can be compiled to assembly", os.fspath(path))
-        texts += [unit.assembly(symbol) for unit in units for symbol, _ in lower_all(unit)]
+        texts += [assembly_text(unit, vertices) for unit in units]
     return "\n".join(texts)

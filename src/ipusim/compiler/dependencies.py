@@ -26,7 +26,7 @@ def from_preprocessed(
         cache.fingerprint("clang.py", "compiler/flags.py"),
         version,
     )
-    request = cache.digest(*recipe, options)
+    request = cache.digest(*recipe, options, cache.fingerprint("device/include"))
     if stored := cache.load("requests", request):
         key, contents, presence = json.loads(stored)
         if _unchanged(contents, presence) and (product := cache.load("products", key)) is not None:
@@ -34,10 +34,12 @@ def from_preprocessed(
     started = time.time_ns()
     flags = [*options.for_language(language), *options.diagnostics, *options.preprocessor]
     text = clang.preprocess(path, language, arch=options.arch, flags=flags).text
-    read = {str(path), *filter(os.path.isfile, clang.included_files(text))}
+    named = [value for value in options.preprocessor if os.path.isabs(value)]
+    read = {str(path), *filter(os.path.isfile, [*clang.included_files(text), *named])}
     presence = _presence(read, [*options.folders, *map(str, clang.system_includes(language))])
     read |= {name for name, present in presence.items() if present and os.path.isfile(name)}
-    contents = {name: _digest(name) for name in read if not _in_wheel(name)}
+    fixed = (f"{clang.home()}{os.sep}", f"{clang.DEVICE_INCLUDE}{os.sep}")  # The request covers these.
+    contents = {name: _digest(name) for name in read if not name.startswith(fixed)}
     settled = not any(_changed_since(name, started) for name in contents)
     key = cache.digest(*recipe, options.arch, options.for_language(language), options.warnings, text)
     product = cache.remember("products", key, lambda: make(text))
@@ -66,10 +68,6 @@ def _changed_since(name: str, moment: int) -> bool:
         return moment <= os.stat(name).st_ctime_ns <= time.time_ns()
     except OSError:
         return True
-
-
-def _in_wheel(name: str) -> bool:
-    return name.startswith(f"{clang.home()}{os.sep}")
 
 
 def _presence(read: set[str], search: list[str]) -> dict[str, bool]:

@@ -51,7 +51,7 @@ def _c_type(ir_type: str) -> str:
 
 
 def _wrappers(intrinsics: list[tuple[str, str, str]], name: str, arch: str) -> bytes:
-    """Bitcode that defines each `llvm.colossus.a.b` by `__builtin_ipu_a_b`, or by a generic `__builtin_ipu_a`."""
+    """Bitcode that defines each `llvm.colossus.a.b` by `__builtin_ipu_a_b` or a generic `__builtin_ipu_a`."""
     flags = [*clang.language_flags("c++"), *clang.preprocessor_flags("c++", arch), "-x", "c++", "-"]
     builtins = set(re.findall(r"__builtin_ipu_(\w+)", clang.run(["-E", "-dD", *flags], name=name).text))
     source = []

@@ -74,6 +74,8 @@ class Node:
 
     @functools.cached_property
     def qualified_name(self) -> str:
+        if self.tag and not self.name and (alias := self._metadata.first_typedefs.get(self)):
+            return alias.qualified_name
         scope = self.link("scope")
         outer = scope.qualified_name if scope and scope.kind != "DIFile" else ""
         return "::".join(filter(None, (outer, self.name)))
@@ -114,6 +116,11 @@ class Metadata:
     @functools.cached_property
     def enumerations(self) -> dict[str, Node]:
         return {node.qualified_name: node for node in self.containing("tag: DW_TAG_enumeration_type")}
+
+    @functools.cached_property
+    def first_typedefs(self) -> dict[Node | None, Node]:
+        """For types without a name of their own, as in `typedef struct { ... } Point`."""
+        return {node.link("baseType"): node for node in reversed(self.containing("tag: DW_TAG_typedef"))}
 
     def declared_types(self) -> list[Node]:
         """Plain types and explicit instantiations, whether or not anything uses them."""

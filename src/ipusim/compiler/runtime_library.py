@@ -22,7 +22,9 @@ class Runtime:
 
     def provide(self, symbol: str) -> ObjectFile | None:
         plain = symbol.removesuffix(SUPERVISOR_SUFFIX)
-        key = cache.digest(plain, self._options.arch, cache.fingerprint("device", "compiler"))
+        key = cache.digest(
+            plain, self._options.arch, cache.fingerprint("device", "compiler/runtime_library.py")
+        )
         home = cache.remember("runtime", key, lambda: self._search(plain).encode()).decode()
         if not home:
             return None

@@ -24,8 +24,8 @@ _DISCOVERY_FLAGS = (
 )
 _READ_ONLY = "using ReadOnly = const T;"
 _LOSES_CONST = re.compile(
-    r"(?:casts away|discards|drops 'const'|lose const) qualifier|cannot initialize .* of type '.*(?:const|ReadOnly)"
-    r"|incompatible type '.*(?:const|ReadOnly)"
+    r"(?:casts away|discards|drops 'const'|lose const) qualifier"
+    r"|(?:cannot initialize .* of|incompatible) type '.*(?:const|ReadOnly)"
 )
 _INSTANTIATION = re.compile(r"(extern\s+)?template\s+(?:class|struct)\s+(?:\w*\s*::\s*)*(\w+)\s*<[^;{]*;")
 
@@ -55,7 +55,7 @@ def translate(text: str, name: str, language: clang.Language, options: Options) 
 
 
 def _compile(flags: list[str], text: str, name: str) -> clang.Output:
-    """Code for older SDKs takes plain pointers to an Input's elements, and code for newer ones needs `const`."""
+    """Code for older SDKs takes plain pointers into an Input; code for newer ones relies on `const`."""
     try:
         return clang.run(flags, text, name=name)
     except CompileError as error:

@@ -1,6 +1,7 @@
 """The chips of a target as one row of tiles. This is all that the engine asks of the machine."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,7 +13,8 @@ from ipusim.engine.state import Bytes
 from ipusim.engine.transfers import Pieces
 from ipusim.errors import TileFault
 from ipusim.graph.runs import Ints, changes, starts_of
-from ipusim.machine.chip import Chip, Context, Tile
+from ipusim.machine.chip import Chip
+from ipusim.machine.tile import Context, Tile
 
 
 class Chips:
@@ -33,7 +35,7 @@ class Chips:
             return
         index = tiles // self.target.tiles
         edges = [*np.flatnonzero(changes(index)).tolist(), len(tiles)]
-        for start, stop in zip(edges, edges[1:], strict=False):
+        for start, stop in itertools.pairwise(edges):
             yield self.chips[index[start]], int(index[start]) * self.target.tiles, slice(start, stop)
 
     def set_csr(self, name: str, values: Any, tiles: Ints, worker: int | None = None) -> None:

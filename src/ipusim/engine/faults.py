@@ -14,7 +14,7 @@ from ipusim.engine.system import LAUNCH_FRAME
 from ipusim.engine.unwinding import StackFrame, unwind
 from ipusim.errors import TileFault
 from ipusim.isa import decode
-from ipusim.machine.chip import Context, Tile
+from ipusim.machine.tile import Context, Tile
 
 _SHOWN = 12  # Lines of a backtrace, and fields of a vertex.
 

@@ -35,7 +35,7 @@ def _scramble(values: np.ndarray) -> np.ndarray:
 
 
 def random_states(seed: int, tiles: Ints) -> Ints:
-    """Four words for each worker of each tile. They depend on nothing but the seed, the tile and the worker."""
+    """Four words for each worker of each tile. They depend only on the seed, the tile and the worker."""
     counters = (tiles[:, None] * 2 * WORKERS + np.arange(1, 2 * WORKERS + 1)).astype(np.uint64)
     words = _scramble(counters * np.uint64(0x9E3779B97F4A7C15) + _scramble(np.array([seed], np.uint64)))
     return ints(words.view(np.uint32)).reshape(len(tiles), WORKERS, len(_PRNG_REGISTERS))

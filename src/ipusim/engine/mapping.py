@@ -13,10 +13,10 @@ from ipusim.engine.arrays import greatest, join, totals
 from ipusim.engine.outline import ALWAYS, Outline
 from ipusim.engine.wiring import Wiring
 from ipusim.errors import GraphError
-from ipusim.graph import Graph, Tensor
+from ipusim.graph import Graph
 from ipusim.graph.graph import linear_mapping
 from ipusim.graph.labels import NONE, Labels, paint
-from ipusim.graph.program import Copy
+from ipusim.graph.program import Copy, Stream
 from ipusim.graph.runs import Flags, Ints, changes, distinct, ints, segment_of, starts_of
 from ipusim.graph.tensor import Variable, elements_of, variables_of
 
@@ -102,9 +102,10 @@ def _homes_of_constants(graph: Graph, wiring: Wiring, copies: Sequence[Copy], ta
     copied = Labels()
     for copy in reversed(copies):
         source, destination = copy.source, copy.destination
-        if isinstance(source, Tensor) and isinstance(destination, Tensor):
-            if any(variable.constant for variable in variables_of(source)):
-                copied.set_stretches(source, *graph.tiles.of(destination))
+        if isinstance(source, Stream) or isinstance(destination, Stream):
+            continue
+        if any(variable.constant for variable in variables_of(source)):
+            copied.set_stretches(source, *graph.tiles.of(destination))
     mapped = copied.strokes(graph.variables)
     strokes.append(mapped[mapped[:, 2] != NONE])
 

@@ -8,7 +8,7 @@ from ipusim.arch import memory
 from ipusim.engine.build import Build
 from ipusim.engine.formatting import Arguments, render
 from ipusim.errors import TileFault
-from ipusim.machine.chip import Context, Tile
+from ipusim.machine.tile import Context, Tile
 
 _STRING_CHUNK = 256
 

@@ -1,4 +1,4 @@
-"""One vertex on one tile, with host arrays for its fields: a graph that is built once for each set of sizes."""
+"""One vertex on one tile, with host arrays for its fields: a graph built once for each set of sizes."""
 
 import functools
 from collections.abc import Mapping

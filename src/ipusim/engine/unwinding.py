@@ -7,7 +7,7 @@ import numpy as np
 
 from ipusim.arch import memory
 from ipusim.device import is_system_file
-from ipusim.machine.chip import Context
+from ipusim.machine.tile import Context
 from ipusim.objects.linker import Image
 
 LINK_REGISTER, STACK_POINTER = 10, 11

@@ -4,7 +4,7 @@ import functools
 import importlib
 import pkgutil
 
-from ipusim.machine.semantics.registry import DEFINITIONS, Definition, unsupported
+from ipusim.machine.semantics.registry import DEFINITIONS, Definition
 
 
 @functools.cache
@@ -15,4 +15,4 @@ def _load_families() -> None:
 
 def definition_of(mnemonic: str) -> Definition:
     _load_families()
-    return DEFINITIONS.get(mnemonic, Definition(unsupported))
+    return DEFINITIONS[mnemonic]

@@ -10,13 +10,14 @@ from collections.abc import Callable
 from ipusim.arch import memory
 from ipusim.machine.cpu import Arg, Cpu
 from ipusim.machine.faults import Fault
-from ipusim.machine.host.ir import F32, I16, I32, I64, Value
+from ipusim.machine.host.ir import F32, I16, I32, Value
 from ipusim.machine.semantics.loads_stores import load_half_twice, load_registers
 from ipusim.machine.semantics.registry import instruction
 
 ADDRESS_BITS, STRIDE_BITS = 21, 10
 _ADDRESS = (1 << ADDRESS_BITS) - 1
 _SPARE_BITS = 32 - ADDRESS_BITS
+_STRIDE_SIGN = 1 << STRIDE_BITS - 1
 _FIRST, _SECOND, _STORE = range(3)
 _DELTA = 0xFFFF
 _PAIR = F32.times(2)
@@ -32,29 +33,49 @@ def _require_separate_banks(cpu: Cpu, *addresses: Value) -> None:
             cpu.require(((address ^ other) & bank_bits).ne(0), Fault.BANK_CONFLICT, address)
 
 
-def _pack(first: Value, second: Value, store: Value) -> Value:
-    high_bits = (store & _ADDRESS) >> _SPARE_BITS
-    return (first & _ADDRESS | store << ADDRESS_BITS).join(second & _ADDRESS | high_bits << ADDRESS_BITS)
+class _Packed(Value):
+    """A register pair that remembers its addresses, for the next instruction of the same translated block.
+
+    They are not cut to 21 bits, so that the translator sees their distances and checks them together. One
+    that has outgrown 21 bits fails that check, and the interpreter unpacks the pair.
+    """
+
+    __slots__ = ("addresses",)
+
+    def __init__(self, first: Value, second: Value, store: Value) -> None:
+        high_bits = (store & _ADDRESS) >> _SPARE_BITS
+        pair = (first & _ADDRESS | store << ADDRESS_BITS).join(second & _ADDRESS | high_bits << ADDRESS_BITS)
+        super().__init__(pair.b, pair.type, pair.text)
+        self.addresses = first, second, store
+
+
+def _unpack(pair: Value) -> tuple[Value, Value, Value]:
+    if isinstance(pair, _Packed):
+        return pair.addresses
+    low, high = pair[0], pair[1]
+    store = low >> ADDRESS_BITS | high >> ADDRESS_BITS << _SPARE_BITS
+    return low & _ADDRESS, high & _ADDRESS, store & _ADDRESS
+
+
+def _stride(strides: Value, selector: Value) -> Value:
+    field = strides >> (selector.max(1) - 1) * STRIDE_BITS & 2 * _STRIDE_SIGN - 1
+    return selector.eq(0).select(1, (field ^ _STRIDE_SIGN) - _STRIDE_SIGN)
 
 
 def _pace(pointers: Arg, strides: Arg, selectors: Arg, sizes: dict[int, int]) -> list[Value]:
     """The addresses that `sizes` names. Each then steps by items of its size."""
-    low, high = pointers.value[0], pointers.value[1]
-    store = (low >> ADDRESS_BITS | high >> ADDRESS_BITS << _SPARE_BITS) & _ADDRESS
-    addresses = [low & _ADDRESS, high & _ADDRESS, store]
-    stepped, steps = addresses.copy(), strides.value.to(I64) << STRIDE_BITS | 1
+    addresses = _unpack(pointers.value)
+    stepped = list(addresses)
     for position, (which, size) in enumerate(sizes.items()):
-        selector = selectors.value >> 2 * position & 3
-        field = (steps >> (selector * STRIDE_BITS).to(I64)).to(I32)
-        stepped[which] += (field << 32 - STRIDE_BITS).sar(32 - STRIDE_BITS) * size
-    pointers.write(_pack(*stepped))
+        stepped[which] += _stride(strides.value, selectors.value >> 2 * position & 3) * size
+    pointers.write(_Packed(*stepped))
     return [addresses[which] for which in sizes]
 
 
 @instruction("tapack")
 def tapack(cpu: Cpu, dst: Arg, first: Arg, second: Arg, store: Arg) -> None:
     """Pack three addresses. `first` and `second` fill bits 20:0 of a register each, and `store` the rest."""
-    dst.write(_pack(first.value, second.value, store.value))
+    dst.write(_Packed(first.value & _ADDRESS, second.value & _ADDRESS, store.value & _ADDRESS))
 
 
 def _define_paced_loads(mnemonic: str, size: int, what: str, read: Read) -> None:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ipusim.isa import forms_of
-from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.faults import Fault
 
 Define = TypeVar("Define", bound=Callable[..., None])
 
@@ -35,8 +33,3 @@ def instruction(
         return define
 
     return register
-
-
-def unsupported(cpu: Cpu, *operands: Arg) -> None:
-    """Not modelled."""
-    cpu.fault(Fault.UNSUPPORTED)

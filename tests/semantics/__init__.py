@@ -1,0 +1,1 @@
+"""What each instruction does, against values from outside the simulator."""

@@ -93,7 +93,7 @@ def parse(text: str, field: Field) -> Any:
 
 def save(path: Path, values: Mapping[str, Any]) -> None:
     """Write a .npz file. The rows of a nested field `x` are called `x.0`, `x.1`, and so on."""
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, value in values.items():
         arrays |= (
             {f"{name}.{i}": row for i, row in enumerate(value)} if isinstance(value, list) else {name: value}

@@ -1,6 +1,7 @@
 // Input, Output and InOut: the fields that are connected to tensors.
 #pragma once
 
+#include <ipusim/half_operands.hpp>
 #include <poplar/VectorTypes.hpp>
 
 namespace poplar {

@@ -1,0 +1,119 @@
+"""The names under which a module's functions and variables are linked, and the mode of each function."""
+
+import functools
+import re
+
+from ipusim.compiler.backend.llvm.index import Index
+from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value
+from ipusim.compiler.backend.mir import Address, signed
+from ipusim.objects.model import SUPERVISOR_SUFFIX
+
+_WORD = re.compile(r"(?<![\w.$])[A-Za-z_][\w.]*")
+_NEEDS_WORKER = re.compile(r"\b(?:float|half|exitn?z|exitpos|exitneg)\b")
+
+
+class Linkage:
+    def __init__(self, index: Index, unit: str) -> None:
+        self.index, self._unit = index, re.sub(r"\W", "_", unit)
+        self._supervisor_tables: dict[str, bool] = {}
+
+    def link_name(self, name: str) -> str:
+        entry = self.index.entries.get(name)
+        return f"{name}.{self._unit}" if entry and entry.linkage == "internal" else name
+
+    @functools.cached_property
+    def definitions(self) -> dict[str, str]:
+        """The IR's name for each link name that the module defines."""
+        names = (name for name, entry in self.index.entries.items() if entry.defined)
+        return {self.link_name(name): name for name in names if not name.startswith("llvm.")}
+
+    @functools.cached_property
+    def annotations(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        text_of = functools.cache(lambda name: bytes(self.index.variable(name).initial.payload or b""))
+        for subject, text, *_ in self.index.table("llvm.global.annotations"):
+            found.setdefault(subject.payload, set()).add(text_of(text.payload).rstrip(b"\0").decode("latin-1"))
+        return found
+
+    def has(self, name: str, annotation: str) -> bool:
+        return f"ipusim.{annotation}" in self.annotations.get(name, ())
+
+    def is_aligned(self, symbol: str) -> bool:
+        """Whether a symbol is known to be at a multiple of 4, as everything that we lay out is."""
+        name = self.definitions.get(symbol)
+        return name is not None and self.index.entries[name].linkage != "weak"
+
+    def resolve(self, name: str) -> tuple[str, int]:
+        """What an alias stands for, and the offset from it."""
+        entry = self.index.entries.get(name)
+        if entry is None or entry.kind != "alias":
+            return name, 0
+        target, offset = split_constant(self.index.variable(name).initial)
+        target, more = self.resolve(target or "")
+        return target, offset + more
+
+    def callee(self, name: str, supervisor: bool) -> Address:
+        name, offset = self.resolve(name)
+        if self.has(name, "supervisor") and not self.has(name, "worker") and not self.has(name, "both"):
+            if not supervisor:
+                raise Unsupported(f"worker code cannot call the supervisor function {name}")
+            supervisor = False  # Its plain name is the supervisor's copy.
+        return Address(self.link_name(name) + SUPERVISOR_SUFFIX * supervisor, offset)
+
+    def address(self, name: str, supervisor: bool) -> Address:
+        name, offset = self.resolve(name)
+        suffix = SUPERVISOR_SUFFIX if supervisor and self._has_supervisor_copy(name) else ""
+        return Address(self.link_name(name) + suffix, offset)
+
+    def _has_supervisor_copy(self, name: str) -> bool:
+        """Whether supervisor code that takes this address means to call through it itself.
+
+        That goes for functions that a supervisor can run, and for constant tables of them, such as vtables.
+        """
+        if name not in self._supervisor_tables:
+            self._supervisor_tables[name] = False
+            entry = self.index.entries.get(name)
+            if entry is None or not entry.defined or any(self.has(name, mode) for mode in ("worker", "supervisor", "vertex")):
+                return False
+            if entry.kind == "function":
+                self._supervisor_tables[name] = not _NEEDS_WORKER.search(self.index.body(name))
+            elif self.index.is_constant(name):
+                targets = (self.resolve(other)[0] for other in self.index.references(name))
+                self._supervisor_tables[name] = any(map(self._has_supervisor_copy, targets))
+        return self._supervisor_tables[name]
+
+    def rename_symbols(self, assembly: str) -> str:
+        """Assembly text with the link names of the static functions and variables that it mentions."""
+        return _WORD.sub(lambda word: self.link_name(word[0]) if self.index.is_kept(word[0]) else word[0], assembly)
+
+
+def split_constant(value: Value) -> tuple[str | None, int]:
+    """A constant word as the global that it is relative to, if any, and a number."""
+    if value.kind == "global":
+        return value.payload, 0
+    if value.kind in ("number", "zero"):
+        return None, value.payload or 0
+    if value.kind == "expression":
+        expression: Instruction = value.payload
+        (base, number), *others = map(split_constant, expression.operands)
+        if not others:
+            return base, number
+        if expression.opcode == "getelementptr" and not any(symbol for symbol, _ in others):
+            return base, number + _offset(expression, [signed(index) for _, index in others])
+        if expression.opcode in ("add", "sub") and others[0][0] is None:
+            return base, number + signed(others[0][1]) * (1 if expression.opcode == "add" else -1)
+        if expression.opcode == "sub" and others[0][0] == base:
+            return None, number - others[0][1]
+    raise Unsupported("this initial value cannot be computed when the program is linked")
+
+
+def _offset(expression: Instruction, indices: list[int]) -> int:
+    type = expression.subject
+    assert type
+    offset = indices[0] * type.size
+    for index in indices[1:]:
+        if type.kind == "struct":
+            offset, type = offset + type.offsets[index], type.members[index]
+        else:
+            offset, type = offset + index * type.element.size, type.element
+    return offset

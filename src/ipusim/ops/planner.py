@@ -1,0 +1,179 @@
+"""Choose how to cut a convolution, or a matrix product, so that it fits the tiles and takes few cycles.
+
+The output is cut into blocks, and so is the sum behind each output. `ways` tiles share the sum of one output
+block. If there are more blocks than tiles, the output takes several waves, or the sum several steps.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipusim.arch import link_costs, timing
+from ipusim.arch.target import WORKERS
+from ipusim.graph.runs import Ints, ints
+from ipusim.ops import strides
+from ipusim.ops.arguments import FLOAT, HALF, DType
+from ipusim.ops.partition import Shape, divide_up, part_lengths
+
+STRIDE_BITS = 10
+_MOST_BUFFER_BYTES = 256 * 1024  # Weights and partial sums must fit the interleaved region.
+
+# Measured on the kernel: slots of a worker for each run of positions, and cycles of the supervisor for
+# each block of weights.
+_RUN_SLOTS, _PASS_CYCLES = 12, 70
+_STEP_CYCLES = 2 * (timing.BARRIER + link_costs.EXCHANGE_LATENCY)
+_VERTICES_PER_CYCLE = 4  # Of two plans that are as fast on the chip, the smaller is quicker to simulate.
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A mode of the matrix unit, which turns `inputs` channels into `outputs` with each block of weights."""
+
+    dtype: DType
+    partials: DType
+
+    @property
+    def inputs(self) -> int:
+        return 16 if self.dtype == HALF else 8
+
+    @property
+    def outputs(self) -> int:
+        return 8 if (self.dtype, self.partials) == (HALF, FLOAT) else 16
+
+    @property
+    def slots(self) -> int:
+        """For each position."""
+        return 4 if self.dtype == HALF else 8
+
+    def in_stride(self, stride: Any, groups: Any) -> Any:
+        """64-bit words from the last load of one position to the first of the next."""
+        return strides.get_transformed_in_stride(1, stride * groups, 0, 8 // self.dtype.itemsize, self.inputs)
+
+    def out_stride(self, groups: Any) -> Any:
+        elements = strides.get_transformed_out_stride(
+            groups, self.outputs, self.outputs, self.partials == FLOAT, flip=False
+        )
+        return elements * self.partials.itemsize // 8
+
+
+@dataclass(frozen=True)
+class Problem:
+    unit: Unit
+    positions: Shape  # Of the output: images, rows, columns.
+    outputs: int  # Channels.
+    inputs: int
+    kernel: Shape
+    stride: Shape
+    dilation: Shape
+
+    @property
+    def output_shape(self) -> Shape:
+        """Images, rows, columns and groups of channels."""
+        return (*self.positions, divide_up(self.outputs, self.unit.outputs))
+
+    @property
+    def sum_shape(self) -> Shape:
+        """Groups of input channels, and the rows and columns of the filter."""
+        return (divide_up(self.inputs, self.unit.inputs), *self.kernel)
+
+    def extent(self, axis: int, outputs: Any, taps: Any) -> Any:
+        """The rows (axis 0) or columns (1) of input that so many outputs and filter taps span."""
+        return (outputs - 1) * self.stride[axis] + (taps - 1) * self.dilation[axis] + 1
+
+    def buffer_sizes(self, output_block: Any, sum_block: Any) -> tuple[Any, Any, Any]:
+        """The elements of input, weights and partial sums on a tile."""
+        (images, rows, columns, out_groups), (in_groups, tall, wide) = output_block, sum_block
+        inputs, outputs = in_groups * self.unit.inputs, out_groups * self.unit.outputs
+        return (
+            images * self.extent(0, rows, tall) * self.extent(1, columns, wide) * inputs,
+            inputs * tall * wide * outputs,
+            images * rows * columns * outputs,
+        )
+
+
+class Plan(NamedTuple):
+    output_block: Shape
+    sum_block: Shape
+    ways: int
+    bytes: int  # The most that a tile needs, beyond an even share of the result.
+
+
+def _nested_blocks(shape: Shape, most: int) -> list[Shape]:
+    """Blocks that cut an axis only when those before it are cut right down."""
+    return [
+        (1,) * axis + (part,) + shape[axis + 1 :]
+        for axis, length in enumerate(shape)
+        for part in part_lengths(length, most)
+        if part < length or axis == 0
+    ]
+
+
+def _candidates(problem: Problem) -> tuple[list[Ints], list[Ints]]:
+    """Lengths of output blocks and of sum blocks, as arrays that broadcast to every combination."""
+    long_axes = sum(length > 1 for length in problem.positions + problem.kernel)
+    choices = [
+        _nested_blocks(problem.positions, 128 // max(long_axes, 1)),
+        _nested_blocks(problem.output_shape[3:], 24),
+        _nested_blocks(problem.sum_shape[:1], 24),
+        _nested_blocks(problem.kernel, 4),
+    ]
+    lengths = [
+        column.reshape([-1 if other == axis else 1 for other in range(len(choices))])
+        for axis, blocks in enumerate(choices)
+        for column in ints(blocks).T
+    ]
+    return lengths[:4], lengths[4:]
+
+
+def _up(numerator: Any, denominator: Any) -> Any:
+    return np.ceil(numerator / denominator)
+
+
+def plan(problem: Problem, tiles: int, free: int) -> Plan:
+    """The fastest plan that needs at most `free` bytes of each tile, or failing that the smallest."""
+    unit = problem.unit
+    output_block, sum_block = ([length.astype(float) for length in block] for block in _candidates(problem))
+    (images, rows, columns, out_groups), (in_groups, tall, wide) = output_block, sum_block
+    output_blocks = math.prod(map(_up, problem.output_shape, output_block))
+    sum_blocks = math.prod(map(_up, problem.sum_shape, sum_block))
+    steps = _up(sum_blocks, np.maximum(tiles // output_blocks, 1))
+    ways = _up(sum_blocks, steps)
+    waves = _up(output_blocks, tiles // ways)
+
+    in_size, weight_size, partial_size = problem.buffer_sizes(output_block, sum_block)
+    operand_bytes = (in_size + weight_size) * unit.dtype.itemsize
+    partial_bytes = partial_size * unit.partials.itemsize
+    lines = images * rows
+    table_bytes = 8 * in_groups * tall * wide + 24 * (lines + 2 * WORKERS)
+    result_share = math.prod(problem.positions) * problem.outputs / tiles
+    real_share = np.minimum(problem.outputs / (out_groups * unit.outputs), 1) * partial_size / ways
+    uneven = np.maximum(waves * real_share - result_share, 0) * unit.dtype.itemsize
+    # The partial sums are gathered once more to be added up, and their sum may be copied on its way out.
+    needed = operand_bytes + partial_bytes * (2 + 1 / ways) + table_bytes + uneven
+
+    runs = _up(lines, WORKERS) + (lines % WORKERS > 0) * (lines > 1)
+    slots = unit.slots * _up(lines * columns, WORKERS) + runs * (_RUN_SLOTS + 2 * unit.slots)
+    multiply = out_groups * in_groups * tall * wide * (slots * timing.SLOT + _PASS_CYCLES)
+    exchange = link_costs.EXCHANGE_BYTES_PER_CYCLE
+    finish = partial_bytes / 8 * (1 + 8 / ways) + (ways > 1) * partial_bytes / exchange
+    cycles = waves * (steps * (_STEP_CYCLES + operand_bytes / exchange + multiply) + _STEP_CYCLES + finish)
+    cycles += output_blocks * sum_blocks / _VERTICES_PER_CYCLE
+
+    longest = 1 << STRIDE_BITS - 1
+    possible = (unit.in_stride(problem.stride[1], in_groups) < longest) | (columns == 1)
+    possible = possible & (unit.out_stride(out_groups) < longest)
+    possible = possible & (operand_bytes + partial_bytes <= _MOST_BUFFER_BYTES)
+    # Variables that are added later need memory too, so half is left for them if that can be done.
+    for allowed in (free / 2, free):
+        if (fits := possible & (needed <= allowed)).any():
+            scores = np.where(fits, cycles, np.inf)
+            break
+    else:
+        scores = np.where(possible, needed, np.inf)
+
+    def chosen(values: Any) -> int:
+        return int(np.broadcast_to(values, scores.shape).flat[scores.argmin()])
+
+    return Plan(tuple(map(chosen, output_block)), tuple(map(chosen, sum_block)), chosen(ways), chosen(needed))

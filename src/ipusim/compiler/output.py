@@ -21,13 +21,14 @@ def object_file(codelets: Codelets) -> bytes:
             with contextlib.suppress(CompileError):
                 if symbol not in lowered and (obj := unit.provide(symbol)):
                     lowered[symbol] = obj
-        objects += [obj for symbol, obj in lowered.items() if _counts(codelets, symbol, obj)]
+        counting = [obj for symbol, obj in lowered.items() if _counts(codelets, symbol, obj)]
+        objects += {id(obj): obj for obj in counting}.values()
         objects.append(ObjectFile(unit.name, codelets.arch, initializers=unit.initializers()))
     return write_elf(objects, codelets.vertices.values(), codelets.arch)
 
 
 def assembly_text(unit: Unit, vertices: Iterable[Vertex]) -> str:
-    return "\n".join(map(unit.assembly, _lower(unit, vertices)))
+    return "\n".join(map(unit.assembly, dict.fromkeys(unit.symbols[name] for name in _lower(unit, vertices))))
 
 
 def _counts(codelets: Codelets, symbol: str, obj: ObjectFile) -> bool:

@@ -35,7 +35,7 @@ class Unit:
         self._key = cache.digest(key, cache.fingerprint("compiler/backend", "compiler/unit.py"))
         self._objects: dict[str, ObjectFile] = {}
         index = json.loads(cache.remember("symbols", self._key, self._index))
-        self.symbols: dict[str, None] = dict.fromkeys(index["symbols"])
+        self.symbols: dict[str, str] = index["symbols"]  # With the symbol whose object defines each.
         self._initializers: list[str] = index["initializers"]
         self._stack_records: dict[str, str] = index["stacks"]
 
@@ -53,17 +53,14 @@ class Unit:
     def _module(self) -> "Module":
         from ipusim.compiler.backend import Module
 
-        return Module(self.ir, arch=self._arch, unit=self._tag, optimise=self._optimise)
+        return Module(self.ir, unit=self._tag, optimise=self._optimise)
 
     def _index(self) -> bytes:
-        defined = self._module.symbols
-        plain = list(defined)
-        copies = [name + SUPERVISOR_SUFFIX for name in plain if name + SUPERVISOR_SUFFIX in defined]
         stacks = {
             re.sub(r'["\s]', "", unquote(name + '"')): f"{size}, {kind}"
             for kind, size, name in _STACK_RECORD.findall(self.ir)
         }
-        index = {"symbols": plain + copies, "initializers": list(self._module.initializers), "stacks": stacks}
+        index = {"symbols": self._module.symbols, "initializers": list(self._module.initializers), "stacks": stacks}
         return json.dumps(index).encode()
 
     def initializers(self) -> list[str]:
@@ -76,6 +73,7 @@ class Unit:
         return text
 
     def provide(self, symbol: str) -> ObjectFile | None:
+        symbol = self.symbols.get(symbol, symbol)
         if symbol in self.symbols and symbol not in self._objects:
             key = cache.digest(self._key, symbol, cache.fingerprint(*ASSEMBLER_SOURCES))
             self._objects[symbol] = serial.load_object(

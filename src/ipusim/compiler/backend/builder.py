@@ -127,7 +127,8 @@ class Builder:
                 return self.op("add", a, -b)
             case "andc":
                 return self.op("and", a, ~b)
-            case "add" if type(a) is Address:
+            # Further from its symbol, as in `table - 1000000`, an address might not fit `setzi`.
+            case "add" if type(a) is Address and abs(signed(a.offset + b)) < 1 << 16:
                 return Address(a.base, signed(a.offset + b))
             case "mul" if b & b - 1 == 0:
                 return self.op("shl", a, b.bit_length() - 1) if b else 0
@@ -176,6 +177,8 @@ class Builder:
         """A word that is cheaper to test against zero, and whether the condition holds when it is not."""
         holds = True
         while True:
+            if type(condition) is Reg and condition.definition and "of mask" in condition.definition.flags:
+                return condition.definition.uses[0], holds
             if (inner := defined_by(condition, "cmpeq")) and inner[1] == 0:
                 condition, holds = inner[0], not holds
             elif (inner := defined_by(condition, "cmpne")) and inner[1] == 0:
@@ -224,6 +227,15 @@ class Builder:
         if type(word) is not Reg or word.file == "m":
             return word
         return inner[0] if (inner := defined_by(word, "mtoa")) else self.main("atom", word)
+
+    def source_of(self, word: Operand) -> Operand:
+        """The same bits before they moved between the files."""
+        return inner[0] if (inner := defined_by(word, "atom", "mtoa")) else word
+
+    def constant_register(self, constant: Operand, file: str, width: int) -> Reg:
+        result = self.function.new_reg(file, width)
+        self.emit("copy", [result], [constant])
+        return result
 
     def to_aux(self, word: Operand) -> Operand:
         """The same bits in the aux file. That takes a store and a load, so bitwise work is redone there."""

@@ -62,10 +62,10 @@ class Linkage:
 
     def address(self, name: str, supervisor: bool) -> Address:
         name, offset = self.resolve(name)
-        suffix = SUPERVISOR_SUFFIX if supervisor and self._has_supervisor_copy(name) else ""
+        suffix = SUPERVISOR_SUFFIX if supervisor and self.has_supervisor_copy(name) else ""
         return Address(self.link_name(name) + suffix, offset)
 
-    def _has_supervisor_copy(self, name: str) -> bool:
+    def has_supervisor_copy(self, name: str) -> bool:
         """Whether supervisor code that takes this address means to call through it itself.
 
         That goes for functions that a supervisor can run, and for constant tables of them, such as vtables.
@@ -79,12 +79,12 @@ class Linkage:
                 self._supervisor_tables[name] = not _NEEDS_WORKER.search(self.index.body(name))
             elif self.index.is_constant(name):
                 targets = (self.resolve(other)[0] for other in self.index.references(name))
-                self._supervisor_tables[name] = any(map(self._has_supervisor_copy, targets))
+                self._supervisor_tables[name] = any(map(self.has_supervisor_copy, targets))
         return self._supervisor_tables[name]
 
     def rename_symbols(self, assembly: str) -> str:
         """Assembly text with the link names of the static functions and variables that it mentions."""
-        return _WORD.sub(lambda word: self.link_name(word[0]) if self.index.is_kept(word[0]) else word[0], assembly)
+        return _WORD.sub(lambda word: self.link_name(word[0]) if word[0] in self.index.kept else word[0], assembly)
 
 
 def split_constant(value: Value) -> tuple[str | None, int]:

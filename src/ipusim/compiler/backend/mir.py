@@ -1,16 +1,16 @@
 """Machine IR: Colossus instructions on virtual registers, in SSA form until `leave_ssa`.
 
-Until `encode_immediates`, any operand may be a constant. Beside the chip's mnemonics there are:
+Until `fit_operands`, any operand may be a constant. Beside the chip's mnemonics there are:
 
     copy, phi        as usual                        sext x, n       sign-extend from n bits
     pack, part       join and split register groups  mtoa            move from the main file to the aux file
     arguments, call  the two ends of a call          asm             inline assembly
-    aux_movz         `movz` for aux registers        spill, reload   to and from a frame slot
-    count            start a loop counter            stack_address, set_stack   read and move $sp
+    aux_movz         `movz` for aux registers        count           start a loop counter
+    get_stack, set_stack   read and move $sp         above_outgoing  skip the space for arguments
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ipusim.isa.table import forms_of
@@ -55,6 +55,7 @@ def physical(id: int, width: int = 1) -> Reg:
 
 
 FP, LR, SP, WORKER_BASE, VERTEX_BASE, MZERO = map(physical, (9, 10, 11, 12, 13, 15))
+CALL_TARGET = physical(6)
 AZERO, AZEROS = physical(AUX + 15), physical(AUX + 14, 2)
 CALLER_SAVED = (*range(7), *range(AUX, AUX + 6))
 CALLEE_SAVED = (7, 8, 9, 10, AUX + 6, AUX + 7)
@@ -64,7 +65,7 @@ CALLEE_SAVED = (7, 8, 9, 10, AUX + 6, AUX + 7)
 class Slot:
     """Space in the frame."""
 
-    kind: str  # "local", "spill", "incoming" or "outgoing"
+    kind: str  # "local", "spill", "incoming" or "outgoing"; or "far", a local beyond the reach of an offset
     size: int = 0
     align: int = 4
     offset: int = 0  # From the bottom of the frame, once that is laid out.
@@ -114,14 +115,14 @@ class Instr:
         """The half of a bundle that this can be, if any."""
         if self.op == "asm":
             return self.flags[0] if self.flags else None
-        lanes = _lanes(self.op)
+        lanes = lanes_of_mnemonic(self.op)
         if len(lanes) == 2:
             return "main" if self.defs[0].file == "m" else "aux"
         return lanes[0] if lanes else None
 
 
 @functools.cache
-def _lanes(op: str) -> tuple[str, ...]:
+def lanes_of_mnemonic(op: str) -> tuple[str, ...]:
     forms = forms_of(op.partition(":")[0])
     return tuple({form.lane for form in forms if form.coissue and form.category == "-"})
 
@@ -129,8 +130,8 @@ def _lanes(op: str) -> tuple[str, ...]:
 class Block:
     """Phi operands are in the order of `predecessors`. A conditional branch takes `successors[0]`.
 
-    Terminators: bri, brz, brnz, brneg, brpos, brnzdec, repeat (`brnzdec` with a count of passes, which may
-    become `rpt`), table, return, exitz, exitnz and trap.
+    Terminators: bri, brz, brnz, brneg, brpos, repeat (with a count of passes; it becomes brnzdec or rpt),
+    table, return, exitz, exitnz and trap.
     """
 
     def __init__(self, number: int) -> None:
@@ -147,16 +148,20 @@ class Block:
         return [*self.phis, *self.body, self.terminator]
 
     @property
+    def is_cold(self) -> bool:
+        return self.terminator.op == "trap"
+
+    @property
     def weight(self) -> float:
         """A guess at how often this runs."""
-        if self.terminator.op == "trap":
+        if self.is_cold:
             return 0.01
         return 8.0 ** min(self.loop.depth, 8) if self.loop else 1.0
 
 
 @dataclass(eq=False)
 class Loop:
-    """A natural loop with one way in and one way back, whose exits lead to blocks of their own."""
+    """A natural loop with one way in and one way back."""
 
     header: Block
     preheader: Block
@@ -165,9 +170,13 @@ class Loop:
     parent: "Loop | None" = None
     children: list["Loop"] = field(default_factory=list)
     depth: int = 1
+    spine: list[Block] = field(default_factory=list)  # Its own blocks that every whole pass runs, in order.
 
-    def exits(self) -> list[Block]:
-        return [target for block in self.blocks for target in block.successors if target not in self.blocks]
+    def instructions(self) -> Iterator[Instr]:
+        return (instr for block in self.blocks for instr in block.instructions())
+
+    def defined(self) -> set[Reg]:
+        return {reg for instr in self.instructions() for reg in instr.defs}
 
 
 class Function:
@@ -175,6 +184,7 @@ class Function:
         self.name, self.number = name, number  # The number makes labels unique in the unit.
         self.supervisor, self.vertex = supervisor, vertex
         self.naked = False
+        self.optimise = True
         self.location: str | None = None
         self.blocks: list[Block] = []
         self.loops: list[Loop] = []  # Inner loops first.
@@ -196,7 +206,7 @@ class Function:
         self.blocks.append(Block(self._block_count))
         return self.blocks[-1]
 
-    def new_slot(self, kind: str, size: int, align: int) -> Slot:
+    def new_slot(self, size: int, align: int, kind: str = "local") -> Slot:
         self.slots.append(Slot(kind, size, align))
         return self.slots[-1]
 
@@ -209,20 +219,15 @@ class Function:
             yield from block.body
             yield block.terminator
 
-    def users(self) -> dict[Reg, list[tuple[Block, Instr]]]:
-        users: dict[Reg, list[tuple[Block, Instr]]] = {}
-        for block in self.blocks:
-            for instr in block.instructions():
-                for use in instr.uses:
-                    if type(use) is Reg:
-                        users.setdefault(use, []).append((block, instr))
-        return users
-
     def replace(self, replacements: dict[Reg, Operand]) -> None:
         """Rewrite every use of these registers."""
         if replacements:
             for instr in self.instructions():
                 instr.uses = [resolve(use, replacements) for use in instr.uses]
+
+
+def registers_in(operands: Iterable[Operand]) -> list[Reg]:
+    return [operand for operand in operands if type(operand) is Reg]
 
 
 def resolve(operand: Operand, replacements: dict[Reg, Operand]) -> Operand:

@@ -65,6 +65,19 @@ class Index:
     def variable(self, name: str) -> Variable:
         return self._parser(self.line(self.entries[name].start)).variable()
 
+    def body(self, function: str) -> str:
+        start = self.entries[function].start
+        return self.text[start : self.text.index("\n}", start)]
+
+    def is_constant(self, variable: str) -> bool:
+        return re.match(r"(?:\w+ )*?constant ", self.line(self.entries[variable].start)) is not None
+
+    @functools.cached_property
+    def kept(self) -> set[str]:
+        """The globals that are marked `used`, which assembly text may name."""
+        lists = [name for name in ("llvm.used", "llvm.compiler.used") if name in self.entries]
+        return {kept for name in lists for kept in self.references(name)}
+
     def references(self, variable: str) -> list[str]:
         """The globals that a variable's initial value names."""
         return [name_of(token) for token in _GLOBAL.findall(self.line(self.entries[variable].start)) if token]
@@ -94,8 +107,7 @@ class Index:
         return {label: number for number, label in enumerate(labels, 1)}
 
     def definition(self, name: str) -> Definition:
-        start = self.entries[name].start
-        first, *lines = self.text[start : self.text.index("\n}", start)].split("\n")
+        first, *lines = self.body(name).split("\n")
         header = self._parser(first)
         extension = "signext" if "signext" in header.keywords() else ""
         result = header.type()
@@ -105,7 +117,7 @@ class Index:
         for number, parameter in enumerate(unnamed):
             parameter.payload = parameter.payload or str(number)
         blocks = self._blocks(lines, entry=str(len(unnamed)))
-        return Definition(result, extension, parameters, variadic, blocks, header.after("!dbg"))
+        return Definition(name, result, extension, parameters, variadic, blocks, header.after("!dbg"))
 
     def _blocks(self, lines: list[str], entry: str) -> dict[str, list[Instruction]]:
         blocks: dict[str, list[Instruction]] = {}

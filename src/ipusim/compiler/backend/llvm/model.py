@@ -49,6 +49,7 @@ class Instruction:
 class Definition:
     """A function with a body."""
 
+    name: str
     result: Type
     extension: str
     parameters: list[Value]

@@ -39,6 +39,7 @@ def select_instructions(function: Function, definition: Definition, linkage: Lin
     calls.receive_arguments(s)
     for s.label in order:
         s.block = s.blocks[s.label]
+        s.entered.add(s.label)
         for instruction in blocks[s.label]:
             s.location = instruction.location or s.location
             is_phi = instruction.opcode == "phi"

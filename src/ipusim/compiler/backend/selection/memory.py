@@ -2,7 +2,7 @@
 
 from ipusim.compiler.backend.llvm.model import Instruction, Unsupported
 from ipusim.compiler.backend.llvm.types import VOID, WORD, round_up
-from ipusim.compiler.backend.mir import BARRIER, Address, Operand, signed
+from ipusim.compiler.backend.mir import BARRIER, Address, Constraints, Operand, signed
 from ipusim.compiler.backend.selection import access, calls, shapes
 from ipusim.compiler.backend.selection.access import Place
 from ipusim.compiler.backend.selection.arithmetic import Words
@@ -43,7 +43,8 @@ def alloca(s: Selector, instruction: Instruction) -> Words:
     slack = max(instruction.align - STACK_ALIGNMENT, 0)
     size = s.op("add", s.op("mul", count, instruction.subject.size), slack + STACK_ALIGNMENT - 1)
     bottom = s.op("sub", s.main("get_stack", effect=BARRIER), s.op("andc", size, STACK_ALIGNMENT - 1))
-    s.emit("set_stack", [s.function.new_reg(), s.function.new_reg()], [bottom], BARRIER)
+    for_check = [s.function.new_reg(), s.function.new_reg()]
+    s.emit("set_stack", for_check, [bottom], BARRIER, Constraints(early=(0, 1)))
     start = s.main("above_outgoing", bottom)
     return [s.op("andc", s.op("add", start, slack), instruction.align - 1) if slack else start]
 

@@ -46,6 +46,7 @@ class Selector(Builder):
         self.definition, self.linkage = definition, linkage
         self.label = ""  # Of the IR block at hand.
         self.blocks: dict[str, Block] = {}
+        self.entered: set[str] = set()
         self.phi_inputs: dict[Block, dict[str, list[Value]]] = {}  # By the label that they come from.
         self.values: dict[str, Words] = {}
         self.masks: dict[str, Mask] = {}
@@ -233,12 +234,15 @@ class Selector(Builder):
         target = self.blocks[label]
         if not target.phis:
             return target
-        source, self.block = self.block, self.function.new_block()
+        source, edge = self.block, self.function.new_block()
+        # On the way back into a loop the edge stays empty, so that a loop can be a single block.
+        self.block = source if label in self.entered else edge
         inputs = [reg for value in self.phi_inputs[target][self.label] for reg in self.in_registers(value)]
+        self.block = edge
         for phi, operand in zip(target.phis, inputs, strict=True):
             phi.uses.append(operand)
         self.jump(target)
-        edge, self.block = self.block, source
+        self.block = source
         return edge
 
     def new_phi(self, block: Block, reg: Reg) -> None:

@@ -1,0 +1,116 @@
+"""Accesses that walk through memory in a loop get a pointer of their own, which they step as they go."""
+
+from typing import NamedTuple
+
+from ipusim.compiler.backend.builder import Builder
+from ipusim.compiler.backend.evolution import Evolutions, Sum
+from ipusim.compiler.backend.mir import (
+    ACCESS_SIZES,
+    LOAD_SIZES,
+    Block,
+    Constraints,
+    Function,
+    Instr,
+    Loop,
+    Operand,
+    Reg,
+    signed,
+)
+
+MAX_POINTERS = 7  # With more, some would be spilled, and be stored as well as loaded in every pass.
+_STRIDES = range(-128, 128)
+
+
+class Access(NamedTuple):
+    block: Block
+    instr: Instr
+    start: Sum
+
+
+class Stream(NamedTuple):
+    """Accesses at constant distances from each other, in the order in which they run."""
+
+    step: Sum
+    accesses: list[Access]
+
+
+def _streams(loop: Loop, evolutions: Evolutions) -> list[Stream]:
+    streams: dict[object, Stream] = {}
+    for block in loop.spine:
+        for instr in block.body:
+            address = evolutions.of(instr.uses[-3]) if instr.op in ACCESS_SIZES and instr.uses[-1] == 0 else None
+            if address and address.step != Sum():
+                stream = Stream(address.step, [])
+                stream = streams.setdefault((frozenset(address.start.terms), address.step), stream)
+                stream.accesses.append(Access(block, instr, address.start))
+    return list(streams.values())
+
+
+def _variable(function: Function, loop: Loop, first: Operand) -> tuple[Reg, Instr]:
+    """A phi whose input from the latch is still to be set."""
+    reg = function.new_reg()
+    reg.definition = Instr("phi", [reg], [first, first], loop.header.instructions()[0].location)
+    loop.header.phis.append(reg.definition)
+    return reg, reg.definition
+
+
+def _advance(function: Function, evolutions: Evolutions, access: Access, pointer: Reg, distance: Sum) -> Reg:
+    """Make an access at `pointer`, and return the pointer moved on."""
+    instr = access.instr
+    instr.uses[-3] = pointer
+    if distance == Sum():
+        return pointer
+    following, stride = function.new_reg(), distance.divided(ACCESS_SIZES[instr.op])
+    if stride is None:
+        following.definition = Instr("add", [following], [pointer, evolutions.compute(distance)], instr.location)
+        access.block.body.insert(access.block.body.index(instr) + 1, following.definition)
+        return following
+    amount, source = evolutions.compute(stride), instr.uses[: instr.op not in LOAD_SIZES]
+    from_main = instr.op == "st32" and not (type(source[0]) is Reg and source[0].file == "a")
+    if from_main and not (type(amount) is int and signed(amount) in _STRIDES):
+        instr.op, instr.uses = "stm32step", [*source, pointer, amount]
+    else:
+        instr.op, instr.uses = instr.op + "step", [*source, 0, pointer, amount]
+    instr.constraints = Constraints(ties={len(instr.defs): len(instr.uses) - 2})
+    instr.defs.append(following)
+    following.definition = instr
+    return following
+
+
+def _chain(function: Function, loop: Loop, evolutions: Evolutions, stream: Stream) -> None:
+    starts = [access.start for access in stream.accesses]
+    pointer, phi = _variable(function, loop, evolutions.compute(starts[0]))
+    for access, following in zip(stream.accesses, [*starts[1:], starts[0] + stream.step], strict=True):
+        pointer = _advance(function, evolutions, access, pointer, following - access.start)
+    phi.uses[loop.header.predecessors.index(loop.latch)] = pointer
+
+
+def _share_offsets(function: Function, loop: Loop, evolutions: Evolutions, streams: list[Stream]) -> None:
+    """Streams with the same step add one moving offset to their fixed bases."""
+    offsets: dict[Sum, Reg] = {}
+    for step, accesses in streams:
+        if step not in offsets:
+            offsets[step], phi = _variable(function, loop, 0)
+            moved = Builder(function, loop.latch, phi.location).op("add", offsets[step], evolutions.compute(step))
+            phi.uses[loop.header.predecessors.index(loop.latch)] = moved
+        lowest = min((access.start for access in accesses), key=lambda start: start.constant)
+        base = evolutions.compute(lowest)
+        for _, instr, start in accesses:
+            index, rest = divmod(start.constant - lowest.constant, ACCESS_SIZES[instr.op])
+            if rest or index >= 4096:
+                instr.uses[-3:] = evolutions.compute(start), offsets[step], 0
+            else:
+                instr.uses[-3:] = base, offsets[step], index
+
+
+def step_pointers(function: Function) -> None:
+    for loop in function.loops:
+        if loop.children or any(instr.op == "call" for instr in loop.instructions()):
+            continue  # Registers are scarce there, and addresses a small part of the work.
+        evolutions = Evolutions(function, loop)
+        streams = _streams(loop, evolutions)
+        if len(streams) > MAX_POINTERS:
+            _share_offsets(function, loop, evolutions, streams)
+        else:
+            for stream in streams:
+                _chain(function, loop, evolutions, stream)

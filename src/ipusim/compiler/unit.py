@@ -60,7 +60,11 @@ class Unit:
             re.sub(r'["\s]', "", unquote(name + '"')): f"{size}, {kind}"
             for kind, size, name in _STACK_RECORD.findall(self.ir)
         }
-        index = {"symbols": self._module.symbols, "initializers": list(self._module.initializers), "stacks": stacks}
+        index = {
+            "symbols": self._module.symbols,
+            "initializers": list(self._module.initializers),
+            "stacks": stacks,
+        }
         return json.dumps(index).encode()
 
     def initializers(self) -> list[str]:

@@ -80,19 +80,29 @@ class Module:
             raise CompileError(str(error), *places[0] if places else [self._locations.source_file]) from None
         for exported in (link_name, *self._aliases[link_name]):
             own = self._linkage.definitions[exported.removesuffix(SUPERVISOR_SUFFIX)]
-            listing.add(f".{'weak' if self._index.entries[own].linkage == 'weak' else 'globl'} {symbol(exported)}")
+            listing.add(
+                f".{'weak' if self._index.entries[own].linkage == 'weak' else 'globl'} {symbol(exported)}"
+            )
             if exported != link_name:
-                listing.add(f".set {symbol(exported)}, {operand_text(Address(link_name, self._linkage.resolve(own)[1]))}")
+                listing.add(
+                    f".set {symbol(exported)}, {operand_text(Address(link_name, self._linkage.resolve(own)[1]))}"
+                )
         text = "\n".join(listing.lines) + "\n"
         return text + "".join(f"\t.weak {symbol(weak)}\n" for weak in self._optional if weak in text)
 
     @functools.cached_property
     def _optional(self) -> list[str]:
-        return [name for name, entry in self._index.entries.items() if entry.linkage == "weak" and not entry.defined]
+        return [
+            name
+            for name, entry in self._index.entries.items()
+            if entry.linkage == "weak" and not entry.defined
+        ]
 
     def _function(self, name: str, link_name: str, listing: Listing) -> None:
         has = functools.partial(self._linkage.has, name)
-        supervisor = link_name.endswith(SUPERVISOR_SUFFIX) or (has("supervisor") and not has("worker") and not has("both"))
+        supervisor = link_name.endswith(SUPERVISOR_SUFFIX) or (
+            has("supervisor") and not has("worker") and not has("both")
+        )
         number = 2 * self._index.entries[name].start + supervisor
         function = Function(link_name, number, supervisor, has("vertex"))
         definition = self._index.definition(name)

@@ -25,7 +25,7 @@ def _fold(instr: Instr, nearby: set[Instr]) -> None:
         """Looking through work done outside the loop would only keep more registers busy in it."""
         return list(defined_by(operand, op)) if type(operand) is Reg and operand.definition in nearby else []
 
-    if (inner := parts(base, "add")) and type(inner[1]) is int:
+    if (inner := list(defined_by(base, "add"))) and type(inner[1]) is int:
         index, rest = divmod(signed(inner[1]), size)
         if not rest and index in OFFSETS:
             base, offset = inner[0], index

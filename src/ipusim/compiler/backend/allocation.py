@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 from ipusim.compiler.backend.coalescing import ends_of_copy, rename_all
 from ipusim.compiler.backend.liveness import Ranges
 from ipusim.compiler.backend.llvm.model import Unsupported
-from ipusim.compiler.backend.mir import AUX, CALLEE_SAVED, FIRST_VIRTUAL, FP, Function, Instr, Reg, registers_in
+from ipusim.compiler.backend.mir import (
+    AUX,
+    CALLEE_SAVED,
+    FIRST_VIRTUAL,
+    FP,
+    Function,
+    Instr,
+    Reg,
+    registers_in,
+)
 from ipusim.compiler.backend.spilling import Spiller
 
 _FILES = {"m": range(11), "a": range(AUX, AUX + 8)}
@@ -37,7 +46,9 @@ class _Colouring:
         for candidate in self._candidates():
             candidate.start = (candidate.points & -candidate.points).bit_length() - 1
             candidate.end = candidate.points.bit_length()
-            candidate.weight *= spiller.reluctance(candidate.group) / (candidate.points.bit_count() + _SHORTEST)
+            candidate.weight *= spiller.reluctance(candidate.group) / (
+                candidate.points.bit_count() + _SHORTEST
+            )
             self._enqueue(candidate)
 
     def _candidates(self) -> list[_Candidate]:
@@ -93,7 +104,9 @@ class _Colouring:
             tenant
             for index, lane in enumerate(candidate.group.lanes)
             for tenant, points in self._tenants[first + index].items()
-            if tenant.start < candidate.end and candidate.start < tenant.end and points & self._ranges.points[lane]
+            if tenant.start < candidate.end
+            and candidate.start < tenant.end
+            and points & self._ranges.points[lane]
         ]
 
     def _evict_for(self, candidate: _Candidate, places: list[int]) -> int | None:

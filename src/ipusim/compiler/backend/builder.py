@@ -204,7 +204,11 @@ class Builder:
         bits = max(bits_of(chosen), bits_of(otherwise))
         if bits_of(condition) == 1:
             if bits == 1 and (otherwise == 0 or chosen == 1):
-                return self.op("and", condition, chosen) if otherwise == 0 else self.op("or", condition, otherwise)
+                return (
+                    self.op("and", condition, chosen)
+                    if otherwise == 0
+                    else self.op("or", condition, otherwise)
+                )
             if otherwise == 0 and type(chosen) is int and abs(signed(chosen)) < 0x8000:
                 return self.op("mul", condition, chosen)
         return self._conditional_move("movz", self.function.new_reg(bits=bits), condition, chosen, otherwise)

@@ -1,15 +1,21 @@
-"""Give the two ends of a copy one register wherever they are never live together."""
+"""Give the two ends of a copy one register wherever they never hold different values at once."""
 
 from collections.abc import Callable
 
-from ipusim.compiler.backend.liveness import Ranges
-from ipusim.compiler.backend.mir import FIRST_VIRTUAL, Function, Instr, Reg, physical
+from ipusim.compiler.backend.liveness import Ranges, lanes_written
+from ipusim.compiler.backend.mir import FIRST_VIRTUAL, Block, Function, Instr, Reg, physical
 
 
 def rename(instr: Instr, new_id: Callable[[int], int]) -> None:
     def renamed(reg: Reg) -> Reg:
         id = new_id(reg.id)
-        return reg if id == reg.id else physical(id, reg.width) if id < FIRST_VIRTUAL else Reg(id, reg.file, reg.width)
+        return (
+            reg
+            if id == reg.id
+            else physical(id, reg.width)
+            if id < FIRST_VIRTUAL
+            else Reg(id, reg.file, reg.width)
+        )
 
     instr.defs = [renamed(reg) for reg in instr.defs]
     instr.uses = [renamed(use) if type(use) is Reg else use for use in instr.uses]
@@ -27,8 +33,22 @@ def ends_of_copy(instr: Instr) -> tuple[Reg, ...]:
     return (instr.defs[0], source) if instr.op == "copy" and type(source := instr.uses[0]) is Reg else ()
 
 
+def _copies(block: Block, start: int) -> list[tuple[Reg, Reg, int]]:
+    """Copies between virtual registers, each with the points after it at which its ends are still equal."""
+    instructions, found = block.instructions(), []
+    rewritten: dict[int, int] = {}
+    for position in reversed(range(len(instructions))):
+        ends = ends_of_copy(instructions[position])
+        if ends and min(end.id for end in ends) >= FIRST_VIRTUAL:
+            until = min(rewritten.get(lane, len(instructions)) for end in ends for lane in end.lanes)
+            found.append((ends[0], ends[1], (1 << 2 * until) - (2 << 2 * position) << start))
+        rewritten.update(dict.fromkeys(lanes_written(instructions[position]), position))
+    return found[::-1]
+
+
 def coalesce(function: Function) -> None:
-    groups, points = function.groups, Ranges(function).points
+    groups, ranges = function.groups, Ranges(function)
+    points = list(ranges.points)
     homes: dict[int, int] = {}  # From the first lane of a group to the lane where it now starts.
 
     def find(lane: int) -> int:
@@ -37,16 +57,17 @@ def coalesce(function: Function) -> None:
         return lane
 
     for block in sorted(function.blocks, key=lambda block: -block.weight):
-        for ends in filter(None, map(ends_of_copy, block.body)):
-            if min(end.id for end in ends) < FIRST_VIRTUAL:
-                continue
-            inner, outer = sorted((find(end.id) for end in ends), key=lambda lane: (groups[lane].width, -lane))
+        for target, source, equal in _copies(block, ranges.starts[block]):
+            inner, outer = sorted((find(target.id), find(source.id)), key=lambda id: (groups[id].width, -id))
             small, large = groups[inner], groups[outer]
             start = outer - (inner - small.id)
             if small is large or (start - large.id) % small.width:
                 continue
-            if not any(points[lane] & points[start + index] for index, lane in enumerate(small.lanes)):
+            overlaps = {lane: points[lane] & points[home] for home, lane in enumerate(small.lanes, start)}
+            for index, (one, other) in enumerate(zip(target.lanes, source.lanes, strict=True)):
+                overlaps[inner + index] &= ~(equal & ranges.points[one] & ranges.points[other])
+            if not any(overlaps.values()):
                 homes[small.id] = start
-                for index, lane in enumerate(small.lanes):
-                    points[start + index] |= points[lane]
+                for home, lane in enumerate(small.lanes, start):
+                    points[home] |= points[lane]
     rename_all(function, find)

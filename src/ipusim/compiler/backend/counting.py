@@ -30,14 +30,18 @@ def _while_less(evolutions: Evolutions, op: str, x: Operand, y: Operand) -> Oper
     if (left.step.constant and right.step.constant) or size <= 0 or size & size - 1:
         return None
     promise = "nuw" if op == "cmpult" else "nsw"
-    if size > 1 and not (type(x) is Reg and x.definition and left.step.constant and promise in x.definition.flags):
+    if size > 1 and not (
+        type(x) is Reg and x.definition and left.step.constant and promise in x.definition.flags
+    ):
         return None  # It might step over the limit and wrap around.
     first, limit = evolutions.compute(left.start), evolutions.compute(right.start)
     if op == "cmpslt":
         limit = b.op("max", limit, first)
     else:
         limit = b.select(b.op("cmpult", limit, first), first, limit)
-    return b.op("add", b.op("shr", b.op("add", b.op("sub", limit, first), size - 1), size.bit_length() - 1), 1)
+    return b.op(
+        "add", b.op("shr", b.op("add", b.op("sub", limit, first), size - 1), size.bit_length() - 1), 1
+    )
 
 
 def _passes(evolutions: Evolutions, loop: Loop) -> Operand | None:

@@ -6,7 +6,18 @@ from ipusim import isa
 from ipusim.compiler.backend import frame
 from ipusim.compiler.backend.counting import MAX_REPEATS
 from ipusim.compiler.backend.llvm.model import Unsupported
-from ipusim.compiler.backend.mir import CALL_TARGET, LR, SP, Address, Block, Function, Instr, Operand, Slot, signed
+from ipusim.compiler.backend.mir import (
+    CALL_TARGET,
+    LR,
+    SP,
+    Address,
+    Block,
+    Function,
+    Instr,
+    Operand,
+    Slot,
+    signed,
+)
 from ipusim.compiler.backend.operands import written_results
 from ipusim.compiler.backend.text import Listing, operand_text, symbol
 
@@ -27,7 +38,9 @@ def _text(instr: Instr) -> str:
     if broadcast:
         texts[1] += ":" + broadcast
     if mnemonic.endswith("step"):
-        texts = [text + field.suffix for text, field in zip(texts, isa.forms_of(mnemonic)[0].operands, strict=True)]
+        texts = [
+            text + field.suffix for text, field in zip(texts, isa.forms_of(mnemonic)[0].operands, strict=True)
+        ]
     return f"{mnemonic} {', '.join(texts)}"
 
 
@@ -81,7 +94,9 @@ class _Writer:
         if instr.partner:
             self._bundle(_text(instr), instr.partner)
         elif as_bundle:
-            self._out.add(f"{{ {_text(instr)} ; fnop }}" if instr.lane == "main" else f"{{ nop ; {_text(instr)} }}")
+            self._out.add(
+                f"{{ {_text(instr)} ; fnop }}" if instr.lane == "main" else f"{{ nop ; {_text(instr)} }}"
+            )
         else:
             self._out.add(*self._lines(instr))
 
@@ -123,7 +138,9 @@ class _Writer:
     def _table(self, block: Block) -> None:
         name = block.terminator.text
         self._out.add(f'.pushsection .rodata{name}, "a"', ".p2align 2", name + ":")
-        self._out.add(*(f".long {self._label(block.successors[index])}" for index in block.table), ".popsection")
+        self._out.add(
+            *(f".long {self._label(block.successors[index])}" for index in block.table), ".popsection"
+        )
 
     def _block(self, block: Block, following: Block | None) -> None:
         end, targets = block.terminator, [_destination(each) for each in block.successors]
@@ -154,7 +171,10 @@ class _Writer:
         out.add(*frame.prologue(function))
         entry, *others = function.blocks
         kept = {_destination(block) for block in others}
-        order = [entry, *sorted((block for block in others if block in kept), key=lambda block: block.is_cold)]
+        order = [
+            entry,
+            *sorted((block for block in others if block in kept), key=lambda block: block.is_cold),
+        ]
         for block, following in itertools.zip_longest(order, order[1:]):
             self._block(block, following)
         for block in self._long_loops:
@@ -162,7 +182,9 @@ class _Writer:
         if function.frame_size or function.moves_stack:
             # Nothing is saved yet, so the link goes elsewhere and $lr still leads to the caller.
             out.locate(function.location)
-            out.add(".cfi_endproc", frame.overflow_label(function) + ":", f"call {CALL_TARGET}, _stackoverflow")
+            out.add(
+                ".cfi_endproc", frame.overflow_label(function) + ":", f"call {CALL_TARGET}, _stackoverflow"
+            )
 
 
 def write_function(function: Function, listing: Listing) -> None:
@@ -171,6 +193,8 @@ def write_function(function: Function, listing: Listing) -> None:
     listing.add(".supervisor" if function.supervisor else ".worker", ".allow_optimizations")
     listing.add(".p2align 2", f".type {name}, @function", name + ":")
     _Writer(function, listing).write()
-    calls_anything = any(each.op == "call" and type(each.uses[0]) is not Address for each in function.instructions())
+    calls_anything = any(
+        each.op == "call" and type(each.uses[0]) is not Address for each in function.instructions()
+    )
     usage = "unknown" if function.moves_stack or calls_anything else f"{function.frame_size}, own"
     listing.add(f".size {name}, . - {name}", f".stack_usage {name}, {usage}")

@@ -51,7 +51,9 @@ def _copy(function: Function, target: Reg, source: Operand) -> list[Step]:
     if target.width > 1:
         half = target.width // 2
         parts = [
-            lane_of(source, start, half) if isinstance(source, Reg) else source >> 32 * start & (1 << 32 * half) - 1
+            lane_of(source, start, half)
+            if isinstance(source, Reg)
+            else source >> 32 * start & (1 << 32 * half) - 1
             for start in (0, half)
         ]
         return [step for i in (0, 1) for step in _copy(function, lane_of(target, i * half, half), parts[i])]

@@ -54,13 +54,15 @@ def _is_worker_entry(function: Function) -> bool:
 
 
 def finish_frame(function: Function) -> None:
-    end = _place(sorted(_slots(function, "spill"), key=lambda slot: -slot.size), function.frame_size)
+    used = {instr.region for instr in function.instructions()}
+    spills = sorted((slot for slot in _slots(function, "spill") if slot in used), key=lambda slot: -slot.size)
+    end = _place(spills, function.frame_size)
     if not _is_worker_entry(function) and not function.naked:
         written = {lane for instr in function.instructions() for lane in lanes_written(instr)}
         for id in CALLEE_SAVED:
             if id in written or (id == FP.id and function.moves_stack):
                 function.saved[id], end = end, end + 4
-    if end > 4 * REACH - 1024 and (function.saved or _slots(function, "spill")):
+    if end > 4 * REACH - 1024 and (function.saved or spills):
         raise Unsupported("the function has more than 15 KiB of arguments and spilled values on the stack")
     function.frame_size = function.incoming.offset = round_up(_place(_slots(function, "far"), end), ALIGNMENT)
 
@@ -93,7 +95,9 @@ def _move_stack(origin: Reg, distance: int) -> list[str]:
 def _may_use_stack(function: Function) -> bool:
     names_stack = re.compile(r"\$(?:sp|m11)\b|\bcall\b").search
     instructions = function.instructions()
-    return function.moves_stack or any(instr.op == "call" or names_stack(instr.text) for instr in instructions)
+    return function.moves_stack or any(
+        instr.op == "call" or names_stack(instr.text) for instr in instructions
+    )
 
 
 def prologue(function: Function) -> list[str]:
@@ -119,4 +123,10 @@ def epilogue(function: Function) -> list[str]:
         lines += [f"mov {SP}, {FP}", f".cfi_def_cfa_register {SP}"]
     for id, offset in reversed(function.saved.items()):
         lines.append(f"ld32 {physical(id)}, {SP}, $m15, {offset // 4}")
-    return [*lines, *_move_stack(SP, function.frame_size), ".cfi_def_cfa_offset 0", "br $lr", ".cfi_restore_state"]
+    return [
+        *lines,
+        *_move_stack(SP, function.frame_size),
+        ".cfi_def_cfa_offset 0",
+        "br $lr",
+        ".cfi_restore_state",
+    ]

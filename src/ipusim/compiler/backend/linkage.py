@@ -32,7 +32,9 @@ class Linkage:
         found: dict[str, set[str]] = {}
         text_of = functools.cache(lambda name: bytes(self.index.variable(name).initial.payload or b""))
         for subject, text, *_ in self.index.table("llvm.global.annotations"):
-            found.setdefault(subject.payload, set()).add(text_of(text.payload).rstrip(b"\0").decode("latin-1"))
+            found.setdefault(subject.payload, set()).add(
+                text_of(text.payload).rstrip(b"\0").decode("latin-1")
+            )
         return found
 
     def has(self, name: str, annotation: str) -> bool:
@@ -73,7 +75,11 @@ class Linkage:
         if name not in self._supervisor_tables:
             self._supervisor_tables[name] = False
             entry = self.index.entries.get(name)
-            if entry is None or not entry.defined or any(self.has(name, mode) for mode in ("worker", "supervisor", "vertex")):
+            if (
+                entry is None
+                or not entry.defined
+                or any(self.has(name, mode) for mode in ("worker", "supervisor", "vertex"))
+            ):
                 return False
             if entry.kind == "function":
                 self._supervisor_tables[name] = not _NEEDS_WORKER.search(self.index.body(name))
@@ -84,7 +90,9 @@ class Linkage:
 
     def rename_symbols(self, assembly: str) -> str:
         """Assembly text with the link names of the static functions and variables that it mentions."""
-        return _WORD.sub(lambda word: self.link_name(word[0]) if word[0] in self.index.kept else word[0], assembly)
+        return _WORD.sub(
+            lambda word: self.link_name(word[0]) if word[0] in self.index.kept else word[0], assembly
+        )
 
 
 def split_constant(value: Value) -> tuple[str | None, int]:

@@ -54,14 +54,15 @@ class Ranges:
     def __init__(self, function: Function) -> None:
         self.on_entry = live_on_entry(function)
         self.points = [0] * len(function.groups)
-        self.boundaries = 0  # The first point of each block.
+        self.starts: dict[Block, int] = {}
         start = 0
         for block in function.blocks:
             instructions = block.instructions()
             for lane, points in self._within(block, instructions).items():
                 self.points[lane] |= points << start
-            self.boundaries |= 1 << start
+            self.starts[block] = start
             start += 2 * len(instructions)
+        self.boundaries = sum(1 << start for start in self.starts.values())
 
     def _within(self, block: Block, instructions: list[Instr]) -> dict[int, int]:
         point = 2 * len(instructions)

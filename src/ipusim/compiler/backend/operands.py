@@ -27,7 +27,19 @@ from ipusim.compiler.backend.mir import (
 
 ZEROS = {("m", 1): MZERO, ("a", 1): AZERO, ("a", 2): AZEROS}
 _SCRATCH_WORD = memory.WORKER_SCRATCH // 4 - 1  # Assembly fills the scratch space from the other end.
-_TAKE_CONSTANTS = ("phi", "copy", "pack", "part", "count", "asm", "call", "arguments", "return", "bri", "trap")
+_TAKE_CONSTANTS = (
+    "phi",
+    "copy",
+    "pack",
+    "part",
+    "count",
+    "asm",
+    "call",
+    "arguments",
+    "return",
+    "bri",
+    "trap",
+)
 _SHORT = range(4096)
 
 

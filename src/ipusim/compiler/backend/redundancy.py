@@ -54,7 +54,9 @@ def merge_equal_values(function: Function) -> None:
             instr.uses = [resolve(use, replacements) for use in instr.uses]
             if _is_pure(instr):
                 (result,) = instr.defs
-                first = available.setdefault((instr.op, instr.text, result.file, result.width, *instr.uses), instr)
+                first = available.setdefault(
+                    (instr.op, instr.text, result.file, result.width, *instr.uses), instr
+                )
                 if first is not instr:
                     first.flags = tuple(flag for flag in first.flags if flag in instr.flags)
                     replacements[result] = first.defs[0]

@@ -17,7 +17,12 @@ def _spare_register(function: Function, live: int) -> Reg | None:
 def _repeats(function: Function, loop: Loop, live: dict[Block, int]) -> bool:
     """Turn the terminator into `rpt`, if that can be. Where it must check the count, it gets a result."""
     body, end = loop.latch.body, loop.latch.terminator
-    if function.supervisor or loop.header is not loop.latch or not body or not all(instr.lane for instr in body):
+    if (
+        function.supervisor
+        or loop.header is not loop.latch
+        or not body
+        or not all(instr.lane for instr in body)
+    ):
         return False
     if "fits" in end.flags and len(body) <= _MAX_BUNDLES:
         end.op, end.defs = "rpt", []
@@ -32,7 +37,9 @@ def _start_countdown(loop: Loop) -> None:
     end, body = loop.latch.terminator, loop.preheader.body
     (counter,) = end.defs
     end.op = "brnzdec"
-    last = next((each for each in reversed(body) if counter.id in lanes_read(each) + lanes_written(each)), None)
+    last = next(
+        (each for each in reversed(body) if counter.id in lanes_read(each) + lanes_written(each)), None
+    )
     if last and last.defs == [counter]:
         match last.op, last.uses:
             case ("or", [source, 0 as number]) | ("add", [source, int(number)]) if number > -(1 << 15):

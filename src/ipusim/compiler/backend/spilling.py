@@ -1,6 +1,6 @@
 """Move values out of registers: into the frame, or nowhere if they are constants.
 
-A value that an innermost loop uses gets a second chance: a new register for that loop alone.
+A value that an innermost loop uses gets a second chance: it is split, with a new register for that loop.
 """
 
 import math
@@ -65,7 +65,9 @@ class Spiller:
 
     def spill(self, victims: list[Reg], ranges: Ranges) -> None:
         self._victims = {group.id for group in victims}
-        splittable = [group for group in victims if group.id not in self._slots.keys() | self._constants.keys()]
+        splittable = [
+            group for group in victims if group.id not in self._slots.keys() | self._constants.keys()
+        ]
         self._share_slots(splittable, ranges)
         for loop in self._function.loops:
             if not loop.children and self._function.optimise:
@@ -91,6 +93,7 @@ class Spiller:
             lanes = (1 << group.width) - 1 << group.id
             if not ranges.on_entry[loop.header] & lanes:
                 continue
+            self._victims.discard(group.id)  # What is left of it may fit now.
             inside = function.new_reg(group.file, group.width)
             self._slots[inside.id] = self._slots[group.id]
             new_ids.update(zip(group.lanes, inside.lanes, strict=True))
@@ -162,6 +165,8 @@ class Spiller:
         result.append(instr)
         for reg in filter(self._is_victim, instr.defs):
             result += _transfer(temporary(reg), self._home(reg), location, store=True)
-        instr.uses = [temporary(use) if type(use) is Reg and self._is_victim(use) else use for use in instr.uses]
+        instr.uses = [
+            temporary(use) if type(use) is Reg and self._is_victim(use) else use for use in instr.uses
+        ]
         instr.defs = [temporary(reg) if self._is_victim(reg) else reg for reg in instr.defs]
         return result

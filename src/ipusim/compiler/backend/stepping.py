@@ -7,6 +7,7 @@ from ipusim.compiler.backend.evolution import Evolutions, Sum
 from ipusim.compiler.backend.mir import (
     ACCESS_SIZES,
     LOAD_SIZES,
+    MASK,
     Block,
     Constraints,
     Function,
@@ -14,11 +15,13 @@ from ipusim.compiler.backend.mir import (
     Loop,
     Operand,
     Reg,
+    defined_by,
     signed,
 )
 
 MAX_POINTERS = 7  # With more, some would be spilled, and be stored as well as loaded in every pass.
 _STRIDES = range(-128, 128)
+_WORD_ROUNDINGS = (MASK ^ 2, MASK ^ 3)
 
 
 class Access(NamedTuple):
@@ -38,7 +41,9 @@ def _streams(loop: Loop, evolutions: Evolutions) -> list[Stream]:
     streams: dict[object, Stream] = {}
     for block in loop.spine:
         for instr in block.body:
-            address = evolutions.of(instr.uses[-3]) if instr.op in ACCESS_SIZES and instr.uses[-1] == 0 else None
+            address = (
+                evolutions.of(instr.uses[-3]) if instr.op in ACCESS_SIZES and instr.uses[-1] == 0 else None
+            )
             if address and address.step != Sum():
                 stream = Stream(address.step, [])
                 stream = streams.setdefault((frozenset(address.start.terms), address.step), stream)
@@ -54,6 +59,13 @@ def _variable(function: Function, loop: Loop, first: Operand) -> tuple[Reg, Inst
     return reg, reg.definition
 
 
+def _counter(function: Function, loop: Loop, first: Operand, step: Operand) -> Reg:
+    reg, phi = _variable(function, loop, first)
+    following = Builder(function, loop.latch, loop.latch.terminator.location).op("add", reg, step)
+    phi.uses[loop.header.predecessors.index(loop.latch)] = following
+    return reg
+
+
 def _advance(function: Function, evolutions: Evolutions, access: Access, pointer: Reg, distance: Sum) -> Reg:
     """Make an access at `pointer`, and return the pointer moved on."""
     instr = access.instr
@@ -62,7 +74,9 @@ def _advance(function: Function, evolutions: Evolutions, access: Access, pointer
         return pointer
     following, stride = function.new_reg(), distance.divided(ACCESS_SIZES[instr.op])
     if stride is None:
-        following.definition = Instr("add", [following], [pointer, evolutions.compute(distance)], instr.location)
+        following.definition = Instr(
+            "add", [following], [pointer, evolutions.compute(distance)], instr.location
+        )
         access.block.body.insert(access.block.body.index(instr) + 1, following.definition)
         return following
     amount, source = evolutions.compute(stride), instr.uses[: instr.op not in LOAD_SIZES]
@@ -90,9 +104,7 @@ def _share_offsets(function: Function, loop: Loop, evolutions: Evolutions, strea
     offsets: dict[Sum, Reg] = {}
     for step, accesses in streams:
         if step not in offsets:
-            offsets[step], phi = _variable(function, loop, 0)
-            moved = Builder(function, loop.latch, phi.location).op("add", offsets[step], evolutions.compute(step))
-            phi.uses[loop.header.predecessors.index(loop.latch)] = moved
+            offsets[step] = _counter(function, loop, 0, evolutions.compute(step))
         lowest = min((access.start for access in accesses), key=lambda start: start.constant)
         base = evolutions.compute(lowest)
         for _, instr, start in accesses:
@@ -101,6 +113,19 @@ def _share_offsets(function: Function, loop: Loop, evolutions: Evolutions, strea
                 instr.uses[-3:] = evolutions.compute(start), offsets[step], 0
             else:
                 instr.uses[-3:] = base, offsets[step], index
+
+
+def _step_rounded_addresses(function: Function, loop: Loop, evolutions: Evolutions, room: int) -> None:
+    """A store of less than a word rounds its address, so it cannot step. An `add` does that instead."""
+    pointers: dict[Operand, Reg] = {}
+    for instr in list(loop.instructions()):
+        address = instr.uses[0] if instr.op == "and" and instr.uses[1] in _WORD_ROUNDINGS else 0
+        if defined_by(address, "add") and address not in pointers and len(pointers) < room:
+            if (walk := evolutions.of(address)) and walk.step != Sum():
+                pointers[address] = _counter(function, loop, *map(evolutions.compute, walk))
+    for block in loop.blocks:
+        for instr in block.body:
+            instr.uses = [pointers.get(use, use) for use in instr.uses]
 
 
 def step_pointers(function: Function) -> None:
@@ -114,3 +139,4 @@ def step_pointers(function: Function) -> None:
         else:
             for stream in streams:
                 _chain(function, loop, evolutions, stream)
+            _step_rounded_addresses(function, loop, evolutions, MAX_POINTERS - len(streams))

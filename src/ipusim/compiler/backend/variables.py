@@ -10,7 +10,9 @@ from ipusim.compiler.backend.text import operand_text, quoted
 _ROW = 64  # Bytes on a line.
 
 
-def _pieces(value: Value, linkage: Linkage, supervisor: bool, start: int = 0) -> Iterator[tuple[int, bytes | Address]]:
+def _pieces(
+    value: Value, linkage: Linkage, supervisor: bool, start: int = 0
+) -> Iterator[tuple[int, bytes | Address]]:
     """All that is not zero, in order of offset."""
     type = value.type
     if value.kind == "members":

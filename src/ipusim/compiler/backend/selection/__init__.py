@@ -43,7 +43,9 @@ def select_instructions(function: Function, definition: Definition, linkage: Lin
         for instruction in blocks[s.label]:
             s.location = instruction.location or s.location
             is_phi = instruction.opcode == "phi"
-            s.values[instruction.name] = s.words_of(phis[instruction.name]) if is_phi else _run(s, instruction)
+            s.values[instruction.name] = (
+                s.words_of(phis[instruction.name]) if is_phi else _run(s, instruction)
+            )
 
 
 def _run(s: Selector, instruction: Instruction) -> list[Operand]:

@@ -97,6 +97,18 @@ def _store_narrow(s: Selector, place: Place, word: Operand, size: int) -> None:
             swapped = s.permute("roll16", _load(s, "ld32", whole, file), word)
             _store(s, "st32", s.permute("roll16", swapped, swapped), whole)
         return
+    if size == 2 and place.alignment(s) == 2:
+        word, is_upper = s.to_main(s.low_half(word)), s.op("and", address, 2)
+        whole = Place(s.op("andc", address, 2), 4, place.volatile)
+        old = _load(s, "ld32", whole)
+        swapped = s.op("roll16", old, word)
+        _store(
+            s,
+            "st32",
+            s.select(is_upper, s.op("sort4x16lo", old, word), s.op("roll16", swapped, swapped)),
+            whole,
+        )
+        return
     word = s.truncate(s.to_main(s.low_half(word) if size <= 2 else word), 8 * size)
     if byte is not None:
         _merge(s, place, s.op("sub", address, byte), s.op("shl", word, 8 * byte), mask << 8 * byte)

@@ -83,7 +83,9 @@ def _copy(s: Selector, to: Operand, origin: Operand, size: int, align: int) -> N
     s.compute("memcpy", VOID, *ends, s.constant(WORD, size), Value(WORD, "zero"))
 
 
-def _send(s: Selector, values: Sequence[Value], convention: Convention, area: Slot) -> list[tuple[Operand, Reg]]:
+def _send(
+    s: Selector, values: Sequence[Value], convention: Convention, area: Slot
+) -> list[tuple[Operand, Reg]]:
     """Store what goes on the stack, and pair the rest with its registers."""
     pairs = []
     for value in values:
@@ -94,11 +96,15 @@ def _send(s: Selector, values: Sequence[Value], convention: Convention, area: Sl
         if value.extension == "signext" and value.type.bits < 32:
             value = s.compute("sext", WORD, value)
         layout = shapes.registers(value.type, s.function.supervisor)
-        for operand, place, (_, width) in zip(s.in_registers(value), convention.assign(value.type), layout, strict=True):
+        for operand, place, (_, width) in zip(
+            s.in_registers(value), convention.assign(value.type), layout, strict=True
+        ):
             if isinstance(place, Reg):
                 pairs.append((operand, place))
             else:
-                access.store_bytes(s, Place(Address(area, place), 4 * width), s.ungroup(operand, width), 4 * width)
+                access.store_bytes(
+                    s, Place(Address(area, place), 4 * width), s.ungroup(operand, width), 4 * width
+                )
     area.size = max(area.size, convention.stack_size)
     return pairs
 
@@ -119,7 +125,9 @@ class _Arrival:
             if isinstance(place, Reg):
                 words += s.ungroup(reg, reg.width)
             else:
-                words += access.load_bytes(s, Place(Address(area, place), 4 * reg.width), 4 * reg.width, reg.file)
+                words += access.load_bytes(
+                    s, Place(Address(area, place), 4 * reg.width), 4 * reg.width, reg.file
+                )
         if self.type.kind == "int" and self.type.bits % 32:
             words[-1] = s.truncate(words[-1], self.type.bits % 32)
         return words
@@ -169,7 +177,9 @@ def ret(s: Selector, instruction: Instruction) -> None:
     s.terminate("return", [operand for operand, _ in pairs]).constraints = fixed
 
 
-def _call(s: Selector, target: Operand, type: Type, arguments: Sequence[Value], flags: Sequence[str]) -> Words:
+def _call(
+    s: Selector, target: Operand, type: Type, arguments: Sequence[Value], flags: Sequence[str]
+) -> Words:
     outgoing = s.function.outgoing
     pairs = _send(s, arguments, Convention(s, "variadic" in flags), outgoing)
     convention = Convention(s)

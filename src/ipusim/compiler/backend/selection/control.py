@@ -75,7 +75,9 @@ def _branch_away(s: Selector, condition: Operand, target: Block) -> None:
 
 def _dispatch(s: Selector, subject: Operand, cases: Sequence[Case], default: Block) -> None:
     """A table where cases are dense, a chain of tests where they are few, and a binary search above."""
-    if len(cases) >= MIN_TABLE_CASES and cases[-1].last - cases[0].first < MAX_TABLE_ENTRIES_PER_CASE * len(cases):
+    if len(cases) >= MIN_TABLE_CASES and cases[-1].last - cases[0].first < MAX_TABLE_ENTRIES_PER_CASE * len(
+        cases
+    ):
         _jump_table(s, subject, cases, default)
     elif len(cases) <= MAX_CHAINED_CASES:
         for first, last, target in cases:

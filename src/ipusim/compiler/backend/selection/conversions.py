@@ -43,7 +43,9 @@ def to_bits(s: Selector, value: Value) -> Words:
         whole = types.integer(type.bits)
         result = s.constant(whole, 0)
         for index, lane in enumerate(s.lanes(value)):
-            placed = s.compute("shl", whole, s.compute("zext", whole, lane), s.constant(whole, index * lane.type.bits))
+            placed = s.compute(
+                "shl", whole, s.compute("zext", whole, lane), s.constant(whole, index * lane.type.bits)
+            )
             result = s.compute("or", whole, result, placed)
         return s.words(result)
     words = s.words(value)
@@ -92,7 +94,9 @@ def narrow(s: Selector, instruction: Instruction) -> Words:
     if x.type.element is FLOAT:
         words = s.in_aux(x)
         groups = [words[start : start + 2] for start in range(0, len(words), 2)]
-        return [s.aux("f32v2tof16" if len(group) == 2 else "f32tof16", s.group(group, "a")) for group in groups]
+        return [
+            s.aux("f32v2tof16" if len(group) == 2 else "f32tof16", s.group(group, "a")) for group in groups
+        ]
     if type.kind == "vector":
         return s.by_lanes(instruction)
     return calls.helper(s, f"__truncdf{_MODE_NAMES[type]}2", type, x)
@@ -100,7 +104,9 @@ def narrow(s: Selector, instruction: Instruction) -> Words:
 
 def _integer_mode(type: Type) -> Type:
     if type.bits > 64:
-        raise Unsupported("conversion between floating point and integers wider than 64 bits is not supported")
+        raise Unsupported(
+            "conversion between floating point and integers wider than 64 bits is not supported"
+        )
     return WORD if type.bits <= 32 else LONG
 
 
@@ -114,7 +120,9 @@ def integer_to_real(s: Selector, instruction: Instruction) -> Words:
         x = s.compute("sext" if is_signed else "zext", mode, x)
     if mode is WORD and type is FLOAT:
         return [s.aux("f32fromi32" if is_signed else "f32fromui32", *s.in_aux(x))]
-    return calls.helper(s, f"__float{'' if is_signed else 'un'}{_MODE_NAMES[mode]}{_MODE_NAMES[type]}", type, x)
+    return calls.helper(
+        s, f"__float{'' if is_signed else 'un'}{_MODE_NAMES[mode]}{_MODE_NAMES[type]}", type, x
+    )
 
 
 @rule("fptosi fptoui", lanewise=True)
@@ -129,7 +137,9 @@ def real_to_integer(s: Selector, instruction: Instruction) -> Words:
             word = s.aux("f32int", word, 3)  # The conversion itself rounds as $FP_CTL says.
         words = [s.aux("f32toi32" if is_signed or type.bits < 32 else "f32toui32", word)]
     else:
-        words = calls.helper(s, f"__fix{'' if is_signed else 'uns'}{_MODE_NAMES[x.type]}{_MODE_NAMES[mode]}", mode, x)
+        words = calls.helper(
+            s, f"__fix{'' if is_signed else 'uns'}{_MODE_NAMES[x.type]}{_MODE_NAMES[mode]}", mode, x
+        )
     return s.words(s.compute("trunc", type, selected(mode, words)))
 
 

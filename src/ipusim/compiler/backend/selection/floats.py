@@ -14,8 +14,24 @@ from ipusim.compiler.backend.selection.selector import Mask, Selector, rule, sel
 # The instructions that can broadcast their first operand, and what they become when the operands swap.
 _SWAPPED = {"add": "add", "mul": "mul", "sub": "", "cmpeq": "cmpeq", "cmpne": "cmpne"}
 _SWAPPED |= {"cmplt": "cmpgt", "cmpgt": "cmplt", "cmple": "cmpge", "cmpge": "cmple"}
-_OPPOSITE = {"ult": "oge", "ule": "ogt", "ugt": "ole", "uge": "olt", "ueq": "one", "uno": "ord", "true": "false"}
-_ROUNDING_MODES = {"rint": 0, "nearbyint": 0, "roundeven": 0, "ceil": 1, "floor": 2, "trunc.real": 3, "round": 4}
+_OPPOSITE = {
+    "ult": "oge",
+    "ule": "ogt",
+    "ugt": "ole",
+    "uge": "olt",
+    "ueq": "one",
+    "uno": "ord",
+    "true": "false",
+}
+_ROUNDING_MODES = {
+    "rint": 0,
+    "nearbyint": 0,
+    "roundeven": 0,
+    "ceil": 1,
+    "floor": 2,
+    "trunc.real": 3,
+    "round": 4,
+}
 _INSTRUCTIONS = {"sqrt": "sqrt", "exp": "exp", "exp2": "exp2", "log": "ln", "log2": "log2", "tanh": "tanh"}
 _LIBRARY_NAMES = {"frem": "fmod", "trunc.real": "trunc", "minnum": "fmin", "maxnum": "fmax"}
 _LIBRARY_NAMES |= {"minimumnum": "fmin", "maximumnum": "fmax"}
@@ -160,7 +176,9 @@ def fcmp(s: Selector, instruction: Instruction) -> Words:
 @rule("minnum maxnum minimumnum maximumnum")
 def extreme(s: Selector, instruction: Instruction) -> Words:
     if shapes.is_native_float(instruction.type):
-        return native(s, instruction.opcode[:3], instruction.type.element, *map(s.in_aux, instruction.operands))
+        return native(
+            s, instruction.opcode[:3], instruction.type.element, *map(s.in_aux, instruction.operands)
+        )
     return library_function(s, instruction)
 
 
@@ -168,7 +186,9 @@ def extreme(s: Selector, instruction: Instruction) -> Words:
 def extreme_or_nan(s: Selector, instruction: Instruction) -> Words:
     x, y = instruction.operands
     number = s.compute(instruction.opcode[:3] + "num", x.type, x, y)
-    return s.words(s.compute("select", x.type, s.compute("fcmp", BOOL, x, y, flag="uno"), s.constant(x.type, -1), number))
+    return s.words(
+        s.compute("select", x.type, s.compute("fcmp", BOOL, x, y, flag="uno"), s.constant(x.type, -1), number)
+    )
 
 
 @rule(" ".join([*_ROUNDING_MODES, *_INSTRUCTIONS]))
@@ -203,13 +223,17 @@ def integer_power(s: Selector, instruction: Instruction) -> Words:
     if instruction.type is HALF:
         return _through_float(s, instruction)
     x, exponent = instruction.operands
-    return calls.helper(s, "__powisf2" if x.type is FLOAT else "__powidf2", x.type, x, s.as_word(exponent, True))
+    return calls.helper(
+        s, "__powisf2" if x.type is FLOAT else "__powidf2", x.type, x, s.as_word(exponent, True)
+    )
 
 
 @rule("lround llround lrint llrint", lanewise=True)
 def round_to_integer(s: Selector, instruction: Instruction) -> Words:
     (x,) = instruction.operands
-    return s.words(s.compute("fptosi", instruction.type, s.compute(instruction.opcode.lstrip("l"), x.type, x)))
+    return s.words(
+        s.compute("fptosi", instruction.type, s.compute(instruction.opcode.lstrip("l"), x.type, x))
+    )
 
 
 @rule("frexp modf sincos")
@@ -219,7 +243,9 @@ def two_results(s: Selector, instruction: Instruction) -> Words:
         type = types.struct((first.element, second.element))
         lanes = [s.words(s.compute(instruction.opcode, type, lane)) for lane in s.lanes(x)]
         size = shapes.word_count(first.element)
-        return s.join(first, [lane[:size] for lane in lanes]) + s.join(second, [lane[size:] for lane in lanes])
+        return s.join(first, [lane[:size] for lane in lanes]) + s.join(
+            second, [lane[size:] for lane in lanes]
+        )
     if instruction.opcode == "sincos":
         return s.words(s.compute("sin", first, x)) + s.words(s.compute("cos", first, x))
     if x.type is HALF:
@@ -241,7 +267,9 @@ def is_class(s: Selector, instruction: Instruction) -> Words:
     infinity, quiet = sign - (1 << fraction), 1 << fraction - 1
     # The bounds of zero, denormal, normal, infinity, signalling NaN and quiet NaN, and their bits in the test.
     bounds = (0, 1, 1 << fraction, infinity, infinity + 1, infinity + quiet, sign)
-    positive, negative = ([classes >> bit & 1 for bit in bits] for bits in ((6, 7, 8, 9, 0, 1), (5, 4, 3, 2, 0, 1)))
+    positive, negative = (
+        [classes >> bit & 1 for bit in bits] for bits in ((6, 7, 8, 9, 0, 1), (5, 4, 3, 2, 0, 1))
+    )
     bits: Value = s.compute("bitcast", type, x)
     if positive == negative:
         bits, negative = s.compute("and", type, bits, s.constant(type, sign - 1)), []

@@ -25,7 +25,9 @@ from ipusim.compiler.backend.selection.selector import Selector, selected
 _REFERENCE = re.compile(r"\$(?:(\d+)|\{(\d*):?(\w*)\}|(.))|([{}])", re.DOTALL)
 # Clang knows the registers of its stand-in target, where r16 stands for $a0.
 _REGISTER = re.compile(r"\{\$?([rma])(\d+)(?::(\d+))?\}")
-_ONE_INSTRUCTION = re.compile(r"\s*(\w+)[ \t]*((?:\{\d+\}|[-+\w, \t]|:B[LU]?|\+=|\$\w*zeros?|\$m1[235])*)[\s;]*")
+_ONE_INSTRUCTION = re.compile(
+    r"\s*(\w+)[ \t]*((?:\{\d+\}|[-+\w, \t]|:B[LU]?|\+=|\$\w*zeros?|\$m1[235])*)[\s;]*"
+)
 _ACCESS = re.compile(r"\b(?:ld(?!const)|st)\w*\s")
 
 
@@ -129,7 +131,9 @@ def select(s: Selector, instruction: Instruction) -> Words:
         value = next(arguments)
         places.append((True, len(uses)))
         if "*" in entry and not in_memory and value.pointee:
-            value = selected(value.pointee, access.load(s, Place(s.word(value), value.pointee.align), value.pointee))
+            value = selected(
+                value.pointee, access.load(s, Place(s.word(value), value.pointee.align), value.pointee)
+            )
         if (constant := _immediate(s, value, entry)) is not None and not in_memory:
             constraints.immediates += (len(uses),)
             uses.append(constant)

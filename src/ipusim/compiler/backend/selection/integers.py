@@ -61,7 +61,11 @@ def conditions(s: Selector, instruction: Instruction, mask: Mask) -> Words:
 
 @rule("shl lshr ashr", lanewise=True)
 def shift(s: Selector, instruction: Instruction) -> Words:
-    op, x, count = _SHIFTS[instruction.opcode], s.in_main(instruction.operands[0]), s.word(instruction.operands[1])
+    op, x, count = (
+        _SHIFTS[instruction.opcode],
+        s.in_main(instruction.operands[0]),
+        s.word(instruction.operands[1]),
+    )
     if op == "shrs":
         x = arithmetic.sign_extend(s, x, instruction.type.bits)
     if len(x) == 1 and (inner := defined_by(count, "and")) and inner[1] == 31:
@@ -80,16 +84,22 @@ def divide(s: Selector, instruction: Instruction) -> Words:
         x, y = (arithmetic.sign_extend(s, words, bits) for words in (x, y))
     divisor = arithmetic.as_number(y)
     if len(x) == 2 and is_signed and divisor and divisor < 1 << 63 and divisor & divisor - 1 == 0:
-        bias = arithmetic.bitwise(s, "and", [s.op("shrs", x[1], 31)] * 2, arithmetic.constant(divisor - 1, 64))
+        bias = arithmetic.bitwise(
+            s, "and", [s.op("shrs", x[1], 31)] * 2, arithmetic.constant(divisor - 1, 64)
+        )
         quotient = arithmetic.shift(s, "shrs", arithmetic.add(s, x, bias), divisor.bit_length() - 1)
     elif len(x) == 2 or (s.function.supervisor and not divisor):
         name = f"{'' if is_signed else 'u'}{'mod' if remainder else 'div'}{'di3' if len(x) == 2 else 'si3'}"
         type = LONG if len(x) == 2 else types.WORD
         prefix = "__" if len(x) == 2 else "__supervisor_"
-        return arithmetic.resize(s, calls.helper(s, prefix + name, type, selected(type, x), selected(type, y)), bits)
+        return arithmetic.resize(
+            s, calls.helper(s, prefix + name, type, selected(type, x), selected(type, y)), bits
+        )
     elif divisor and "exact" in instruction.flags and divisor < 1 << 31:
         twos = (divisor & -divisor).bit_length() - 1
-        quotient = [s.op("mul", s.op("shrs" if is_signed else "shr", x[0], twos), pow(divisor >> twos, -1, 1 << 32))]
+        quotient = [
+            s.op("mul", s.op("shrs" if is_signed else "shr", x[0], twos), pow(divisor >> twos, -1, 1 << 32))
+        ]
     elif divisor:
         by_constant = arithmetic.divide_signed if is_signed else arithmetic.divide_unsigned
         quotient = [by_constant(s, x[0], divisor, bits)]
@@ -132,12 +142,16 @@ def select(s: Selector, instruction: Instruction) -> Words:
         return s.run(Instruction(other[0], type, [condition, other[1]], instruction.name))
     if mask and (masks := _masks_for(s, mask, condition.type, type)):
         x, y = s.in_aux(chosen), s.in_aux(otherwise)
-        return [s.aux("or", s.aux("and", a, m), s.aux("andc", b, m)) for m, a, b in zip(masks, x, y, strict=True)]
+        return [
+            s.aux("or", s.aux("and", a, m), s.aux("andc", b, m)) for m, a, b in zip(masks, x, y, strict=True)
+        ]
     if condition.type.kind == "vector":
         return s.by_lanes(instruction)
     test, result = s.word(condition), []
     layout = shapes.registers(type, s.function.supervisor)
-    for (file, width), x_reg, y_reg in zip(layout, s.in_registers(chosen), s.in_registers(otherwise), strict=True):
+    for (file, width), x_reg, y_reg in zip(
+        layout, s.in_registers(chosen), s.in_registers(otherwise), strict=True
+    ):
         picked = s.select(test, x_reg, y_reg) if file == "m" else s.select_aux(test, x_reg, y_reg, width)
         result += s.ungroup(picked, width)
     return result

@@ -56,14 +56,23 @@ def _compare(s: Selector, predicate: str, x: Value, y: Value) -> Value:
 
 @rule("smin smax umin umax", lanewise=True)
 def extreme(s: Selector, instruction: Instruction) -> Words:
-    (x, y), type, sign, op = instruction.operands, instruction.type, instruction.opcode[0], instruction.opcode[1:]
+    (x, y), type, sign, op = (
+        instruction.operands,
+        instruction.type,
+        instruction.opcode[0],
+        instruction.opcode[1:],
+    )
     if type.bits <= 32:
         left, right = s.word(x), s.word(y)
         if sign == "s":
-            return [s.truncate(s.op(op, s.op("sext", left, type.bits), s.op("sext", right, type.bits)), type.bits)]
+            return [
+                s.truncate(s.op(op, s.op("sext", left, type.bits), s.op("sext", right, type.bits)), type.bits)
+            ]
         if bits_of(left) < 32 and bits_of(right) < 32:
             return [s.op(op, left, right)]
-    result = s.words(s.compute("select", type, _compare(s, sign + ("lt" if op == "min" else "gt"), x, y), x, y))
+    result = s.words(
+        s.compute("select", type, _compare(s, sign + ("lt" if op == "min" else "gt"), x, y), x, y)
+    )
     if op == "min" and sign == "u" and isinstance(result[-1], Reg):
         result[-1].bits = min(result[-1].bits, *(bits_of(s.words(operand)[-1]) for operand in (x, y)))
     return result
@@ -81,7 +90,9 @@ def absolute(s: Selector, instruction: Instruction) -> Words:
 @rule("scmp ucmp", lanewise=True)
 def three_way(s: Selector, instruction: Instruction) -> Words:
     (x, y), type = instruction.operands, instruction.type
-    greater, less = (s.compute("zext", type, _compare(s, instruction.opcode[0] + how, x, y)) for how in ("gt", "lt"))
+    greater, less = (
+        s.compute("zext", type, _compare(s, instruction.opcode[0] + how, x, y)) for how in ("gt", "lt")
+    )
     return s.words(s.compute("sub", type, greater, less))
 
 
@@ -126,8 +137,12 @@ def funnel_shift(s: Selector, instruction: Instruction) -> Words:
         return [funnel(s, s.word(low), s.word(high), s.word(amount))]
     wide = types.integer(2 * type.bits)
     width = s.constant(wide, type.bits)
-    count = s.compute("zext", wide, s.compute("urem", WORD, s.as_word(amount, False), s.constant(WORD, type.bits)))
-    both = s.compute("or", wide, s.compute("shl", wide, s.compute("zext", wide, high), width), s.compute("zext", wide, low))
+    count = s.compute(
+        "zext", wide, s.compute("urem", WORD, s.as_word(amount, False), s.constant(WORD, type.bits))
+    )
+    both = s.compute(
+        "or", wide, s.compute("shl", wide, s.compute("zext", wide, high), width), s.compute("zext", wide, low)
+    )
     if left:
         both, count = s.compute("shl", wide, both, count), width
     return s.words(s.compute("trunc", type, s.compute("lshr", wide, both, count)))

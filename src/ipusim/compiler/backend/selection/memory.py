@@ -73,9 +73,11 @@ def _belongs_in_aux(s: Selector, load: Instruction) -> bool:
         if user.opcode == "store":
             if load.type.bits < 64 or user.align < 8:
                 return False
-        elif user.opcode not in ("bitcast", "sitofp", "uitofp") or not shapes.is_native_float(user.type):
-            return False
-        elif user.opcode != "bitcast" and load.type.element is not WORD:
+        elif (
+            user.opcode not in ("bitcast", "sitofp", "uitofp")
+            or not shapes.is_native_float(user.type)
+            or (user.opcode != "bitcast" and load.type.element is not WORD)
+        ):
             return False
     return bool(users)
 
@@ -112,7 +114,9 @@ def copy(s: Selector, instruction: Instruction) -> None:
     size, may_overlap = s.word(length), instruction.opcode == "memmove"
     unit = _unit(s, size, to, origin)
     if unit is None or type(size) is not int or (may_overlap and size > 3 * unit):
-        calls.helper(s, "memmove" if may_overlap else "memcpy", VOID, destination, source, selected(WORD, [size]))
+        calls.helper(
+            s, "memmove" if may_overlap else "memcpy", VOID, destination, source, selected(WORD, [size])
+        )
         return
     step = 3 * unit if may_overlap else unit
     for offset in range(0, size, step):

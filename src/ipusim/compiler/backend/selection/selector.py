@@ -162,7 +162,9 @@ class Selector(Builder):
             return low
         if from_low and from_high:
             return self.permute("sort4x16hi", from_low[0], from_high[0])
-        return self.permute("roll16", from_low[0], high) if from_low else self.permute("sort4x16lo", low, high)
+        return (
+            self.permute("roll16", from_low[0], high) if from_low else self.permute("sort4x16lo", low, high)
+        )
 
     def _unpack(self, word: Operand, lane: Type) -> Words:
         if known := self._known_lanes.get((word, lane)):

@@ -7,7 +7,10 @@ from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
 
 _REDUCTIONS = {
-    **{name: name for name in ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul")},
+    **{
+        name: name
+        for name in ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul")
+    },
     **{"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"},
 }
 

@@ -117,7 +117,10 @@ def explain(fault: TileFault, build: Build, tile: Tile, step: Compute | None) ->
     if (linked := build.placement.linked.get(fault.tile)) is None:
         return
     context = tile.context(fault.worker)
-    frames = unwind(linked.image, context, fault.pc)
+    # Our prologues leave the address of their call to `_stackoverflow` in $m6; popc's branch there.
+    caller = int(context.m[6]) - 4
+    from_prologue = fault.kind == "stack-overflow" and linked.image.frames_at(caller)
+    frames = unwind(linked.image, context, caller if from_prologue else fault.pc)
     vertex = running_vertex(build, step, fault.tile, context) if step else None
     users = [frame for frame in frames if frame.is_users]
     if users:

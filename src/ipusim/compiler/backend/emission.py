@@ -179,12 +179,8 @@ class _Writer:
             self._block(block, following)
         for block in self._long_loops:
             self._long_loop(block)
-        if function.frame_size or function.moves_stack:
-            # Nothing is saved yet, so the link goes elsewhere and $lr still leads to the caller.
-            out.locate(function.location)
-            out.add(
-                ".cfi_endproc", frame.overflow_label(function) + ":", f"call {CALL_TARGET}, _stackoverflow"
-            )
+        out.locate(function.location)
+        out.add(*frame.overflow_code(function))
 
 
 def write_function(function: Function, listing: Listing) -> None:

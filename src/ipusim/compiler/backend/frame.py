@@ -9,7 +9,18 @@ import re
 from ipusim.compiler.backend.liveness import lanes_written
 from ipusim.compiler.backend.llvm.model import Unsupported
 from ipusim.compiler.backend.llvm.types import round_up
-from ipusim.compiler.backend.mir import AUX, CALLEE_SAVED, FP, SP, WORKER_BASE, Function, Reg, Slot, physical
+from ipusim.compiler.backend.mir import (
+    AUX,
+    CALL_TARGET,
+    CALLEE_SAVED,
+    FP,
+    SP,
+    WORKER_BASE,
+    Function,
+    Reg,
+    Slot,
+    physical,
+)
 
 ALIGNMENT = 8
 REACH = 4096  # In units of the size of the access.
@@ -86,6 +97,17 @@ def check_stack(function: Function, pointer: Reg, used: Reg, limit: Reg) -> list
     return [*lines, f"cmpult {used}, {used}, {limit}", f"brz {used}, {overflow_label(function)}"]
 
 
+def overflow_code(function: Function) -> list[str]:
+    """Where `check_stack` goes. The call leaves $lr alone, so that a backtrace can go on."""
+    if function.naked or not (function.frame_size or function.moves_stack):
+        return []
+    lines = [".cfi_endproc", f".cfi_def_cfa_offset {function.frame_size}", overflow_label(function) + ":"]
+    if function.frame_size and not function.supervisor and not function.vertex:
+        # A pointer in a variable can lead the supervisor to the workers' copy. It has no worker base.
+        lines.append(f"brz {WORKER_BASE}, .L{function.number}_checked")
+    return [*lines, f"call {CALL_TARGET}, _stackoverflow"]
+
+
 def _move_stack(origin: Reg, distance: int) -> list[str]:
     if abs(distance) < 1 << 15:
         return [f"add {SP}, {origin}, {distance}"]
@@ -107,6 +129,7 @@ def prologue(function: Function) -> list[str]:
     lines = _move_stack(WORKER_BASE if is_entry else SP, -size)
     if size:
         lines += [f".cfi_def_cfa_offset {size}", *check_stack(function, SP, *_ENTRY_SCRATCH)]
+        lines.append(f".L{function.number}_checked:")
     for id, offset in function.saved.items():
         lines.append(f"st32 {physical(id)}, {SP}, $m15, {offset // 4}")
         lines += [f".cfi_offset {physical(id)}, {offset - size}"] * (id < AUX)

@@ -32,7 +32,8 @@ def _pieces(
 
 
 def data_lines(value: Value, linkage: Linkage, supervisor: bool) -> list[str]:
-    lines, pending, end = [], bytearray(), 0
+    lines: list[str] = []
+    pending, end = bytearray(), 0
 
     def flush(until: int) -> None:
         lines.extend(f".ascii {quoted(bytes(pending[i : i + _ROW]))}" for i in range(0, len(pending), _ROW))

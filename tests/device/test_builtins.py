@@ -92,7 +92,7 @@ CASES = {f"__builtin_ipu_{call}": expected for call, expected in BUILTINS.items(
     "clear(), __builtin_ipu_mac(x_f32v2(), y_f32v2()), accumulators()": f32([-1.5, 4]),
     "clear(), __builtin_ipu_f32v4sqacc(hide(float4{3, 4, 5, 6})), accumulators()": f32([9, 16]),
     "clear(), __builtin_ipu_f16v4acc(x_f16v4()), __builtin_ipu_f16v4gacc()": f16(X),
-    "__builtin_ipu_uput(2.0f, 0x100), __builtin_ipu_ugetf(0x100)": 2.0,
+    "__builtin_ipu_uput(2.0f, 0x103), __builtin_ipu_ugetf(0x103)": 2.0,
     "__builtin_ipu_urand64() != __builtin_ipu_urand64()": np.True_,
     "__builtin_fabsf(__builtin_ipu_urand_f32()) <= 0.5f": np.True_,
     "__builtin_ipu_rmask(x_f32v2(), __builtin_bit_cast(float, 1 << 16))": f32(X[:2]),
@@ -131,8 +131,8 @@ def test_expression(results, expression):
 def test_builtins_need_no_include_in_unoptimised_c(tmp_path):
     (tmp_path / "helper.c").write_text("""
         float helper(float x) {
-          __builtin_ipu_uput(x, 0x100);
-          return __builtin_ipu_max(__builtin_ipu_ugetf(0x100), 1.0f) + (__builtin_ipu_get(1) & 7);
+          __builtin_ipu_uput(x, 0x103);
+          return __builtin_ipu_max(__builtin_ipu_ugetf(0x103), 1.0f) + (__builtin_ipu_get(1) & 7);
         }""")
     (tmp_path / "vertex.cpp").write_text("""
         #include <poplar/Vertex.hpp>

@@ -1,7 +1,7 @@
 """The snippets in the guides run as they are printed.
 
-A C++ or assembly block that begins with `// NAME` is saved under that name. Python blocks share their variables.
-In a console block, `...` stands for any output.
+A C++ or assembly block that begins with `// NAME` is saved under that name. Python blocks share their
+variables. In a console block, `...` stands for any output.
 """
 
 import doctest

@@ -70,7 +70,7 @@ def _show(obj: ObjectFile, index: int, with_lines: bool) -> None:
     for offset, text in lines:
         for name in labels.get(offset, ()):
             print(f"{name}:")
-        if with_lines and (frames := section.frames_at(offset)):
+        if with_lines and section.kind == "code" and (frames := section.frames_at(offset)):
             own = next((frame for frame in frames if not clang.is_bundled(frame.file)), frames[0])
             if place != (place := f"{own.file}:{own.line}"):
                 print(f"        // {place}")

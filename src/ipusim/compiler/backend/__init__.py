@@ -84,9 +84,8 @@ class Module:
                 f".{'weak' if self._index.entries[own].linkage == 'weak' else 'globl'} {symbol(exported)}"
             )
             if exported != link_name:
-                listing.add(
-                    f".set {symbol(exported)}, {operand_text(Address(link_name, self._linkage.resolve(own)[1]))}"
-                )
+                target = Address(link_name, self._linkage.resolve(own)[1])
+                listing.add(f".set {symbol(exported)}, {operand_text(target)}")
         text = "\n".join(listing.lines) + "\n"
         return text + "".join(f"\t.weak {symbol(weak)}\n" for weak in self._optional if weak in text)
 

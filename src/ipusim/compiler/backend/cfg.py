@@ -28,6 +28,9 @@ def gather_edges(function: Function, sources: Sequence[Block], target: Block) ->
     middle = function.new_block()
     middle.terminator, middle.successors = Instr("bri", [], [], sources[0].terminator.location), [target]
     middle.predecessors, middle.loop = list(sources), target.loop
+    loop = target.loop
+    while loop:
+        loop.blocks[middle], loop = None, loop.parent
     inputs: list[Operand] = []
     rows = [_remove_predecessor(target, source) for source in sources]
     for phi, column in zip(target.phis, zip(*rows, strict=True), strict=True):
@@ -45,7 +48,7 @@ def gather_edges(function: Function, sources: Sequence[Block], target: Block) ->
 
 
 def sort_blocks(function: Function) -> None:
-    """Put the blocks in reverse postorder, the source's order where there is a choice. Unreachable ones go."""
+    """Put the blocks in reverse postorder, the source's where there is a choice. Unreachable ones go."""
 
     def latest_first(block: Block) -> list[Block]:
         return sorted(block.successors, key=lambda each: (each.loop.depth if each.loop else 0, -each.number))

@@ -120,9 +120,9 @@ def _step_rounded_addresses(function: Function, loop: Loop, evolutions: Evolutio
     pointers: dict[Operand, Reg] = {}
     for instr in list(loop.instructions()):
         address = instr.uses[0] if instr.op == "and" and instr.uses[1] in _WORD_ROUNDINGS else 0
-        if defined_by(address, "add") and address not in pointers and len(pointers) < room:
-            if (walk := evolutions.of(address)) and walk.step != Sum():
-                pointers[address] = _counter(function, loop, *map(evolutions.compute, walk))
+        wanted = defined_by(address, "add") and address not in pointers and len(pointers) < room
+        if wanted and (walk := evolutions.of(address)) and walk.step != Sum():
+            pointers[address] = _counter(function, loop, *map(evolutions.compute, walk))
     for block in loop.blocks:
         for instr in block.body:
             instr.uses = [pointers.get(use, use) for use in instr.uses]

@@ -174,7 +174,7 @@ def fcmp(s: Selector, instruction: Instruction) -> Words:
 
 
 @rule("minnum maxnum minimumnum maximumnum")
-def extreme(s: Selector, instruction: Instruction) -> Words:
+def extreme(s: Selector, instruction: Instruction) -> Words | None:
     if shapes.is_native_float(instruction.type):
         return native(
             s, instruction.opcode[:3], instruction.type.element, *map(s.in_aux, instruction.operands)
@@ -192,7 +192,7 @@ def extreme_or_nan(s: Selector, instruction: Instruction) -> Words:
 
 
 @rule(" ".join([*_ROUNDING_MODES, *_INSTRUCTIONS]))
-def unary_function(s: Selector, instruction: Instruction) -> Words:
+def unary_function(s: Selector, instruction: Instruction) -> Words | None:
     name, lane = instruction.opcode, instruction.type.element
     if lane is HALF and name in _INSTRUCTIONS and name != "sqrt":
         return [s.aux("f16v2" + _INSTRUCTIONS[name], word) for word in s.in_aux(instruction.operands[0])]
@@ -265,7 +265,7 @@ def is_class(s: Selector, instruction: Instruction) -> Words:
     type, fraction = types.integer(x.type.bits), {16: 10, 32: 23, 64: 52}[x.type.bits]
     sign = 1 << type.bits - 1
     infinity, quiet = sign - (1 << fraction), 1 << fraction - 1
-    # The bounds of zero, denormal, normal, infinity, signalling NaN and quiet NaN, and their bits in the test.
+    # The bounds of zero, denormal, normal, infinity, signalling and quiet NaN, and their bits in the test.
     bounds = (0, 1, 1 << fraction, infinity, infinity + 1, infinity + quiet, sign)
     positive, negative = (
         [classes >> bit & 1 for bit in bits] for bits in ((6, 7, 8, 9, 0, 1), (5, 4, 3, 2, 0, 1))

@@ -43,7 +43,7 @@ def bitwise(s: Selector, instruction: Instruction) -> Words:
 
 
 def conditions(s: Selector, instruction: Instruction, mask: Mask) -> Words:
-    """The result of a comparison in the aux file, as 0 or 1 for each lane. Users may take the mask instead."""
+    """A comparison in the aux file, as 0 or 1 for each lane. Users may take the mask instead."""
     if instruction.name:
         s.masks[instruction.name] = mask
     result: Words = []

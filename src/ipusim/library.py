@@ -106,5 +106,7 @@ def compile(
     flags: Sequence[str] | str = (),
 ) -> Library:
     """Compile C++, C, assembly and LLVM IR, and load objects. `flags` are those of `popc`."""
-    files = [path for item in paths for path in (item if isinstance(item, list | tuple) else [item])]
+    files: list[Any] = [
+        path for item in paths for path in (item if isinstance(item, list | tuple) else [item])
+    ]
     return Library(compile_codelets(files, Target(arch).arch, flags))

@@ -53,6 +53,8 @@ class Chips:
                 cycles[part] = chip.step(tiles[part] - first, entries[part], max_cycles)
             except TileFault as fault:
                 fault.tile += first
+                if first and fault.kind == "deadlock":
+                    fault.detail += f" (counting from tile {first}, the first of this IPU)"
                 raise
         if len(self.chips) > 1:
             self.advance(0)

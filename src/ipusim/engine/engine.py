@@ -167,11 +167,16 @@ class Engine:
                 perform: Callable[[], Cost] = functools.partial(self._perform, step, left)
                 for observer in reversed(self.observers):
                     perform = functools.partial(observer, step, perform)
-                cost = perform()
+                try:
+                    cost = perform()
+                except TileFault as fault:
+                    if fault.kind == "timeout":  # The step knew only what was left of the limit.
+                        fault.detail = f"still running after the limit of {max_cycles:,} cycles"
+                    raise
                 compute, exchange, sync = compute + cost.compute, exchange + cost.exchange, sync + cost.sync
                 if left is not None and cost.total > left:
                     raise TileFault(
-                        "timeout", f"the limit of {max_cycles} cycles ran out in {step.name}", 0, None, 0
+                        "timeout", f"the limit of {max_cycles:,} cycles ran out in {step.name}", 0, None, 0
                     )
         return Run(compute_cycles=compute, exchange_cycles=exchange, sync_cycles=sync, stdout=self.stdout)
 

@@ -68,9 +68,10 @@ class Placement:
         vertices = [self._wiring.classes[number] for number in self._classes_on(tile).tolist()]
         return self._system_of(vertices) if vertices else None
 
-    def _attempts(self, tile: int) -> Iterator[tuple[System | None, list[Request]]]:
+    def _attempts(self, tile: int) -> Iterator[tuple[System | None, list[Request], bool]]:
+        """Each is a system, requests for its three chunks, and whether memory may be spent on preferences."""
         if not len(self._classes_on(tile)):
-            yield None, []
+            yield None, [], False
             return
         # Best: the code of the whole graph, at the same address on every tile, so that it is translated once.
         system = self._system_of(self._wiring.classes)
@@ -80,23 +81,22 @@ class Placement:
             fixed.append(Request(size, alignment, address, address + size, pinned=2))
             address += size
         if fixed[0].high <= memory.INTERLEAVED_BASE:
-            yield system, fixed
+            yield system, fixed, True
         # Else only the tile's own code, at first in elements of its own and then packed with the data.
         own = self.own_system(tile)
         assert own
-        for code in (_whole_elements(own), own.code):
+        for code, roomy in ((_whole_elements(own), True), (own.code, False)):
             executable = Request(*code, high=memory.INTERLEAVED_BASE)
-            yield own, [executable, Request(*own.globals), Request(*own.stacks)]
+            yield own, [executable, Request(*own.globals), Request(*own.stacks)], roomy
 
     def _solve(self, tile: int, requests: list[Request], rules: Ints) -> _Answer:
-        stuck = 0
-        for system, chunks in self._attempts(tile):
+        stuck, count = 0, len(requests)
+        for system, chunks, roomy in self._attempts(tile):
             try:
-                addresses = place(requests + chunks, rules.tolist(), self._rivals)
+                addresses = place(requests + chunks, rules.tolist(), self._rivals, count if roomy else None)
             except NoRoom as failure:
                 stuck = failure.block
             else:
-                count = len(requests)
                 return _Answer(addresses[:count], system.link(*addresses[count:]) if system else None)
         return _Answer(stuck=stuck)
 

@@ -11,6 +11,7 @@ from ipusim.engine.outline import ALWAYS
 
 Interval = tuple[int, int]
 _ELEMENTS = sorted({(e.start, e.stop) for e in map(memory.element, range(memory.BASE, memory.END, 1 << 14))})
+_END_MARGIN = 1024  # Kernels with strided loads read this far past their data, and must not fault.
 _SLIVER = 8  # Smaller gaps are not worth a search.
 
 
@@ -52,10 +53,16 @@ def _outside(elements: int) -> list[Interval]:
     return _gaps(element for bit, element in enumerate(_ELEMENTS) if elements >> bit & 1)
 
 
-def _take(gaps: list[Interval], request: Request, avoided: int) -> int | None:
+def _take(
+    gaps: list[Interval],
+    request: Request,
+    avoided: int,
+    floor: int = memory.BASE,
+    ceiling: int = memory.END - OVERREAD,
+) -> int | None:
     size, alignment, low, high, _, pinned = request
     if not pinned:
-        high = min(high, memory.END - OVERREAD)
+        low, high = max(low, floor), min(high, ceiling)
     # Interleaved data fills from the top, so that free memory stays in one piece across the regions.
     downward = low >= memory.INTERLEAVED_BASE and not pinned
     for first, last in _outside(avoided)[:: -1 if downward else 1]:
@@ -117,9 +124,16 @@ def _strain(requests: list[Request]) -> tuple[int, int]:
 
 
 def place(
-    requests: Sequence[Request], separations: Sequence[Sequence[int]], rivals: Mapping[int, Iterable[int]]
+    requests: Sequence[Request],
+    separations: Sequence[Sequence[int]],
+    rivals: Mapping[int, Iterable[int]],
+    code: int | None = None,
 ) -> list[int]:
-    """The address of each block. See `Blocks.separations` and `Outline.rivals`."""
+    """The address of each block. See `Blocks.separations` and `Outline.rivals`.
+
+    Given the block of the `code`, others keep above it if they can, since translated stores are quicker
+    there, and clear of the end of memory.
+    """
     requests = list(requests)
     _choose_regions(requests, separations)
     sides_of = defaultdict(set)
@@ -136,6 +150,7 @@ def place(
     addresses = [0] * len(requests)
     taken: defaultdict[int, list[Interval]] = defaultdict(list)
     elements_of: defaultdict[int, int] = defaultdict(int)
+    floor, ceiling = memory.BASE, memory.END - _END_MARGIN
     for (_, lifetime), queue in sorted(rounds.items()):
         others = list(taken) if lifetime == ALWAYS else [ALWAYS, lifetime, *rivals.get(lifetime, ())]
         gaps = _gaps(interval for other in others for interval in taken[other])
@@ -143,8 +158,11 @@ def place(
             request, sides, avoided = requests[block], sides_of.get(block, ()), 0
             for side in sides:
                 avoided |= elements_of[side ^ 1]
-            if (address := _take(gaps, request, avoided)) is None:
+            address = None if code is None else _take(gaps, request, avoided, floor, ceiling)
+            if address is None and (address := _take(gaps, request, avoided)) is None:
                 raise NoRoom(block)
+            if block == code:
+                floor = address + request.size
             addresses[block] = address
             taken[lifetime].append((address, address + request.size))
             if sides:

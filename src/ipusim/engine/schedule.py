@@ -10,6 +10,7 @@ from ipusim.graph.program import Program
 
 # Whoever draws a step performs it before drawing the next, which may depend on it.
 Walk = Callable[[], Iterator[Step]]
+_NOTHING: Walk = ().__iter__
 
 
 class Schedule:
@@ -18,7 +19,7 @@ class Schedule:
     def __init__(self, build: Build) -> None:
         self._build = build
         self._executes = {each: steps.execute_steps(build, each) for each in build.outline.compute_sets}
-        self._planned: dict[Program | None, Walk] = {None: ().__iter__}
+        self._planned: dict[Program | None, Walk] = {None: _NOTHING}
         self.walks = [self._plan(program) for program in build.programs]
 
     def _plan(self, program: Program | None) -> Walk:
@@ -30,7 +31,7 @@ class Schedule:
         build, plan = self._build, self._plan
         match program:
             case programs.Execute(compute_set):
-                return self._executes[compute_set].__iter__
+                return self._executes[compute_set].__iter__ if compute_set.vertices else _NOTHING
             case programs.Copy(source, destination):
                 return [steps.copy_step(build, source, destination)].__iter__
             case programs.Sync():
@@ -40,11 +41,11 @@ class Schedule:
             case programs.Call(function):
                 return plan(function.body)
             case programs.Sequence():
-                parts = list(map(plan, program.programs))
-                return lambda: (step for part in parts for step in part())
+                if parts := [part for part in map(plan, program.programs) if part is not _NOTHING]:
+                    return lambda: (step for part in parts for step in part())
             case programs.Repeat(count, body):
-                again = plan(body)
-                return lambda: (step for _ in range(count) for step in again())
+                if (again := plan(body)) is not _NOTHING and count:
+                    return lambda: (step for _ in range(count) for step in again())
             case programs.RepeatWhileTrue(prepare, predicate, body):
                 return _loop(plan(prepare), steps.Decide(build, predicate), plan(body))
             case programs.If(predicate, then, otherwise):
@@ -52,7 +53,7 @@ class Schedule:
             case programs.Switch():
                 cases = {value: plan(case) for value, case in program.cases.items()}
                 return _branch(steps.Decide(build, program.selector), cases, plan(program.default))
-        return plan(None)
+        return _NOTHING
 
 
 def _branch(decision: steps.Decide, cases: dict[int, Walk], default: Walk) -> Walk:

@@ -100,8 +100,7 @@ class Bench:
 
 def _arrays(vertex: Vertex, fields: dict[str, Field], values: Mapping[str, Any]) -> list[list[Array]]:
     """The rows of each field, in the field's type."""
-    if not isinstance(values, Mapping):
-        raise GraphError(f"the fields of {vertex.name} are given as a dict, not as {type(values).__name__}")
+    wiring.expect_dict(vertex, values)
     for name in values:
         wiring.find(vertex, fields, name)
     if missing := [name for name in vertex.fields if name not in values]:

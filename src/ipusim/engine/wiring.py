@@ -124,7 +124,7 @@ class Wiring:
         return special
 
     def column_of(self, row: int) -> Column:
-        return self._column_list[self.row_column[row]]
+        return self._column_list[int(self.row_column[row])]
 
     def describe(self, row: int) -> str:
         return f"field {self.column_of(row).field.name!r} of {self.instances[self.row_vertex[row]]!r}"

@@ -1,7 +1,7 @@
 """What may be connected to a vertex's field."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,11 @@ def find(vertex: Vertex, fields: dict[str, Field], name: str) -> Field:
     if name not in fields:
         raise GraphError(f"{vertex.name} has no field {name!r}{suggestion(str(name), fields)}")
     return fields[name]
+
+
+def expect_dict(vertex: Vertex, values: object) -> None:
+    if not isinstance(values, Mapping):
+        raise GraphError(f"the fields of {vertex.name} are given as a dict, not as {type(values).__name__}")
 
 
 def default_metadata(value: Any) -> int:

@@ -101,7 +101,7 @@ class Graph:
         if dtype is None:
             plain = not isinstance(values, np.ndarray | np.generic) and array.dtype.itemsize == 8
             dtype = (np.float32 if array.dtype.kind == "f" else np.int32) if plain else array.dtype
-        return self._initialised(name, convert(array, element_type(dtype), what), constant=True)
+        return self._initialised(name, convert(values, element_type(dtype), what), constant=True)
 
     def _initialised(self, name: str, array: Array, constant: bool) -> Tensor:
         tensor = self.variables.add(name, array.dtype, array.shape, constant)
@@ -121,8 +121,8 @@ class Graph:
             self.connect(tensor, values)
         else:
             self.check(tensor)
-            array = fit(np.array(as_array(values, repr(tensor))), tensor.dtype, tensor.shape, repr(tensor))
-            self.initial_values.append((tensor, array))
+            array = np.array(convert(values, tensor.dtype, repr(tensor)))
+            self.initial_values.append((tensor, fit(array, tensor.dtype, tensor.shape, repr(tensor))))
 
     def check(self, tensor: object) -> None:
         """Refuse anything but a tensor of this graph."""
@@ -176,8 +176,12 @@ class Graph:
     def map_linearly(self, tensor: Tensor, min_elements_per_tile: int = 0, grain_size: int = 1) -> None:
         """Spread a view evenly over the tiles in row-major order, in whole grains."""
         self.check(tensor)
-        if grain_size < 1:
-            raise GraphError(f"cannot map {tensor!r} in grains of {grain_size}")
+        if not isinstance(grain_size, int | np.integer) or grain_size < 1:
+            raise GraphError(f"cannot map {tensor!r} in grains of {grain_size!r}")
+        if not isinstance(min_elements_per_tile, int | np.integer):
+            raise GraphError(
+                f"cannot map at least {min_elements_per_tile!r} elements of {tensor!r} to a tile"
+            )
         lengths, tiles = linear_mapping(tensor.size, self.target.num_tiles, grain_size, min_elements_per_tile)
         self.tiles.set_stretches(tensor, lengths, tiles)
 
@@ -218,6 +222,8 @@ class Graph:
 
     def vertex_class(self, name: str) -> tuple[Vertex, dict[str, Field]]:
         """The vertex of that name, and all that can be connected to it."""
+        if not isinstance(name, str):
+            raise GraphError(f"a vertex is named by a string, not by {name!r}")
         if name not in self._classes:
             vertex = self.codelets.find_vertex(name)
             self._classes[name] = vertex, wiring.connectable(vertex)
@@ -234,6 +240,7 @@ class Graph:
         if not isinstance(compute_set, ComputeSet) or compute_set.variables is not self.variables:
             raise GraphError(f"cannot add {name} to {compute_set!r}: it is not a compute set of this graph")
         vertex, known = self.vertex_class(name)
+        wiring.expect_dict(vertex, {} if fields is None else fields)
         instance = VertexInstance(vertex, compute_set, len(compute_set.vertices))
         if tile is not None:
             instance.tile = self._tile(tile, vertex.name)
@@ -251,6 +258,8 @@ class Graph:
 
     def connect(self, field: tuple[VertexInstance, str], value: Any) -> None:
         """`graph.connect(vertex["in"], x)`, for a field that `add_vertex` was not given."""
+        if not isinstance(field, tuple) or not isinstance(field[0], VertexInstance):
+            raise GraphError(f'expected a field, such as vertex["in"], not {field!r}')
         instance, name = field
         self._connect(instance, self.vertex_class(instance.vertex.name)[1], name, value)
 
@@ -275,6 +284,8 @@ class Graph:
             if written and isinstance(value.source, Variable) and value.source.constant:
                 raise GraphError(f"{wiring.describe(vertex, field)} would write the constant {value.name!r}")
             return value
+        if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor):
+            raise GraphError(f"{wiring.describe(vertex, field)} takes one view: join them with ipusim.concat")
         if written:
             raise GraphError(
                 f"{wiring.describe(vertex, field)} is written, so it takes a tensor, not a constant"

@@ -153,9 +153,11 @@ class Switch(Program):
         _expect(default or Sequence(), Program, "the default of a Switch")
         self.selector, self.default = selector, default
         self.cases: dict[int, Program] = {}
+        if not isinstance(cases, Iterable):
+            raise GraphError(f"the cases of a Switch are a dict or a list, not {cases!r}")
         items: Iterable[Any] = cases.items() if isinstance(cases, Mapping) else cases
         for index, case in enumerate(items):
-            self.add(*(case if isinstance(case, tuple | list) else (index, case)))
+            self.add(*(case if isinstance(case, tuple | list) and len(case) == 2 else (index, case)))
 
     def add(self, value: int, body: Program) -> "Switch":
         _expect(body, Program, "each case of a Switch")

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from ipusim.errors import GraphError
 from ipusim.graph.runs import Ints, Runs, Table, ints, segment_of, starts_of
+from ipusim.graph.values import element_type
 
 Shape = tuple[int, ...]
 
@@ -96,8 +97,8 @@ def as_shape(shape: Any) -> Shape:
 
 
 def _axis(axis: int, rank: int) -> int:
-    if not -rank <= axis < rank:
-        raise BadShape(f"axis {axis} is out of range for {rank} dimensions")
+    if not isinstance(axis, int | np.integer) or not -rank <= axis < rank:
+        raise BadShape(f"axis {axis!r} is out of range for {rank} dimensions")
     return axis % rank
 
 
@@ -183,9 +184,8 @@ class Tensor:
         shape: list[int] = []
         strides: list[int] = []
         picks: list[Ints] = []
-        picked_at: list[
-            tuple[int, int]
-        ] = []  # Of each integer or array: its place in the key and the result.
+        # Of each integer or array: its place in the key and in the result.
+        picked_at: list[tuple[int, int]] = []
         items, skipped = self._parse(key)
         for place, item in enumerate(items):
             if item is None:
@@ -231,7 +231,10 @@ class Tensor:
             elif isinstance(item, Tensor):
                 raise BadIndex("a tensor cannot be an index: see ipusim.ops.dynamic_slice")
             elif item is not None:
-                array = np.asarray(item)
+                try:
+                    array = np.asarray(item)
+                except (TypeError, ValueError):
+                    raise BadIndex(f"cannot index {self!r} with {item!r}") from None
                 is_mask = array.dtype == np.bool_ and array.ndim > 0
                 if array.size and array.dtype.kind not in "iu" and not is_mask:
                     raise BadIndex(f"cannot index {self!r} with {item!r}")
@@ -325,7 +328,7 @@ class Tensor:
 
     def reinterpret(self, dtype: DTypeLike) -> "Tensor":
         """The same bits as another type of the same size."""
-        other = np.dtype(dtype)
+        other = element_type(dtype)
         if other.itemsize != self.dtype.itemsize:
             raise GraphError(f"cannot reinterpret {self!r} as {other}, whose size differs")
         return Tensor(self.variables, self.source, other, self.offset, self.shape, self.strides)

@@ -38,10 +38,19 @@ def as_array(value: Any, what: str) -> Array:
 def convert(value: Any, dtype: np.dtype[Any], what: str) -> Array:
     """`value` as an array of `dtype`, perhaps the same array. Integers must survive unchanged."""
     array = as_array(value, what)
+    if dtype.kind == "u" and array.dtype == np.float64 and isinstance(value, list | tuple):
+        exact = np.array(value, object)  # NumPy rounds a list of integers on both sides of 2**63.
+        if all(isinstance(item, int) and 0 <= item < 2**64 for item in exact.flat):
+            array = exact.astype(np.uint64)
     if array.dtype == dtype:
         return array
-    if array.dtype == object and all(isinstance(item, int | float) for item in array.flat):
-        array = array.astype(np.float64)  # Integers beyond 64 bits, which the check below refuses.
+    if array.dtype == object and all(
+        isinstance(item, int if dtype.kind in "biu" else int | float) for item in array.flat
+    ):
+        try:  # NumPy has no type for integers beyond 64 bits.
+            array = array.astype(np.float64 if dtype.kind == "f" else dtype)
+        except (OverflowError, ValueError):
+            raise GraphError(f"{what} takes {dtype} values, and {reprlib.repr(value)} does not fit") from None
     if not np.can_cast(array.dtype, np.float64, "same_kind") or dtype.names:
         raise GraphError(f"{what} takes {dtype} values, not {reprlib.repr(value)}")
     with np.errstate(all="ignore"):

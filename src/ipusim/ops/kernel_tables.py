@@ -29,18 +29,16 @@ def kernel_fields(
     tap_steps = (group_bytes, problem.dilation[0] * row_bytes, problem.dilation[1] * column_bytes)
     taps = [np.dot(tap, tap_steps) for tap in itertools.product(*map(range, sum_block))]
 
+    row_step, column_step = int(problem.stride[0] * row_bytes), int(problem.stride[1] * column_bytes)
+
     def input_offset(position: int) -> int:
         line, column = divmod(position, columns)
         image, row = divmod(line, rows)
-        return (
-            image * image_bytes
-            + row * problem.stride[0] * row_bytes
-            + column * problem.stride[1] * column_bytes
-        )
+        return image * int(image_bytes) + row * row_step + column * column_step
 
     # Lines follow one another without a gap when, for example, the filter is one by one.
     positions = images * rows * columns
-    unbroken = input_offset(positions - 1) == (positions - 1) * problem.stride[1] * column_bytes
+    unbroken = input_offset(positions - 1) == (positions - 1) * column_step
     line = positions if unbroken and problem.stride == (1, 1) and columns > 1 else columns
     headers: list[int] = []
     runs: list[int] = []

@@ -22,10 +22,10 @@ _LEAST_TAPS = 128  # Products that are worth a tile.
 
 
 class _Taps(NamedTuple):
-    """Output i is the sum of `count[i]` inputs from `first[i]`, each times its entry of `weights[i]`."""
+    """Output i is the sum of `length[i]` inputs from `first[i]`, each times its entry of `weights[i]`."""
 
     first: Ints
-    count: Ints
+    length: Ints
     weights: NDArray[np.float64]
 
 
@@ -98,11 +98,11 @@ def _interpolation(inputs: int, outputs: int, scale: float, align_corners: bool)
 def _transposed(taps: _Taps, inputs: int) -> _Taps:
     """For each input, the outputs that use it."""
     # The last input used never falls, so the users of an input are neighbours.
-    last = taps.first + taps.count - 1
+    last = taps.first + taps.length - 1
     first = np.searchsorted(last, np.arange(inputs))
     count = np.searchsorted(taps.first, np.arange(inputs), "right") - first
     weights = np.zeros((inputs, count.max()))
-    user, tap = np.nonzero(np.arange(2) < taps.count[:, None])
+    user, tap = np.nonzero(np.arange(2) < taps.length[:, None])
     used = taps.first[user] + tap
     weights[used, user - first[used]] = taps.weights[user, tap]
     return _Taps(ints(first), ints(count), weights)
@@ -141,15 +141,17 @@ def _resample(
 
 def _stage(builder: Builder, source: Tensor, out: Tensor, taps: _Taps, role: str) -> None:
     graph = builder.graph
-    most = taps.weights.shape[1]
-    spans = graph.add_constant(np.column_stack([taps.first, taps.count]), f"{builder.name}/spans", dtype="u4")
+    most: int = taps.weights.shape[1]
+    spans = graph.add_constant(
+        np.column_stack([taps.first, taps.length]), f"{builder.name}/spans", dtype="u4"
+    )
     weights = graph.add_constant(taps.weights, f"{builder.name}/weights", dtype=FLOAT)
-    ends = taps.first + taps.count
+    ends = taps.first + taps.length
 
     def footprint(box: Shape) -> int:
         planes, rows, columns = box
         inputs = int((ends[rows - 1 :] - taps.first[: len(ends) - rows + 1]).max())
-        operands = inputs * source.dtype.itemsize + rows * out.dtype.itemsize
+        operands: int = inputs * source.dtype.itemsize + rows * out.dtype.itemsize
         return planes * columns * operands + rows * (most + 2) * 4
 
     for place, box in builder.spread(role, out.shape, (1, 1, 2), divide_up(_LEAST_TAPS, most), footprint):
@@ -168,5 +170,5 @@ def _stage(builder: Builder, source: Tensor, out: Tensor, taps: _Taps, role: str
             "mostTaps": most,
             "origin": origin,
         }
-        flops = 2 * block.shape[0] * block.shape[2] * int(taps.count[rows].sum())
+        flops = 2 * block.shape[0] * block.shape[2] * int(taps.length[rows].sum())
         builder.vertex(place, "Resample", [source.dtype, out.dtype], fields, flops)

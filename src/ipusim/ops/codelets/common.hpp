@@ -94,10 +94,10 @@ struct Multiply {
   template <typename T> static T apply(T a, T b) { return a * b; }
 };
 struct Maximum {
-  template <typename T> static T apply(T a, T b) { return (a > b) | (a != a) ? a : b; }
+  template <typename T> static T apply(T a, T b) { return ((a > b) | (a != a)) ? a : b; }
 };
 struct Minimum {
-  template <typename T> static T apply(T a, T b) { return (a < b) | (a != a) ? a : b; }
+  template <typename T> static T apply(T a, T b) { return ((a < b) | (a != a)) ? a : b; }
 };
 
 } // namespace ipusim::ops

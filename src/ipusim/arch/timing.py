@@ -1,15 +1,17 @@
-"""How long instructions take, in tile cycles.
+"""How long instructions take, in tile cycles. docs/accuracy.md compares the model with hardware.
 
-Grades: DOC is stated by Graphcore, EST comes from a cost model or comment in PopLibs, INF is inferred.
+Grades: DOC is stated by Graphcore, EST comes from a cost model or comment in PopLibs, INF is inferred, and
+FIT was chosen to match a count measured on hardware. Paths are under `lib/` in graphcore/poplibs.
 """
 
-# DOC: a worker issues one instruction or bundle in each turn, and loads and branches take one turn.
+# DOC Graphcore's post on tile-level parallelism, and ColossusSchedule.td: a worker issues one instruction or
+# bundle in each turn, loads and branches included. INF: its turn comes no sooner when other workers are idle.
 SLOT = 6
 
 # Worker instructions that hold their context for more than one slot.
 SLOTS = {
-    "f32div": 3,  # EST popopsCycleEstimators.cpp: 1 or 3, by a rule that is not public.
-    "f32exp": 3,  # EST popopsCycleEstimators.hpp, as are the next three.
+    "f32div": 3,  # EST popops/popopsCycleEstimators.cpp: 1 or 3, by a rule that is not public.
+    "f32exp": 3,  # EST popops/popopsCycleEstimators.hpp, as are the next three.
     "f32ln": 6,
     "f16v2exp": 2,
     "f16v2ln": 2,
@@ -20,18 +22,23 @@ SLOTS = {
     "f32tanh": 5,  # EST popnn/PerformanceEstimation.hpp, worst case, as are the next two.
     "f32sigm": 5,
     "f16v2sigm": 2,
-    "f32sqrt": 5,  # INF popopsCycleEstimators.hpp, as are the next two.
+    "f32sqrt": 5,  # INF popops/popopsCycleEstimators.hpp, half of a two-element pass, as are the next two.
     "f32oorx": 4,
     "f32oox": 3,
 }
 
-# The supervisor can issue on every cycle. All EST, from poplin/PerformanceEstimation.hpp and kernels.
-RESULT_LATENCY = 6  # From an instruction to the first that can use its result; at most 6.
+# The supervisor can issue on every cycle.
+# EST poplin/codelets/asm/conv_partial_1x1_supervisor.S, which keeps a result and its use this far apart.
+RESULT_LATENCY = 6
+# EST poplin/PerformanceEstimation.hpp, as are the next three. A use that comes sooner loses this much.
+# INF: it does so however nearly ready the result is, or kernels would not pad with `nop`.
+STALL = 6
 TAKEN_BRANCH = 6  # At least RESULT_LATENCY: the translator takes every result as ready after a taken branch.
-SUPERVISOR_CYCLES = {"put": 7, "run": 1, "runall": 6, "sync": 1}
-WORKER_START = 1  # INF: from the end of `run` or `runall` to the worker's first slot.
+SUPERVISOR_CYCLES = {"put": 7, "runall": 6}  # Any other instruction takes one.
 LOCAL_SYNC = 6  # From the last worker's exit to the instruction after `sync`.
 
-BARRIER = (
-    150  # INF: from the last request to release. A look-up across tiles takes about 300 with its latency.
-)
+WORKER_START = 1  # INF: from the end of `run` or `runall` to the first worker's first slot.
+
+# FIT: from the last request to release. With the fabric's latency it gives the 300 cycles that
+# graphcore-research/jit-dynamic-lookup reports for a look-up across tiles.
+BARRIER = 150

@@ -128,11 +128,15 @@ class Selection:
             return CompileError(message + callers, frames[0].file, frames[0].line)
         return CompileError(f"{message} in {section.name}", self._origins[index].obj.name)
 
+    @property
+    def _objects(self) -> dict[int, ObjectFile]:
+        return {id(origin.obj): origin.obj for origin in self._origins}
+
     @functools.cached_property
     def labels(self) -> list[list[Symbol]]:
         """For each section, the symbols in it that are worth showing."""
         labels: list[list[Symbol]] = [[] for _ in self.sections]
-        for identity, obj in {id(origin.obj): origin.obj for origin in self._origins}.items():
+        for identity, obj in self._objects.items():
             for symbol in obj.symbols.values():
                 if symbol.section is not None and not symbol.name.startswith(TEMPORARY_PREFIX):
                     index = self._indices.get((identity, symbol.section))
@@ -144,7 +148,15 @@ class Selection:
     def places(self) -> dict[str, Place]:
         labels = [(symbol, index) for index, symbols in enumerate(self.labels) for symbol in symbols]
         labels.sort(key=lambda label: label[0].binding != "local")
-        return {symbol.name: Place(index, symbol.value) for symbol, index in labels} | self._globals
+        constants = {
+            symbol.name: Place(None, symbol.value)
+            for obj in self._objects.values()
+            for symbol in obj.symbols.values()
+            if symbol.section is None and symbol.binding == "global"
+        }
+        return (
+            {symbol.name: Place(index, symbol.value) for symbol, index in labels} | constants | self._globals
+        )
 
     @functools.cached_property
     def _calls(self) -> CallGraph:

@@ -136,3 +136,9 @@ def test_a_vertex_is_found_under_any_spelling():
         assert codelets.find_vertex(name) is vertex
     with pytest.raises(GraphError, match="did you mean 'n::V<unsigned int, half, 4>'"):
         codelets.find_vertex("n::V<int, half, 4>")
+
+
+def test_an_image_knows_the_global_constants_of_its_objects():
+    image = link([obj(".globl limit; .set limit, 12; .set own, 3\n" + function("f"))], ["f"])
+    assert image.symbols["limit"] == 12
+    assert "own" not in image.symbols

@@ -18,7 +18,8 @@ EAST, WEST, WIDE = 1, 2, 4  # The flags of a `send`.
 def physical_id(logical: Ids) -> Ids:
     block, row = logical // 46, logical % 46 // 2
     y = row + block % 2 * (22 - 2 * row)
-    return 64 * y + 4 * (block // 2) + 2 * (logical % 2) + block % 2
+    physical: Ids = 64 * y + 4 * (block // 2) + 2 * (logical % 2) + block % 2
+    return physical
 
 
 def coordinates(tile: Any) -> tuple[Any, Any, Any, Any, Any]:

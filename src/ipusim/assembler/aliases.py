@@ -1,5 +1,7 @@
 """Aliases and pseudo-instructions (`ColossusInstrInfo.td` in graphcore/llvm-project-fork)."""
 
+from typing import Any
+
 from ipusim.assembler.expressions import Value
 from ipusim.assembler.registers import ZERO, Register
 from ipusim.errors import CompileError
@@ -38,7 +40,8 @@ def lower(mnemonic: str, arguments: list[Argument]) -> list[Call]:
     if mnemonic in _SHORT_ACCESSES and arguments[2:3] == [_ZEROS["a"]]:
         # LLVM looks only at this register's number, and PopLibs writes $azero for $mzero.
         arguments = [*arguments[:2], _ZEROS["m"], *arguments[3:]]
-    match mnemonic, *arguments:
+    statement: tuple[Any, ...] = (mnemonic, *arguments)
+    match statement:
         case [name] if name in _FIXED:
             return [_FIXED[mnemonic]]
         case "mov", Register("m") as target, Register("a") as source:

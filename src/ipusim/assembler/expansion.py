@@ -163,7 +163,8 @@ class Expander:
             raise CompileError(f"{keyword} without {'.rept or .irp' if keyword == '.endr' else '.macro'}")
 
     def _body(self, openers: tuple[str, ...], closers: tuple[str, ...]) -> list[Statement]:
-        body, depth = [], 1
+        body: list[Statement] = []
+        depth = 1
         for statement in self._level.statements:
             if statement.text[0] == "." and (match := _HEAD.match(statement.text)):
                 depth += (match[1].lower() in openers) - (match[1].lower() in closers)

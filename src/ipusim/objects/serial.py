@@ -76,4 +76,5 @@ def vertex_to_json(vertex: Vertex) -> dict[str, Any]:
 def vertex_from_json(stored: dict[str, Any]) -> Vertex:
     fields = {field["name"]: Field(**field | {"shape": tuple(field["shape"])}) for field in stored["fields"]}
     constraints = tuple(Constraint(**constraint) for constraint in stored["constraints"])
-    return Vertex(**stored | {"fields": fields, "constraints": constraints})
+    members: dict[str, Any] = {"fields": fields, "constraints": constraints}
+    return Vertex(**stored | members)

@@ -145,7 +145,7 @@ class _Reader:
         if table is None:
             raise ValueError("it has no symbol table")
         strings = self._contents(self.parts[table["sh_link"]])
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (os.fsdecode(strings[start : strings.index(0, start)]), *rest)
             for start, *rest in layout.SYMBOL.iter_unpack(self._contents(table))
         ]

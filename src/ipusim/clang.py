@@ -59,7 +59,9 @@ CODE_FLAGS = (
     "-fdebug-compilation-dir=.",
     "-fno-vectorize",
     "-fno-slp-vectorize",
-    "-fno-unroll-loops",
+    # A loop is unrolled whole or not at all, unless a pragma asks: `rpt` leaves nothing to gain.
+    *("-mllvm", "-unroll-runtime=false", "-mllvm", "-unroll-allow-partial=false"),
+    *("-mllvm", "-unroll-allow-peeling=false"),
     *("-mllvm", "-opt-disable=hexagon-loop-idiom"),
     # At the default of 50, -O3 copies nests of convolution loops for half a minute.
     *("-mllvm", "-unswitch-threshold=15"),

@@ -7,6 +7,8 @@ vanish, expressions have no side effects, loops are counted, and functions call 
 import random
 from dataclasses import dataclass
 
+from programs.loop_generator import LoopGenerator
+
 INTEGERS = ("i8", "u8", "i16", "u16", "i32", "u32", "i32", "u32", "i64", "u64")
 REALS = {"half": "t.f16()", "float": "t.f32()", "double": "t.f64()"}
 CONSTANTS = (0, 1, 2, 3, 7, 10, 31, 32, 255, 256, 4095, 4096, 0x7FFF, 0x8000, 0xFFFF, 2**20, 2**31, 2**32)
@@ -208,5 +210,5 @@ class Generator:
 
 def write_program(seed, folder):
     path = folder / f"seed_{seed}.cpp"
-    path.write_text(Generator(seed).program())
+    path.write_text((LoopGenerator if seed % 4 == 3 else Generator)(seed).program())
     return path

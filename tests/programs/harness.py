@@ -95,7 +95,7 @@ class Group:
 
     def run_on_tile(self, name, level, supervisor):
         if level not in self.libraries:
-            self.libraries[level] = ipusim.compile(self.path, flags=[level, *FLAGS])
+            self.libraries[level] = ipusim.compile(self.path, flags=[level, "-w", *FLAGS])
         vertex = f"{name}_SupervisorVertex" if supervisor else f"{name}_Vertex"
         fields = {"inputs": inputs(), "results": np.zeros(2 * RESULT_ROWS, np.uint32)}
         run = self.libraries[level].run(vertex, fields, stack_size=16384, max_cycles=2 * 10**9)

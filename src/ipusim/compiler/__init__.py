@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from ipusim.compiler import inputs
 from ipusim.compiler.flags import parse_flags
+from ipusim.compiler.inlined import InlinedFunctions
 from ipusim.compiler.runtime_library import runtime_for
 from ipusim.errors import CompileError
 from ipusim.objects.codelets import Codelets
@@ -23,15 +25,17 @@ def compile_files(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = (
     """Load C++, C, assembly, LLVM IR, ELF and `.gp` files. A function is lowered when a link reaches it."""
     options = parse_flags(flags, arch)
     codelets = Codelets(arch)
+    codelets.add_provider(runtime_for(arch), fallback=True)
     for path in paths:
         objects, units, vertices = inputs.load(path, options)
+        if units and inputs.language_of(Path(path)) == "c++":
+            codelets.add_provider(InlinedFunctions(path, options), fallback=True)
         for vertex in vertices:
             codelets.add_vertex(vertex)
         for obj in objects:
             codelets.add_object(obj)
         for unit in units:
             codelets.add_provider(unit)
-    codelets.add_provider(runtime_for(arch), fallback=True)
     return codelets
 
 

@@ -35,10 +35,9 @@ def adopt(data: bytes, name: str, options: Options) -> str:
 
 
 def _run(text: str, name: str, flags: list[str]) -> str:
+    arguments = [*clang.TARGET_FLAGS, *clang.CODE_FLAGS, *flags, "-w", "-x", "ir", "-"]
     try:
-        return clang.run(
-            [*clang.TARGET_FLAGS, *clang.CODE_FLAGS, *flags, "-w", "-x", "ir", "-"], text, name=name
-        ).text
+        return clang.run(arguments, text, name="<stdin>").text
     except CompileError as error:
         raise CompileError(error.message, name, error.line) from None
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,6 +80,25 @@ def _load_source(path: Path, language: clang.Language, options: Options) -> Cont
 
         logging.getLogger("ipusim").warning("%s", warnings)
     return Contents([], [_unit(packed, key, path, options)], [*map(serial.vertex_from_json, vertices)])
+
+
+def load_keeping(file: str, options: Options, symbol: str) -> Unit:
+    """A C++ file compiled so that, if it has the function `symbol` at all, that stays."""
+
+    def make(text: str) -> bytes:
+        from ipusim.compiler.translation import translate
+
+        words = (symbol[digits.end() :][: int(digits[0])] for digits in re.finditer(r"\d+", symbol))
+        if not any(re.search(rf"\b{word}\s*\(", text) for word in words if word.isidentifier()):
+            return pack("")
+        keep = (
+            f'void __ipusim_kept() asm("{symbol}"); [[gnu::used]] static auto __ipusim_keep = __ipusim_kept;'
+        )
+        return pack(translate(f"{text}\n{keep}", file, "c++", replace(options, warnings=("-w",))).ir)
+
+    version = cache.digest(cache.fingerprint(*_FRONT_END), symbol)
+    key, packed = from_preprocessed(Path(file), "c++", options, version, make)
+    return _unit(packed, key, Path(file), options)
 
 
 def _unit(packed: bytes, key: str, path: Path, options: Options) -> Unit:

@@ -11,8 +11,10 @@ CONSTRAINT_MEMBER = "__ipusim_constraint_"  # With a number: the member that sta
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _GAP = r"(?:\s|(?<=\n)#[^\n]*)*"  # Line markers may come between any two tokens.
+_RAW_STRING = r'R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)\)(?P=delimiter)"'
+_FROM_RAW_STRING = re.compile(rf'(?P<text>(?=R"[^\s()\\"]*\()(?:{_RAW_STRING}|[^\n])*)(?P<ends>\n+)')
 _LITERAL = (
-    r'(?<=\n)#[ ]\d[^\n]*|\b(?:u8|[uUL])?R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)\)(?P=delimiter)"'
+    rf"(?<=\n)#[ ]\d[^\n]*|\b(?:u8|[uUL])?{_RAW_STRING}"
     rf"|{_STRING}|(?:\b(?:u8|[uUL])|(?<!\w))'(?:[^'\\\n]|\\.)+'"
 )
 _SPELLING = re.compile(
@@ -44,7 +46,12 @@ class Rewritten(NamedTuple):
 
 
 def rewrite(text: str) -> Rewritten:
-    return _Rewriter(text).run()
+    return _Rewriter(_FROM_RAW_STRING.sub(_without_padding, text) if 'R"' in text else text).run()
+
+
+def _without_padding(line: re.Match[str]) -> str:
+    """Clang's preprocessor does not count the lines of a raw string, and adds as many empty ones."""
+    return line["text"] + "\n" * max(len(line["ends"]) - line["text"].count("\n"), 1)
 
 
 def line_ends(removed: str) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ipusim import cache, clang
 from ipusim.compiler.metadata import unquote
+from ipusim.errors import CompileError
 from ipusim.objects import serial
 from ipusim.objects.model import SUPERVISOR_SUFFIX, ObjectFile
 
@@ -56,16 +57,17 @@ class Unit:
         return Module(self.ir, unit=self._tag, optimise=self._optimise)
 
     def _index(self) -> bytes:
+        from ipusim.compiler.backend.llvm.model import Unsupported
+
+        try:
+            symbols, initializers = self._module.symbols, self._module.initializers
+        except Unsupported as error:
+            raise CompileError(str(error), self.name) from None
         stacks = {
             re.sub(r'["\s]', "", unquote(name + '"')): f"{size}, {kind}"
             for kind, size, name in _STACK_RECORD.findall(self.ir)
         }
-        index = {
-            "symbols": self._module.symbols,
-            "initializers": list(self._module.initializers),
-            "stacks": stacks,
-        }
-        return json.dumps(index).encode()
+        return json.dumps({"symbols": symbols, "initializers": initializers, "stacks": stacks}).encode()
 
     def initializers(self) -> list[str]:
         return self._initializers

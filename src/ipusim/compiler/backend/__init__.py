@@ -87,7 +87,8 @@ class Module:
                 target = Address(link_name, self._linkage.resolve(own)[1])
                 listing.add(f".set {symbol(exported)}, {operand_text(target)}")
         text = "\n".join(listing.lines) + "\n"
-        return text + "".join(f"\t.weak {symbol(weak)}\n" for weak in self._optional if weak in text)
+        optional = (weak + suffix for weak in self._optional for suffix in ("", SUPERVISOR_SUFFIX))
+        return text + "".join(f"\t.weak {symbol(weak)}\n" for weak in optional if weak in text)
 
     @functools.cached_property
     def _optional(self) -> list[str]:

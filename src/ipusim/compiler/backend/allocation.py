@@ -63,6 +63,8 @@ class _Colouring:
                     group = self._function.groups[reg.id]
                     if group.id not in found:
                         found[group.id] = _Candidate(group, self._ranges.of_group(group), instr)
+                    elif instr.op == "asm":
+                        found[group.id].instr = instr
                     found[group.id].weight += weight
                     found[group.id].hints += [(weight, reg.id, end.id) for end in ends if end is not reg]
         return list(found.values())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ipusim.compiler.backend.mir import (
     MASK,
+    READS,
     Address,
     Block,
     Constraints,
@@ -43,6 +44,7 @@ COMMUTATIVE = {"add", "mul", "and", "or", "xor", "cmpeq", "cmpne", "min", "max"}
 _IN_BOTH_FILES = ("and", "or", "andc", "sort4x16lo", "sort4x16hi", "roll16")
 _RIGHT_ZERO_IS_IDENTITY = {"add", "sub", "or", "xor", "andc", "shl", "shr", "shrs"}
 _LEFT_ZERO_GIVES_ZERO = {"andc", "shl", "shr", "shrs"}
+_RECENT = 24  # Instructions.
 _OVERWRITES_FIRST = Constraints(ties={0: 0})
 
 
@@ -66,6 +68,14 @@ def _result_bits(op: str, a: Operand, b: Operand) -> int:
         case "shl" if type(b) is int:
             return left + b % 32
     return 32
+
+
+def _base_and_offset(address: Operand) -> tuple[object, int]:
+    if type(address) is Address:
+        return address.base, address.offset
+    if (inner := defined_by(address, "add")) and type(inner[1]) is int:
+        return inner[0], signed(inner[1])
+    return address, 0
 
 
 class Builder:
@@ -96,6 +106,8 @@ class Builder:
         """An instruction with its result in the aux file."""
         if op in _IN_BOTH_FILES and type(uses[0]) is int and type(uses[1]) is int:
             return _FOLD[op](uses[0], uses[1]) & MASK
+        if op in ("and", "andc", "or") and 0 in uses:
+            return uses[uses[0] == 0] if op == "or" else uses[0] if op == "andc" else 0
         result = self.function.new_reg("a", width)
         self.emit(op, [result], uses, effect)
         return result
@@ -144,6 +156,10 @@ class Builder:
                 return self.op("shr", a, b)
             case "sext" if b == 32 or bits < b:
                 return a
+            case "sext" if (inner := defined_by(a, "and")) and inner[1] == (1 << b) - 1:
+                return self.op("sext", inner[0], b)
+            case "sext" if defined_by(a, f"lds{b}"):
+                return a
             case "sext" if b == bits == 1:
                 return self.op("sub", 0, a)
             case "cmpne" if b == 0 and bits == 1:
@@ -161,6 +177,10 @@ class Builder:
             for kept, other in ((a, b), (b, a)):
                 if (inner := defined_by(other, "xor")) and inner[1] == MASK:
                     return self.op("andc", kept, inner[0])
+        if op == "add":
+            for kept, other in ((a, b), (b, a)):
+                if (inner := defined_by(other, "sub")) and inner[0] == 0:
+                    return self.op("sub", kept, inner[1])
         if op == "cmpult" and a == 0:
             return self.op("cmpne", b, 0)
         if a == b and op in ("sub", "xor", "cmpne", "cmpult", "cmpslt"):
@@ -278,6 +298,8 @@ class Builder:
         ):
             return whole
         if file == "a" and len(words) == 2:
+            if pair := self._load_pair(*words):
+                return pair
             for op in ("and", "or", "andc", "not"):
                 low, high = (defined_by(word, op) for word in words)
                 if low and high:
@@ -285,6 +307,24 @@ class Builder:
         result = self.function.new_reg(file, len(words))
         self.emit("pack", [result], words)
         return result
+
+    def _load_pair(self, low: Operand, high: Operand) -> Reg | None:
+        """One load in place of two recent ones, from the halves of an aligned 64 bits."""
+        if not (defined_by(low, "ld32") and defined_by(high, "ld32")):
+            return None
+        found: dict[Operand, Instr] = {}
+        for instr in reversed(self.block.body[-_RECENT:]):
+            if instr.effect & ~READS:
+                break
+            found.update({reg: instr for reg in instr.defs if reg in (low, high)})
+        if len(found) < 2 or "starts pair" not in found[low].flags:
+            return None
+        (base, offset), following = (_base_and_offset(found[word].uses[0]) for word in (low, high))
+        if following != (base, offset + 4):
+            return None
+        pair = self.function.new_reg("a", 2)
+        self.emit("ld64", [pair], found[low].uses, READS).location = found[low].location
+        return pair
 
     def part(self, group: Operand, index: int) -> Operand:
         if type(group) is int:

@@ -99,6 +99,7 @@ def _remove_trivial_phis(function: Function) -> None:
 def _absorb_successors(block: Block) -> None:
     while block.terminator.op == "bri" and (following := block.successors[0]).predecessors == [block]:
         block.body += following.body
+        block.assumptions += following.assumptions
         block.terminator, block.table = following.terminator, following.table
         block.successors, following.successors, following.predecessors = following.successors, [], []
         for successor in block.successors:

@@ -1,87 +1,113 @@
 """Loops whose number of passes is known on entry get a counter, for `brnzdec` or `rpt`."""
 
-from ipusim.compiler.backend.evolution import Evolutions, Sum
+from ipusim.compiler.backend.cfg import immediate_dominators
+from ipusim.compiler.backend.evolution import Evolution, Evolutions, Sum
+from ipusim.compiler.backend.facts import Facts
 from ipusim.compiler.backend.mir import MASK, Function, Instr, Loop, Operand, Reg, bits_of, defined_by
+from ipusim.compiler.backend.selection.arithmetic import divide_unsigned
 
 MAX_REPEATS = 0xFFFF
 
 
-def _until_equal(evolutions: Evolutions, x: Operand, y: Operand) -> Operand | None:
-    left, right = evolutions.of(x), evolutions.of(y)
-    if left is None or right is None:
-        return None
-    gap, step = right.start - left.start, left.step - right.step
-    if step.terms or not step.constant:
-        return None
-    gap, size = (gap, step.constant) if step.constant > 0 else (gap * -1, -step.constant)
-    twos, b = (size & -size).bit_length() - 1, evolutions.before
-    if size == 1:
-        return evolutions.compute(gap + Sum(1))
-    # A gap that is no multiple of the step is never closed, and C++ lets a compiler assume that loops end.
-    steps = b.op("mul", b.op("shr", evolutions.compute(gap), twos), pow(size >> twos, -1, 1 << 32))
-    return b.op("add", b.truncate(steps, 32 - twos), 1)
+class _Counter:
+    """Computes how often a loop's latch runs, unless it is left elsewhere. Zero stands for 2**32."""
 
+    def __init__(self, function: Function, loop: Loop, facts: Facts) -> None:
+        self._function, self._loop, self._facts = function, loop, facts
+        self._evolutions = Evolutions(function, loop)
+        self.before, self._compute = self._evolutions.before, self._evolutions.compute
 
-def _while_less(evolutions: Evolutions, op: str, x: Operand, y: Operand) -> Operand | None:
-    left, right = evolutions.of(x), evolutions.of(y)
-    if left is None or right is None or left.step.terms or right.step.terms:
-        return None
-    size, b = left.step.constant - right.step.constant, evolutions.before
-    if (left.step.constant and right.step.constant) or size <= 0 or size & size - 1:
-        return None
-    promise = "nuw" if op == "cmpult" else "nsw"
-    if size > 1 and not (
-        type(x) is Reg and x.definition and left.step.constant and promise in x.definition.flags
-    ):
-        return None  # It might step over the limit and wrap around.
-    first, limit = evolutions.compute(left.start), evolutions.compute(right.start)
-    if op == "cmpslt":
-        limit = b.op("max", limit, first)
-    else:
-        limit = b.select(b.op("cmpult", limit, first), first, limit)
-    return b.op(
-        "add", b.op("shr", b.op("add", b.op("sub", limit, first), size - 1), size.bit_length() - 1), 1
-    )
+    def passes(self) -> Operand | None:
+        latch = self._loop.latch
+        if latch.terminator.op not in ("brz", "brnz") or latch not in self._loop.exiting():
+            return None
+        (word,) = latch.terminator.uses
+        while_set = (latch.terminator.op == "brnz") == (latch.successors[0] is self._loop.header)
+        if inner := defined_by(word, "cmpne" if while_set else "cmpeq"):
+            return self._until_equal(*inner)
+        for op in ("cmpult", "cmpslt"):
+            if not (inner := defined_by(word, op)):
+                continue
+            x, y = inner
+            if while_set:
+                return self._while_less(op, x, y)
+            if type(y) is int and y != (0 if op == "cmpult" else 1 << 31):
+                return self._while_less(op, y - 1 & MASK, x)
+        return self._until_equal(word, 0) if while_set else None
 
+    def _until_equal(self, x: Operand, y: Operand) -> Operand | None:
+        bits, left, right = 32, self._evolutions.of(x), self._evolutions.of(y)
+        if (left is None or right is None) and (bits := max(bits_of(x), bits_of(y))) < 32:
+            narrow = Evolutions(self._function, self._loop, bits)
+            left, right = narrow.of(x), narrow.of(y)
+        if left is None or right is None:
+            return None
+        gap, step = (right.start - left.start).simplified(), left.step - right.step
+        size = (step.constant + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
+        if step.terms or not size:
+            return None
+        gap, size = (gap, size) if size > 0 else (gap * -1, -size)
+        twos, b = (size & -size).bit_length() - 1, self.before
+        if size == 1:
+            passes = b.truncate(self._compute(gap + Sum(1)), bits)
+            if bits == 32 or self._facts.is_nonzero(passes):
+                return passes
+        if (whole := gap.divided(1 << twos)) is not None:
+            steps = self._compute(whole)
+        elif self._loop.exiting() == [self._loop.latch]:
+            # A gap that is no multiple of the step is never closed, and C++ lets us assume that loops end.
+            steps = b.op("shr", self._compute(gap), twos)
+        else:
+            return None
+        return b.op("add", b.truncate(b.op("mul", steps, pow(size >> twos, -1, 1 << 32)), bits - twos), 1)
 
-def _passes(evolutions: Evolutions, loop: Loop) -> Operand | None:
-    """How often the latch runs, unless the loop is left elsewhere. Zero stands for 2**32."""
-    test = loop.latch.terminator
-    if test.op not in ("brz", "brnz") or all(block in loop.blocks for block in loop.latch.successors):
-        return None
-    (word,), while_set = test.uses, (test.op == "brnz") == (loop.latch.successors[0] is loop.header)
-    if inner := defined_by(word, "cmpne" if while_set else "cmpeq"):
-        return _until_equal(evolutions, *inner)
-    for op in ("cmpult", "cmpslt"):
-        if not (inner := defined_by(word, op)):
-            continue
-        x, y = inner
-        if while_set:
-            return _while_less(evolutions, op, x, y)
-        if type(y) is int and y != (0 if op == "cmpult" else 1 << 31):
-            return _while_less(evolutions, op, y - 1 & MASK, x)
-    return _until_equal(evolutions, word, 0) if while_set else None
+    def _while_less(self, op: str, x: Operand, y: Operand) -> Operand | None:
+        left, right = self._evolutions.of(x), self._evolutions.of(y)
+        if left is None or right is None or left.step.terms or right.step.terms:
+            return None
+        size, b = left.step.constant - right.step.constant, self.before
+        if (left.step.constant and right.step.constant) or size <= 0:
+            return None
+        earlier = [self._compute(side.start - side.step) for side in (left, right)]
+        if not self._stops_at_limit(op, x, left, earlier[1], size):
+            return None
+        if self._facts.is_less(op, *earlier):  # As when the same test guards the loop.
+            distance = b.op("sub", earlier[1], earlier[0])
+            if size == 1:
+                return distance
+            rest = b.op("add", distance, -1)
+            return b.op("add", divide_unsigned(b, rest, size, self._facts.largest(rest).bit_length()), 1)
+        first, limit = self._compute(left.start), self._compute(right.start)
+        steps = divide_unsigned(b, b.op("add", b.op("sub", limit, first), -1), size)
+        return b.select(b.op(op, first, limit), b.op("add", steps, 2), 1)
 
-
-def _fits_repeat(passes: Operand, loop: Loop) -> bool:
-    if type(passes) is int:
-        return 0 < passes <= MAX_REPEATS
-    if (inner := defined_by(passes, "add")) and inner[1] == 1 and bits_of(inner[0]) < 16:
-        return True
-    block = loop.preheader
-    while bits_of(passes) <= 16 and len(block.predecessors) == 1:
-        (guard,) = block.predecessors
-        if guard.terminator.op in ("brz", "brnz") and guard.terminator.uses == [passes]:
-            return (guard.terminator.op == "brnz") == (guard.successors[0] is block)
-        block = guard
-    return False
+    def _stops_at_limit(self, op: str, x: Operand, rising: Evolution, limit: Operand, size: int) -> bool:
+        """Whether the variable cannot step over its limit and wrap around."""
+        if size == 1:
+            return True
+        if not rising.step.constant:
+            return False
+        promise = "nuw" if op == "cmpult" else "nsw"
+        if type(x) is Reg and x.definition and promise in x.definition.flags:
+            return True
+        if op == "cmpult" and self._facts.largest(limit) + size <= MASK:
+            earlier = self._compute(rising.start - rising.step)
+            return self._facts.is_less(op, earlier, limit)
+        # With such a step it would meet the same values again, for ever.
+        return size & size - 1 == 0 and self._loop.exiting() == [self._loop.latch]
 
 
 def count_passes(function: Function) -> None:
+    dominators = immediate_dominators(function) if function.loops else {}
     for loop in function.loops:
-        evolutions, latch = Evolutions(function, loop), loop.latch
-        if (passes := _passes(evolutions, loop)) is not None:
-            counter = evolutions.before.main("count", passes)
-            latch.terminator = Instr("repeat", [], [counter], latch.terminator.location)
-            latch.terminator.flags = ("fits",) * _fits_repeat(passes, loop)
+        facts, latch = Facts(loop.preheader, dominators), loop.latch
+        counter = _Counter(function, loop, facts)
+        if (passes := counter.passes()) is not None:
+            latch.terminator = Instr(
+                "repeat", [], [counter.before.main("count", passes)], latch.terminator.location
+            )
+            if facts.is_nonzero(passes):
+                latch.terminator.flags = (
+                    ("exact", "fits") if facts.largest(passes) <= MAX_REPEATS else ("exact",)
+                )
             latch.successors.sort(key=lambda block: block is not loop.header)

@@ -21,6 +21,7 @@ from ipusim.compiler.backend.mir import (
 from ipusim.compiler.backend.operands import written_results
 from ipusim.compiler.backend.text import Listing, operand_text, symbol
 
+_SHORT_COUNT = 1 << 15
 _INVERSES = {"brz": "brnz", "brnz": "brz", "brneg": "brpos", "brpos": "brneg"}
 
 
@@ -119,18 +120,33 @@ class _Writer:
     def _repeat(self, block: Block) -> None:
         end = block.terminator
         self._out.locate(end.location)
-        for spare in end.defs:
-            self._out.add(f"add {spare}, {end.uses[0]}, -1", f"cmpult {spare}, {spare}, {MAX_REPEATS}")
-            self._out.add(f"brz {spare}, {self._function.label(block, '_long')}")
-            self._long_loops.append(block)
+        if "fits" not in end.flags:
+            self._check_count(block)
         self._out.add(f"{{ rpt {end.uses[0]}, {len(block.body) - 1} ; fnop }}")
         for instr in block.body:
             self._instruction(instr, as_bundle=True)
+
+    def _check_count(self, block: Block) -> None:
+        end, long = block.terminator, self._function.label(block, "_long")
+        (count,) = end.uses
+        self._long_loops.append(block)
+        if "exact" not in end.flags:
+            self._out.add(f"brz {count}, {long}")
+        if end.defs:
+            self._out.add(f"shr {end.defs[0]}, {count}, {MAX_REPEATS.bit_length()}")
+            self._out.add(f"brnz {end.defs[0]}, {long}")
+        else:  # No register is free, so the count is tested where it is.
+            self._out.add(f"brneg {count}, {long}", f"add {count}, {count}, -{_SHORT_COUNT}")
+            self._out.add(f"brpos {count}, {long}er", f"add {count}, {count}, {_SHORT_COUNT}")
 
     def _long_loop(self, block: Block) -> None:
         """The same loop, for more passes than `rpt` can count."""
         (counter,), again = block.terminator.uses, self._new_label()
         self._out.locate(block.terminator.location)
+        if not block.terminator.defs:
+            self._out.add(
+                self._function.label(block, "_longer:"), f"add {counter}, {counter}, {_SHORT_COUNT}"
+            )
         self._out.add(self._function.label(block, "_long:"), f"add {counter}, {counter}, -1", again + ":")
         self._body_then(block, f"brnzdec {counter}, {again}")
         self._jump(block.successors[1], None)

@@ -26,10 +26,38 @@ class Sum:
     def __sub__(self, other: "Sum") -> "Sum":
         return self + other * -1
 
+    def simplified(self) -> "Sum":
+        """With terms spelt out where they then cancel, as in `(begin + 4 * n) - begin`."""
+        best = spelt = self
+        for _ in range(3):
+            spelt = sum((_spelt_out(term) * factor for term, factor in spelt.terms), Sum(spelt.constant))
+            if len(spelt.terms) < len(self.terms) and len(spelt.terms) <= len(best.terms):
+                best = spelt
+        return best
+
     def divided(self, divisor: int) -> "Sum | None":
         if self.constant % divisor or any(factor % divisor for _, factor in self.terms):
             return None
         return Sum(self.constant // divisor, tuple((term, factor // divisor) for term, factor in self.terms))
+
+
+def _sum_of(operand: Operand) -> Sum:
+    constant = 0
+    while (inner := defined_by(operand, "add")) and type(inner[1]) is int:
+        operand, constant = inner[0], constant + inner[1]
+    if isinstance(operand, int):
+        return Sum(signed(operand + constant))
+    if isinstance(operand, Address):
+        operand, constant = Address(operand.base), constant + operand.offset
+    return Sum(signed(constant), ((operand, 1),))
+
+
+def _spelt_out(term: Operand) -> Sum:
+    if inner := defined_by(term, "add", "sub"):
+        return _sum_of(inner[0]) + _sum_of(inner[1]) * (1 if defined_by(term, "add") else -1)
+    if (inner := defined_by(term, "shl", "mul")) and type(inner[1]) is int:
+        return _sum_of(inner[0]) * (inner[1] if defined_by(term, "mul") else 1 << inner[1] % 32)
+    return _sum_of(term)
 
 
 class Evolution(NamedTuple):
@@ -38,7 +66,10 @@ class Evolution(NamedTuple):
 
 
 class Evolutions:
-    def __init__(self, function: Function, loop: Loop) -> None:
+    """With fewer than 32 `bits`, what is said holds only of that many low bits."""
+
+    def __init__(self, function: Function, loop: Loop, bits: int = 32) -> None:
+        self._mask = (1 << bits) - 1
         self.before = Builder(function, loop.preheader, loop.header.instructions()[0].location)
         self._varying = loop.defined()
         self._known: dict[Reg, Evolution] = {}
@@ -46,16 +77,16 @@ class Evolutions:
         entry = loop.header.predecessors.index(loop.preheader)
         for phi in loop.header.phis:
             if phi.defs[0].file == "m" and (step := self._increment(phi.defs[0], phi.uses[1 - entry])):
-                self._known[phi.defs[0]] = Evolution(self._invariant(phi.uses[entry]), step)
+                self._known[phi.defs[0]] = Evolution(_sum_of(phi.uses[entry]), step)
         for block in loop.blocks:
             for instr in block.body:
-                if instr.op in ("add", "sub", "shl", "mul") and (derived := self._derive(instr)):
+                if instr.op in ("add", "sub", "shl", "mul", "and") and (derived := self._derive(instr)):
                     self._known[instr.defs[0]] = derived
 
     def of(self, operand: Operand) -> Evolution | None:
         if type(operand) is Reg and operand in self._varying:
             return self._known.get(operand)
-        return Evolution(self._invariant(operand))
+        return Evolution(_sum_of(operand))
 
     def compute(self, value: Sum) -> Operand:
         """Emit the sum before the loop."""
@@ -65,26 +96,19 @@ class Evolutions:
             result = b.op("add" if factor > 0 else "sub", result, b.op("mul", term, abs(factor)))
         return b.op("add", result, value.constant & MASK)
 
-    def _invariant(self, operand: Operand) -> Sum:
-        constant = 0
-        while (inner := defined_by(operand, "add")) and type(inner[1]) is int:
-            operand, constant = inner[0], constant + inner[1]
-        if isinstance(operand, int):
-            return Sum(signed(operand + constant))
-        if isinstance(operand, Address):
-            operand, constant = Address(operand.base), constant + operand.offset
-        return Sum(signed(constant), ((operand, 1),))
-
     def _increment(self, variable: Reg, following: Operand) -> Sum | None:
         step = Sum()
         while following is not variable:
+            if (inner := defined_by(following, "and")) and inner[1] == self._mask:
+                following = inner[0]
+                continue
             if inner := defined_by(following, "add"):
                 (following, other), sign = (inner[::-1] if inner[1] in self._varying else inner), 1
             elif inner := defined_by(following, "sub"):
                 (following, other), sign = inner, -1
             if not inner or other in self._varying:
                 return None
-            step += self._invariant(other) * sign
+            step += _sum_of(other) * sign
         return step
 
     def _product(self, x: Sum, y: Sum) -> Sum:
@@ -93,13 +117,15 @@ class Evolutions:
         # Constant parts stay outside the product, so that neighbouring addresses keep a common term.
         key = Sum(0, x.terms), Sum(0, y.terms)
         if key not in self._products:
-            self._products[key] = self._invariant(self.before.op("mul", *map(self.compute, key)))
+            self._products[key] = _sum_of(self.before.op("mul", *map(self.compute, key)))
         return self._products[key] + key[0] * y.constant + y * x.constant
 
     def _derive(self, instr: Instr) -> Evolution | None:
         x, y = map(self.of, instr.uses)
         if x is None or y is None:
             return None
+        if instr.op == "and":
+            return x if instr.uses[1] == self._mask else None
         if instr.op in ("add", "sub"):
             sign = 1 if instr.op == "add" else -1
             return Evolution(x.start + y.start * sign, x.step + y.step * sign)

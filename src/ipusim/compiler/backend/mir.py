@@ -131,7 +131,8 @@ class Block:
     """Phi operands are in the order of `predecessors`. A conditional branch takes `successors[0]`.
 
     Terminators: bri, brz, brnz, brneg, brpos, repeat (with a count of passes; it becomes brnzdec or rpt),
-    table, return, exitz, exitnz and trap.
+    table, return, exitz, exitnz and trap. A count of zero stands for 2**32 unless `repeat` has the flag
+    "exact"; with "fits", `rpt` can hold it.
     """
 
     def __init__(self, number: int) -> None:
@@ -143,6 +144,7 @@ class Block:
         self.successors: list[Block] = []
         self.table: list[int] = []  # For the terminator `table`: indices into `successors`.
         self.loop: Loop | None = None
+        self.assumptions: list[Operand] = []  # Conditions that the source promises.
 
     def instructions(self) -> list[Instr]:
         return [*self.phis, *self.body, self.terminator]
@@ -174,6 +176,10 @@ class Loop:
 
     def instructions(self) -> Iterator[Instr]:
         return (instr for block in self.blocks for instr in block.instructions())
+
+    def exiting(self) -> list[Block]:
+        """The blocks that can leave the loop."""
+        return [block for block in self.blocks if not all(each in self.blocks for each in block.successors)]
 
     def defined(self) -> set[Reg]:
         return {reg for instr in self.instructions() for reg in instr.defs}

@@ -41,6 +41,7 @@ _TAKE_CONSTANTS = (
     "trap",
 )
 _SHORT = range(4096)
+_LOW_BITS = (1 << 20) - 1  # An immediate can also be the 12 bits above these.
 
 
 def written_results(instr: Instr) -> list[Reg]:
@@ -74,7 +75,7 @@ def _prefer_short_constant(instr: Instr) -> None:
             instr.op, instr.uses = "sort4x16lo", [x, 0]
         case "and", [x, 0xFFFF0000]:
             instr.op, instr.uses = "sort4x16hi", [0, x]
-        case "and", [x, int(mask)] if mask ^ MASK in _SHORT:
+        case "and", [x, int(mask)] if mask ^ MASK in _SHORT or mask & _LOW_BITS == _LOW_BITS != mask:
             instr.op, instr.uses = "andc", [x, mask ^ MASK]
         case "and" | "or", [int(mask), Reg() as x]:
             instr.uses = [x, mask]

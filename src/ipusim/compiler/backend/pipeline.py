@@ -10,6 +10,7 @@ from ipusim.compiler.backend.frame import finish_frame, place_variables
 from ipusim.compiler.backend.loops import find_loops
 from ipusim.compiler.backend.mir import Function
 from ipusim.compiler.backend.operands import fit_operands
+from ipusim.compiler.backend.pressure import relieve_pressure
 from ipusim.compiler.backend.redundancy import hoist_invariants, merge_equal_values, remove_dead_code
 from ipusim.compiler.backend.repeats import schedule_blocks
 from ipusim.compiler.backend.ssa import leave_ssa
@@ -28,6 +29,7 @@ PASSES = (
     hoist_invariants,
     fold_addresses,
     remove_dead_code,
+    relieve_pressure,
     place_variables,
     fit_operands,
     leave_ssa,
@@ -37,7 +39,7 @@ PASSES = (
     expand_pseudos,
     schedule_blocks,
 )
-OPTIMISATIONS = (merge_equal_values, hoist_invariants, count_passes, step_pointers)
+OPTIMISATIONS = (merge_equal_values, hoist_invariants, count_passes, step_pointers, relieve_pressure)
 
 
 def run_passes(function: Function) -> None:

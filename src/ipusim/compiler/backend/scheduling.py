@@ -1,10 +1,10 @@
 """List scheduling within a block: pair main and aux instructions, or hide the supervisor's stalls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ipusim.arch import timing
 from ipusim.compiler.backend.liveness import lanes_read, lanes_written
-from ipusim.compiler.backend.mir import BARRIER, READS, STATE, WRITES, Function, Instr
+from ipusim.compiler.backend.mir import BARRIER, READS, STATE, WRITES, Instr
 
 _WINDOW = 150  # Instructions. Longer runs are cut, since the work grows with the square.
 
@@ -57,7 +57,7 @@ def _dependences(instructions: list[Instr], latency: int) -> list[_Node]:
     return nodes
 
 
-def _schedule(instructions: list[Instr], supervisor: bool) -> list[Instr]:
+def _schedule(instructions: list[Instr], supervisor: bool) -> list[list[Instr]]:
     nodes = _dependences(instructions, timing.RESULT_LATENCY if supervisor else 1)
     ready, result, slot = [node for node in nodes if not node.waiting], [], 0
     position = {node: index for index, node in enumerate(nodes)}
@@ -75,10 +75,8 @@ def _schedule(instructions: list[Instr], supervisor: bool) -> list[Instr]:
         slot = max(slot, min(node.earliest for node in ready))
         first = issue([node for node in ready if node.earliest <= slot])
         others = [node for node in ready if node.earliest <= slot and node.lane not in (None, first.lane)]
-        if first.lane and others:
-            main, aux = sorted((first, issue(others)), key=lambda node: node.lane != "main")
-            main.instr.partner, first = aux.instr, main
-        result.append(first.instr)
+        issued = [first, issue(others)] if first.lane and others else [first]
+        result.append([node.instr for node in sorted(issued, key=lambda node: node.lane != "main")])
         slot += 1
     return result
 
@@ -87,15 +85,18 @@ def _is_fence(instr: Instr) -> bool:
     return instr.effect == BARRIER or (instr.op == "asm" and not instr.lane)
 
 
-def schedule(function: Function, body: list[Instr]) -> list[Instr]:
-    if not function.optimise:
-        return body
-    result: list[Instr] = []
+def bundles(body: list[Instr], supervisor: bool = False) -> list[list[Instr]]:
+    """What issues in each slot, the main half first."""
+    result: list[list[Instr]] = []
     run: list[Instr] = []
     for instr in body:
         if not _is_fence(instr):
             run.append(instr)
         if _is_fence(instr) or len(run) == _WINDOW:
-            result += _schedule(run, function.supervisor) + [instr] * _is_fence(instr)
+            result += _schedule(run, supervisor) + [[instr]] * _is_fence(instr)
             run = []
-    return result + _schedule(run, function.supervisor)
+    return result + _schedule(run, supervisor)
+
+
+def schedule(body: list[Instr], supervisor: bool) -> list[Instr]:
+    return [replace(first, partner=rest[0]) if rest else first for first, *rest in bundles(body, supervisor)]

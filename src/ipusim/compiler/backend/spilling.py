@@ -1,6 +1,7 @@
 """Move values out of registers: into the frame, or nowhere if they are constants.
 
 A value that an innermost loop uses gets a second chance: it is split, with a new register for that loop.
+So does one that a block reads several times in quick succession.
 """
 
 import math
@@ -8,7 +9,7 @@ from collections import Counter
 
 from ipusim.compiler.backend.cfg import gather_edges, sort_blocks
 from ipusim.compiler.backend.coalescing import rename
-from ipusim.compiler.backend.liveness import Ranges
+from ipusim.compiler.backend.liveness import Ranges, lanes_read, lanes_written, members
 from ipusim.compiler.backend.mir import (
     FIRST_VIRTUAL,
     MZERO,
@@ -25,6 +26,12 @@ from ipusim.compiler.backend.mir import (
     lane_of,
     registers_in,
 )
+
+_NEARBY = 6  # Instructions.
+
+
+def _rename(instr: Instr, new_ids: dict[int, int]) -> None:
+    rename(instr, lambda id: new_ids.get(id, id))
 
 
 def _transfer(reg: Reg, home: Address, location: str | None, store: bool) -> list[Instr]:
@@ -45,6 +52,7 @@ class Spiller:
         self._function = function
         self._temporaries: set[int] = set()
         self._slots: dict[int, Slot] = {}  # By group. A loop's copy of a value shares the value's slot.
+        self._shared: set[int] = set()  # Reloads that serve several instructions.
         self._constants = self._find_constants()
         self._victims: set[int] = set()
 
@@ -74,7 +82,7 @@ class Spiller:
                 self._split(loop, {group.id for group in splittable}, ranges)
         sort_blocks(self._function)
         for block in self._function.blocks:
-            self._rewrite_block(block)
+            self._rewrite_block(block, ranges)
 
     def _share_slots(self, groups: list[Reg], ranges: Ranges) -> None:
         busy: dict[Slot, int] = {}
@@ -104,7 +112,7 @@ class Spiller:
                         way_out = self._own_block(source, target, ranges)
                         way_out.body.insert(0, Instr("copy", [group], [inside], source.terminator.location))
         for instr in instructions:
-            rename(instr, lambda id: new_ids.get(id, id))
+            _rename(instr, new_ids)
 
     def _own_block(self, source: Block, target: Block, ranges: Ranges) -> Block:
         if len(target.predecessors) == 1:
@@ -128,19 +136,62 @@ class Spiller:
             constant = constant >> 32 * (victim.id - group.id) & (1 << 32 * victim.width) - 1
         return [Instr("copy", [into], [constant], location)]
 
-    def _rewrite_block(self, block: Block) -> None:
+    def _share_reloads(self, block: Block) -> None:
+        runs: list[list[tuple[int, Instr]]] = []
+        latest: dict[int, list[tuple[int, Instr]]] = {}
+        values: list[Reg] = []
+        groups = self._function.groups
+        for position, instr in enumerate(block.body):
+            written = {groups[reg.id].id for reg in instr.defs}
+            for id in {groups[reg.id].id for reg in registers_in(instr.uses)} & self._victims - written:
+                if id in self._shared or id not in self._slots or id in self._constants:
+                    continue
+                if id not in latest or position - latest[id][-1][0] > _NEARBY:
+                    latest[id] = []
+                    runs.append(latest[id])
+                    values.append(groups[id])
+                latest[id].append((position, instr))
+            for id in written & latest.keys() if instr.op != "call" else list(latest):
+                del latest[id]
+        for group, run in reversed([*zip(values, runs, strict=True)]):
+            if len(run) > 1:
+                shared, (start, first) = self._function.new_reg(group.file, group.width), run[0]
+                self._slots[shared.id] = self._slots[group.id]
+                self._shared.add(shared.id)
+                new_ids = dict(zip(group.lanes, shared.lanes, strict=True))
+                for _, instr in run:
+                    _rename(instr, new_ids)
+                block.body.insert(start, Instr("copy", [shared], [group], first.location))
+
+    def _rewrite_block(self, block: Block, ranges: Ranges) -> None:
         end = block.terminator
         if end.op == "repeat" and self._is_victim(counter := end.defs[0]):
             block.body.append(Instr("add", [counter], [counter, -1], end.location))
             end.op, end.defs = "brnz", []
-        body = []
-        for instr in block.instructions():
+        if self._function.optimise:
+            self._share_reloads(block)
+        live = {lane for successor in block.successors for lane in members(ranges.on_entry[successor])}
+        backwards = []
+        for instr in reversed(block.instructions()):
+            needed = [reg for reg in instr.defs if not live.isdisjoint(reg.lanes)]
+            live.difference_update(lanes_written(instr))
+            live.update(lanes_read(instr))
             touches = any(map(self._is_victim, (*instr.defs, *instr.uses)))
-            body += self._rewrite(instr) if touches else [instr]
-        block.body = body[:-1]
+            backwards += self._rewrite(instr, needed)[::-1] if touches else [instr]
+        block.body = backwards[:0:-1]
 
-    def _rewrite(self, instr: Instr) -> list[Instr]:
+    def _stays_at_home(self, instr: Instr) -> bool:
+        """Whether an earlier round moved a value to or from the very place where it now lives."""
+        if instr.op not in ("ld32", "ld64", "st32", "st64") or type(instr.region) is not Slot:
+            return False
+        reg = (*instr.defs, *instr.uses)[0]
+        assert type(reg) is Reg
+        return self._function.groups[reg.id].id in self._slots and self._home(reg) == instr.uses[-3]
+
+    def _rewrite(self, instr: Instr, needed: list[Reg]) -> list[Instr]:
         location = instr.location
+        if self._stays_at_home(instr):
+            return []
         if instr.op == "copy":
             (target,), (source,) = instr.defs, instr.uses
             if target.id in self._constants and self._is_victim(target):
@@ -149,6 +200,8 @@ class Spiller:
                 return self._fetch(target, source, location)
             if type(source) is Reg and not self._is_victim(source):
                 return _transfer(source, self._home(target), location, store=True)
+            if source == 0 and target.width == 1:
+                return _transfer(MZERO, self._home(target), location, store=True)
             in_frame = type(source) is Reg and self._function.groups[source.id].id in self._slots
             if type(source) is Reg and in_frame and self._home(source) == self._home(target):
                 return []
@@ -163,7 +216,7 @@ class Spiller:
         read = {(reg.id, reg.width): reg for reg in registers_in(instr.uses) if self._is_victim(reg)}
         result = [load for reg in read.values() for load in self._fetch(temporary(reg), reg, location)]
         result.append(instr)
-        for reg in filter(self._is_victim, instr.defs):
+        for reg in filter(self._is_victim, needed):
             result += _transfer(temporary(reg), self._home(reg), location, store=True)
         instr.uses = [
             temporary(use) if type(use) is Reg and self._is_victim(use) else use for use in instr.uses

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ipusim.compiler.backend.builder import Builder
-from ipusim.compiler.backend.evolution import Evolutions, Sum
+from ipusim.compiler.backend.evolution import Evolution, Evolutions, Sum
 from ipusim.compiler.backend.mir import (
     ACCESS_SIZES,
     LOAD_SIZES,
@@ -97,6 +97,16 @@ def _chain(function: Function, loop: Loop, evolutions: Evolutions, stream: Strea
     for access, following in zip(stream.accesses, [*starts[1:], starts[0] + stream.step], strict=True):
         pointer = _advance(function, evolutions, access, pointer, following - access.start)
     phi.uses[loop.header.predecessors.index(loop.latch)] = pointer
+    _reuse_pointer(loop, evolutions, stream, pointer)
+
+
+def _reuse_pointer(loop: Loop, evolutions: Evolutions, stream: Stream, pointer: Reg) -> None:
+    """The loop's test takes the stepped pointer, so that the source's own may go."""
+    body, maker = loop.latch.body, pointer.definition
+    stepped = Evolution(stream.accesses[0].start + stream.step, stream.step)
+    for instr in body[body.index(maker) + 1 if maker in body else 0 :]:
+        if instr.op.startswith("cmp"):
+            instr.uses = [pointer if evolutions.of(use) == stepped else use for use in instr.uses]
 
 
 def _share_offsets(function: Function, loop: Loop, evolutions: Evolutions, streams: list[Stream]) -> None:

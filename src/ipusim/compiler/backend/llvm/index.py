@@ -13,6 +13,7 @@ _ENTRY = re.compile(
     rf"\n(?:(define|declare) ([^@\n]*)(@{_NAME})|(@{_NAME}) = ((?:\w+ )*)|(%{_NAME}) = type |module asm (.*))"
 )
 _LABEL = re.compile(rf"({_NAME}):")
+_CONTINUES = re.compile(r"(?:%\S+ = )?callbr (?!.* to label )")
 _GLOBAL = re.compile(rf'c"[^"]*"|(@{_NAME})')
 _WEAK = {"weak", "weak_odr", "linkonce", "linkonce_odr", "common", "available_externally", "extern_weak"}
 
@@ -47,7 +48,7 @@ class Index:
                 self.assembly.append(string(assembly.strip()))
 
     def _add(self, token: str, kind: str, defined: bool, words: list[str], start: int) -> None:
-        first = words[0] if words else ""
+        first = next((word for word in words if word[0] != "!"), "")  # Metadata may come before it.
         linkage = "internal" if first in ("internal", "private") else "weak" if first in _WEAK else "global"
         self.entries[name_of(token)] = Entry(kind, defined, linkage, start)
 
@@ -128,7 +129,7 @@ class Index:
             if match := _LABEL.match(line):
                 label = name_of("%" + match[1])
                 continue
-            while line.startswith("switch") and "]" not in line:
+            while (line.startswith("switch") and "]" not in line) or _CONTINUES.match(line):
                 line += " " + next(remaining)
             blocks.setdefault(label, []).append(self._parser(line).instruction())
         if not blocks:

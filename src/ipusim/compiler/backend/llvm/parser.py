@@ -229,6 +229,8 @@ class Parser:
         words = self.keywords()
         type = self.type()
         if "alias" in words:
+            if self.peek() == "(":  # The parameters of a function.
+                self.skip_parentheses()
             self.expect(",")
             initial = self.value(WORD) if self.peek() in _EXPRESSIONS else self.typed_value()
         else:

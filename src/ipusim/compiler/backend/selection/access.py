@@ -58,7 +58,9 @@ def _store(s: Selector, op: str, source: Operand, place: Place) -> None:
 def _load_word(s: Selector, place: Place, size: int, file: str) -> Operand:
     align = place.alignment(s)
     if size == 4 and align >= 4:
-        return _load(s, "ld32", place, file)
+        word = _load(s, "ld32", place, file)
+        s.block.body[-1].flags = ("starts pair",) * (align >= 8)
+        return word
     if size == 1 or (size == 2 and align >= 2):
         return _load(s, f"ldz{8 * size}", place, bits=8 * size)
     if size == 2:
@@ -66,6 +68,11 @@ def _load_word(s: Selector, place: Place, size: int, file: str) -> Operand:
     if size == 4 and align == 2 and file == "a":
         return s.aux("sort4x16lo", _load(s, "ldb16", place, "a"), _load(s, "ldb16", place.plus(2), "a"))
     return s.op("sort4x16lo", _load_word(s, place, 2, "m"), _load_word(s, place.plus(2), size - 2, "m"))
+
+
+def load_signed(s: Selector, place: Place, bits: int) -> Operand:
+    """A narrow integer that its users extend: that undoes the truncation here."""
+    return s.truncate(_load(s, f"lds{bits}", place), bits)
 
 
 def load_bytes(s: Selector, place: Place, size: int, file: str) -> Words:

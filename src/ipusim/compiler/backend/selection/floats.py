@@ -115,14 +115,22 @@ def _signs(s: Selector, type: Type) -> Words:
     return s.words(s.constant(type, 1 << type.element.bits - 1))
 
 
+def _is_only_computed_with(s: Selector, value: Instruction, depth: int = 1) -> bool:
+    users = s.users.get(value.name, ())
+    return bool(users) and all(
+        user.opcode in _ARITHMETIC_USERS
+        or (depth and user.opcode == "select" and _is_only_computed_with(s, user, depth - 1))
+        for user in users
+    )
+
+
 @rule("fneg")
 def negate(s: Selector, instruction: Instruction) -> Words:
     (x,) = instruction.operands
     signs = _signs(s, x.type)
     if not shapes.is_native_float(x.type) or s.function.supervisor:
         return [s.op("xor", word, sign) for word, sign in zip(s.in_main(x), signs, strict=True)]
-    users = s.users.get(instruction.name)
-    if x.type.element is FLOAT and users and all(user.opcode in _ARITHMETIC_USERS for user in users):
+    if x.type.element is FLOAT and _is_only_computed_with(s, instruction):
         # The aux file has no `xor`. Subtracting alters denormals and NaNs, but so do these users.
         return native(s, "sub", FLOAT, signs, s.in_aux(x))
     pairs = zip(s.in_aux(x), signs, strict=True)

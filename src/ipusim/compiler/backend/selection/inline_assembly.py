@@ -17,6 +17,7 @@ from ipusim.compiler.backend.mir import (
     physical,
     signed,
 )
+from ipusim.compiler.backend.operands import ZEROS
 from ipusim.compiler.backend.selection import access, arithmetic, shapes
 from ipusim.compiler.backend.selection.access import Place
 from ipusim.compiler.backend.selection.arithmetic import Words
@@ -28,6 +29,7 @@ _REGISTER = re.compile(r"\{\$?([rma])(\d+)(?::(\d+))?\}")
 _ONE_INSTRUCTION = re.compile(
     r"\s*(\w+)[ \t]*((?:\{\d+\}|[-+\w, \t]|:B[LU]?|\+=|\$\w*zeros?|\$m1[235])*)[\s;]*"
 )
+_ONLY_READS = re.compile(r"f(?:16|32)\w+ \$0(?:, \$[1-9])*")  # One instruction, and its inputs as sources.
 _ACCESS = re.compile(r"\b(?:ld(?!const)|st)\w*\s")
 
 
@@ -147,6 +149,8 @@ def select(s: Selector, instruction: Instruction) -> Words:
             if named:
                 constraints.fixed_uses[len(uses)] = physical(named[0], width)
         operand = s.group([*s.words(value), 0, 0, 0][:width], file)
+        if operand == 0 and entry == "r" and (file, width) in ZEROS and _ONLY_READS.fullmatch(text):
+            operand = ZEROS[file, width]
         if not isinstance(operand, Reg):
             operand = s.constant_register(operand, file, width)
         uses.append(operand)

@@ -23,7 +23,7 @@ def _wrap(s: Selector, words: Words, instruction: Instruction) -> Words:
 def add_sub_mul(s: Selector, instruction: Instruction) -> Words:
     x, y = map(s.in_main, instruction.operands)
     words = _ARITHMETIC[instruction.opcode](s, x, y)
-    if instruction.type is types.WORD and words[0] not in (*x, *y) and defined_by(words[0], "add"):
+    if instruction.type is types.WORD and list(defined_by(words[0], "add")) in ([*x, *y], [*y, *x]):
         s.block.body[-1].flags = instruction.flags
     return _wrap(s, words, instruction)
 

@@ -11,7 +11,12 @@ from ipusim.compiler.backend.selection.selector import Selector, rule, selected
 CYCLE_COUNTERS = (96, 97)  # The CSRs with the low and the high word.
 
 
-@rule("assume donothing sideeffect prefetch fake.use va_end var.annotation codeview.annotation pseudoprobe")
+@rule("assume")
+def assume(s: Selector, instruction: Instruction) -> None:
+    s.block.assumptions.append(s.word(instruction.operands[0]))
+
+
+@rule("donothing sideeffect prefetch fake.use va_end var.annotation codeview.annotation pseudoprobe")
 @rule("lifetime.start lifetime.end invariant.start invariant.end experimental.noalias.scope.decl clear_cache")
 @rule("dbg.declare dbg.value dbg.label dbg.assign is.constant returnaddress frameaddress")
 def nothing(s: Selector, instruction: Instruction) -> Words:

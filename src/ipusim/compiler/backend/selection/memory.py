@@ -82,10 +82,19 @@ def _belongs_in_aux(s: Selector, load: Instruction) -> bool:
     return bool(users)
 
 
+def _reads_sign(user: Instruction) -> bool:
+    is_ordering = user.opcode == "icmp" and user.flags[-1][0] == "s"
+    return is_ordering or user.opcode in ("sext", "sitofp", "ashr", "sdiv", "srem")
+
+
 @rule("load")
 def load(s: Selector, instruction: Instruction) -> Words:
+    place, type = _place(s, instruction), instruction.type
+    is_signed = any(_reads_sign(user) for user in s.users.get(instruction.name, ()))
+    if is_signed and type.kind == "int" and type.bits in (8, 16) and place.alignment(s) >= type.size:
+        return [access.load_signed(s, place, type.bits)]
     file = "a" if _belongs_in_aux(s, instruction) else None
-    return access.load(s, _place(s, instruction), instruction.type, file)
+    return access.load(s, place, type, file)
 
 
 @rule("store")

@@ -29,7 +29,7 @@ public:
   using reference = __ipusim::ReadOnly<T> &;
   using iterator = __ipusim::ReadOnly<T> *;
 
-  __IPUSIM_ACCESSOR reference operator[](std::size_t index) const { return Base::data()[index]; }
+  __IPUSIM_ACCESSOR reference operator[](std::size_t index) const { return Base::operator[](index); }
   __IPUSIM_ACCESSOR iterator data() const { return Base::data(); }
   __IPUSIM_ACCESSOR iterator begin() const { return Base::data(); }
   __IPUSIM_ACCESSOR iterator end() const { return Base::end(); }

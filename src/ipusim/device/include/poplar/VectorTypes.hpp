@@ -31,7 +31,16 @@ struct Stored<Edge<Vector<quarter, L, A, I>>> {
 template <typename T, VectorLayout Layout, unsigned MinAlign, bool Interleaved>
 class Vector : public __ipusim::View<typename __ipusim::Stored<T>::type, Layout>,
                public __ipusim::Metadata<__ipusim::Stored<T>::is_quarter> {
+  using Element = typename __ipusim::Stored<T>::type;
   static const unsigned __alignment = __ipusim::data_alignment<T, MinAlign>();
+
+public:
+  // The optimiser is told the declared alignment, so that neighbouring elements can share an access.
+  __IPUSIM_ACCESSOR Element &operator[](std::size_t index) const {
+    if constexpr (MinAlign > alignof(Element))
+      return static_cast<Element *>(__builtin_assume_aligned(this->data(), MinAlign))[index];
+    else return this->data()[index];
+  }
 };
 
 template <typename T, VectorListLayout Layout = VectorListLayout::DELTANELEMENTS, unsigned MinAlign = 1,

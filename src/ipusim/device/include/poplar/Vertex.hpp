@@ -8,6 +8,7 @@
 #include <poplar/AvailableVTypes.h>
 #include <poplar/TileConstants.hpp>
 #include <type_traits>
+#include <__utility/swap.h>
 
 #include <poplar/FieldTypes.hpp>
 

@@ -64,7 +64,7 @@ def test_cc_stands_in_for_popc_in_a_makefile(cli, tmp_path):
     (tmp_path / "inc" / "offset.h").write_text("#define FROM_HEADER 100\n")
     (tmp_path / "offset.cpp").write_bytes(OFFSET.replace("\n", "\r\n").encode("utf-8-sig"))
     (tmp_path / "Makefile").write_text(
-        "all.gp: offset.gp\n\t$(POPC) $^ -o $@\n"
+        "all.gp: offset.gp\n\t$(POPC) -target ipu2 $^ -o $@\n"
         "%.gp: %.cpp\n\t$(POPC) --target=cpu,ipu1,ipu2 -Os -g -Wall -I inc -DFROM_FLAG=30 $< -o$@\n"
     )
     subprocess.run(["make", "-s", f"POPC='{sys.executable}' -m ipusim cc"], cwd=tmp_path, check=True)

@@ -18,12 +18,12 @@ def caller(tmp_path_factory):
     return write(tmp_path_factory.mktemp("caller"), CALLER)
 
 
-@pytest.mark.parametrize("level", ["-O1", "-Os", "-Ofast"])
-def test_other_optimisation_levels(tmp_path, level):
+@pytest.mark.parametrize("flags", ["-O1 -std=c++14", "-Os -std=c++20", "-Ofast -X -Qunused-arguments"])
+def test_other_levels_and_standards(tmp_path, flags):
     text = """
         #include <algorithm>
         struct V : Vertex { InOut<Vector<int>> x; void compute() { std::rotate(&x[0], &x[2], x.end()); } };"""
-    assert result(write(tmp_path, text), x=[1, 2, 3, 4, 5], flags=[level]).tolist() == [3, 4, 5, 1, 2]
+    assert result(write(tmp_path, text), x=[1, 2, 3, 4, 5], flags=flags.split()).tolist() == [3, 4, 5, 1, 2]
 
 
 def test_linkage_across_files_and_through_an_object(tmp_path):
@@ -54,7 +54,11 @@ def test_linkage_across_files_and_through_an_object(tmp_path):
         extern "C" int chosen() { return 2; }
         int other() { return ++shared(), own; }"""
     third = """
-        int from_c(int x) { static const struct { int a, b; } s = {.b = 3}; return x * s.b; }
+        __attribute__((aligned(256))) int from_c(int x) {
+          static const struct { int a, b; } s = {.b = 3};
+          int (*volatile self)(int) = from_c;
+          return x * s.b + (unsigned)self % 256;
+        }
         int renamed(int) __attribute__((alias("from_c")));"""
     paths = [write(tmp_path, *file) for file in ((second, "b.cpp"), (first, "a.cpp"), (third, "c.c"))]
     objects = [path.with_suffix(".gp") for path in paths]

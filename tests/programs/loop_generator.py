@@ -112,7 +112,8 @@ class LoopGenerator:
             "  float r = 1, w = 0;" * self.reals,
             "  __builtin_assume(limit < 100);" * bool(bounded),
             f"  {pragma} {loop}",
-            "  " + " ".join(f"t.put({result});" for result in results + ["r", "w"] * self.reals),
+            "  "
+            + " ".join(f"t.put({result});" for result in results + ["plain(r)", "plain(w)"] * self.reals),
             "}",
         ]
         return lines, [", ".join(f"hidden({constant(number)})" for number in call) for call in calls[:4]]
@@ -122,6 +123,7 @@ class LoopGenerator:
         element = rng.choice(ELEMENTS)
         lines = ["template <class T> NOINLINE T hidden(T x) { volatile T copy = x; return copy; }"]
         lines += [f"{element} xs[256];", "float fs[256];" * self.reals]
+        lines.append("float plain(float x) { return x == x ? x : 0; }" * self.reals)  # NaNs differ in sign.
         body = ["t.fill(xs, sizeof xs);"]
         refill = "for (u32 i = 0; i < 256; ++i) fs[i] = float(u8(xs[i]) & 15) - 4;" * self.reals
         for number in range(12):
@@ -132,5 +134,6 @@ class LoopGenerator:
                 gap = rng.choice([0, 1, 2, 128])  # The arrays often overlap.
                 arrays = f"xs, hidden(xs + {gap})" + f", fs, hidden(fs + {gap})" * self.reals
                 body.append(f"loop{number}(t, {arguments}, {arrays});")
-            body += ["t.put_bytes(xs, sizeof xs);", "t.put_bytes(fs, sizeof fs);" * self.reals]
+            body += ["t.put_bytes(xs, sizeof xs);", "for (auto &x : fs) x = plain(x);" * self.reals]
+            body.append("t.put_bytes(fs, sizeof fs);" * self.reals)
         return "\n".join([*lines, "void program(Test &t) {", *(f"  {line}" for line in body), "}", ""])

@@ -11,7 +11,7 @@ from ipusim.errors import Error, suggestion
 
 DEFAULT_ARCH = "ipu21"
 _UNSIMULATED_TARGETS = ("cpu", "ipu1")  # A Makefile for popc may list these beside an IPU that we simulate.
-_FLAG_WITH_VALUE = re.compile(r"-(?:[IDUX]|include|isystem|iquote|idirafter)")
+_FLAG_WITH_VALUE = re.compile(r"-(?:[IDUX]|include|isystem|iquote|idirafter|ivfsoverlay)")
 _FLAG = re.compile(r"-(?:[IDUXOWMgfm].*|w|std=.*|i[sqdn].*|pedantic.*|pipe)", re.DOTALL)
 
 
@@ -81,6 +81,7 @@ def add_compiler_arguments(parser: Parser) -> None:
     group.add_argument(
         "--target",
         "--arch",
+        "-target",
         "-t",
         type=_architecture,
         help=f"ipu2 or ipu21 (default: that of the first ELF file, or {DEFAULT_ARCH})",

@@ -21,7 +21,7 @@ _DIALECT = re.compile(
 )
 # Line information is always there, and the rest is how every file is compiled anyway.
 _IGNORED = re.compile(
-    r"-g[\w-]*|-c|-pipe|-mworker|-ffp-contract=\w+|-f(no-)?(PIC|pic|(color-)?diagnostics[\w=-]*)"
+    r"-g[\w-]*|-c|-pipe|-Qunused-arguments|-mworker|-ffp-contract=\w+|-f(no-)?(PIC|pic|(color-)?diagnostics[\w=-]*)"
     r"|-f(function|data)-sections|-f(no-)?omit-frame-pointer|-fvisibility[\w=-]*"
     r"|-fno-(exceptions|rtti|math-errno|common|threadsafe-statics|(slp-)?vectorize|stack-protector)"
 )

@@ -108,10 +108,13 @@ class Module:
         definition = self._index.definition(name)
         function.naked, function.optimise = self._index.is_naked(name), self._optimise
         function.location = definition.location
+        if not supervisor and self._linkage.serves_both_modes(name):
+            function.supervisor_copy = link_name + SUPERVISOR_SUFFIX
         select_instructions(function, definition, self._linkage)
         run_passes(function)
         shared = _SHARED_ASSEMBLY.findall(self._assembly) if " asm " in self._index.body(name) else []
         listing.add(*shared, f'.section {quoted(".text." + link_name)}, "ax"')
+        listing.add(f".balign {max(self._index.alignment(name), 4)}")
         write_function(function, listing)
 
     def _variable(self, name: str, link_name: str, listing: Listing) -> None:

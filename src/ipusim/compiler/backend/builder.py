@@ -43,6 +43,7 @@ _FOLD: dict[str, Callable[[int, int], int]] = {
 COMMUTATIVE = {"add", "mul", "and", "or", "xor", "cmpeq", "cmpne", "min", "max"}
 _IN_BOTH_FILES = ("and", "or", "andc", "sort4x16lo", "sort4x16hi", "roll16")
 _RIGHT_ZERO_IS_IDENTITY = {"add", "sub", "or", "xor", "andc", "shl", "shr", "shrs"}
+_SHIFTS = ("shl", "shr", "shrs")
 _LEFT_ZERO_GIVES_ZERO = {"andc", "shl", "shr", "shrs"}
 _RECENT = 24  # Instructions.
 _OVERWRITES_FIRST = Constraints(ties={0: 0})
@@ -108,6 +109,8 @@ class Builder:
             return _FOLD[op](uses[0], uses[1]) & MASK
         if op in ("and", "andc", "or") and 0 in uses:
             return uses[uses[0] == 0] if op == "or" else uses[0] if op == "andc" else 0
+        if op in ("and", "andc") and (inverted := defined_by(uses[1], "not")):
+            op, uses = "andc" if op == "and" else "and", (uses[0], inverted[0])
         result = self.function.new_reg("a", width)
         self.emit(op, [result], uses, effect)
         return result
@@ -123,7 +126,7 @@ class Builder:
             elif a == 0 and op in _LEFT_ZERO_GIVES_ZERO:
                 return 0
         if type(b) is int:
-            b &= MASK
+            b &= 31 if op in _SHIFTS else MASK
             simpler = self._with_constant(op, a, b)
         else:
             simpler = self._with_variables(op, a, b)

@@ -9,6 +9,11 @@ from ipusim.compiler.backend.selection.arithmetic import divide_unsigned
 MAX_REPEATS = 0xFFFF
 
 
+def _is_cheap(divisor: int, bits: int) -> bool:
+    """A full division takes 15 instructions, more than counting saves in the short loops of six workers."""
+    return divisor & divisor - 1 == 0 or bits <= 16
+
+
 class _Counter:
     """Computes how often a loop's latch runs, unless it is left elsewhere. Zero stands for 2**32."""
 
@@ -76,7 +81,10 @@ class _Counter:
             if size == 1:
                 return distance
             rest = b.op("add", distance, -1)
-            return b.op("add", divide_unsigned(b, rest, size, self._facts.largest(rest).bit_length()), 1)
+            bits = self._facts.largest(rest).bit_length()
+            return b.op("add", divide_unsigned(b, rest, size, bits), 1) if _is_cheap(size, bits) else None
+        if not _is_cheap(size, 32):
+            return None
         first, limit = self._compute(left.start), self._compute(right.start)
         steps = divide_unsigned(b, b.op("add", b.op("sub", limit, first), -1), size)
         return b.select(b.op(op, first, limit), b.op("add", steps, 2), 1)

@@ -10,6 +10,7 @@ from ipusim.compiler.backend.mir import (
     CALL_TARGET,
     LR,
     SP,
+    WORKER_BASE,
     Address,
     Block,
     Function,
@@ -184,6 +185,8 @@ class _Writer:
         function, out = self._function, self._out
         out.add(".cfi_startproc")
         out.locate(function.location)
+        if function.supervisor_copy:
+            out.add(f"brz {WORKER_BASE}, {symbol(function.supervisor_copy)}")
         out.add(*frame.prologue(function))
         entry, *others = function.blocks
         kept = {_destination(block) for block in others}
@@ -203,7 +206,7 @@ def write_function(function: Function, listing: Listing) -> None:
     """From the label of the entry to the last instruction, in a section that is open already."""
     name = symbol(function.name)
     listing.add(".supervisor" if function.supervisor else ".worker", ".allow_optimizations")
-    listing.add(".p2align 2", f".type {name}, @function", name + ":")
+    listing.add(f".type {name}, @function", name + ":")
     _Writer(function, listing).write()
     calls_anything = any(
         each.op == "call" and type(each.uses[0]) is not Address for each in function.instructions()

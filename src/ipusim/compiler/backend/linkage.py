@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 
 from ipusim.compiler.backend.llvm.index import Index
 from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value
@@ -64,8 +65,8 @@ class Linkage:
 
     def address(self, name: str, supervisor: bool) -> Address:
         name, offset = self.resolve(name)
-        suffix = SUPERVISOR_SUFFIX if supervisor and self.has_supervisor_copy(name) else ""
-        return Address(self.link_name(name) + suffix, offset)
+        is_own = supervisor and self.has_supervisor_copy(name) and not self.serves_both_modes(name)
+        return Address(self.link_name(name) + SUPERVISOR_SUFFIX * is_own, offset)
 
     def has_supervisor_copy(self, name: str) -> bool:
         """Whether supervisor code that takes this address means to call through it itself.
@@ -87,6 +88,35 @@ class Linkage:
                 targets = (self.resolve(other)[0] for other in self.index.references(name))
                 self._supervisor_tables[name] = any(map(self.has_supervisor_copy, targets))
         return self._supervisor_tables[name]
+
+    def _reached(self, roots: Iterable[str], through: str) -> set[str]:
+        """These globals, and those that they name by way of definitions of one kind."""
+        found, pending = set(), list(roots)
+        while pending:
+            name = self.resolve(pending.pop())[0]
+            if name not in found and name in self.index.entries and not name.startswith("llvm."):
+                found.add(name)
+                if (entry := self.index.entries[name]).kind == through and entry.defined:
+                    pending += self.index.references(name)
+        return found
+
+    @functools.cached_property
+    def _in_variables(self) -> set[str]:
+        """What supervisor code may find in the initial values of variables, which both modes share."""
+        if not any(self.has(name, "supervisor") for name in self.annotations):
+            return set()
+        variables = (name for name, entry in self.index.entries.items() if entry.kind == "variable")
+        return self._reached((name for name in variables if not self.index.is_constant(name)), "variable")
+
+    def serves_both_modes(self, name: str) -> bool:
+        """Whether the workers' copy of a function must send the supervisor on to its own."""
+        if name not in self._in_variables or self.index.entries[name].kind != "function":
+            return False
+        return all(
+            self.has_supervisor_copy(other)
+            for other in self._reached([name], "function")
+            if self.index.entries[other].kind == "function"
+        )
 
     def rename_symbols(self, assembly: str) -> str:
         """Assembly text with the link names of the static functions and variables that it mentions."""

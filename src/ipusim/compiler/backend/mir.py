@@ -190,6 +190,7 @@ class Function:
         self.name, self.number = name, number  # The number makes labels unique in the unit.
         self.supervisor, self.vertex = supervisor, vertex
         self.naked = False
+        self.supervisor_copy: str | None = None  # Where the supervisor goes if a pointer leads it here.
         self.optimise = True
         self.location: str | None = None
         self.blocks: list[Block] = []

@@ -4,6 +4,7 @@ A value that an innermost loop uses gets a second chance: it is split, with a ne
 So does one that a block reads several times in quick succession.
 """
 
+import itertools
 import math
 from collections import Counter
 
@@ -45,6 +46,15 @@ def _transfer(reg: Reg, home: Address, location: str | None, store: bool) -> lis
         else:
             result.append(Instr(f"ld{bits}", [part], place, location, READS, region=home.base))
     return result
+
+
+def _forward_stores(body: list[Instr]) -> None:
+    """What has just been spilled is still in its register."""
+    for position, (store, load) in enumerate(itertools.pairwise(body), 1):
+        if type(store.region) is Slot and (store.op, load.op) in (("st32", "ld32"), ("st64", "ld64")):
+            source, *place = store.uses
+            if place == load.uses and type(source) is Reg and source.file == load.defs[0].file:
+                body[position] = Instr("copy", load.defs, [0 if source is MZERO else source], load.location)
 
 
 class Spiller:
@@ -179,6 +189,7 @@ class Spiller:
             touches = any(map(self._is_victim, (*instr.defs, *instr.uses)))
             backwards += self._rewrite(instr, needed)[::-1] if touches else [instr]
         block.body = backwards[:0:-1]
+        _forward_stores(block.body)
 
     def _stays_at_home(self, instr: Instr) -> bool:
         """Whether an earlier round moved a value to or from the very place where it now lives."""

@@ -79,9 +79,11 @@ class Index:
         lists = [name for name in ("llvm.used", "llvm.compiler.used") if name in self.entries]
         return {kept for name in lists for kept in self.references(name)}
 
-    def references(self, variable: str) -> list[str]:
-        """The globals that a variable's initial value names."""
-        return [name_of(token) for token in _GLOBAL.findall(self.line(self.entries[variable].start)) if token]
+    def references(self, name: str) -> list[str]:
+        """The globals that a variable's initial value or a function's body names."""
+        entry = self.entries[name]
+        text = self.body(name) if entry.kind == "function" else self.line(entry.start)
+        return [name_of(token) for token in _GLOBAL.findall(text) if token]
 
     def table(self, name: str) -> list[list[Value]]:
         """The rows of one of LLVM's own arrays of structures, such as `llvm.global_ctors`."""
@@ -91,6 +93,10 @@ class Index:
     def location(self, name: str) -> str | None:
         match = re.search(r"!dbg (!\d+)", self.line(self.entries[name].start))
         return match[1] if match else None
+
+    def alignment(self, function: str) -> int:
+        match = re.search(r"\)[^()]* align (\d+)[^()]*$", self.line(self.entries[function].start))
+        return int(match[1]) if match else 1
 
     def is_naked(self, function: str) -> bool:
         group = re.search(r" (#\d+)", self.line(self.entries[function].start))

@@ -22,7 +22,9 @@
 
 namespace poplar {
 
+#if __cplusplus >= 201703L
 using std::is_integral_v;  // PopLibs gets this name from the SDK's headers.
+#endif
 
 // One worker runs `compute()`.
 class Vertex {};

@@ -1,7 +1,9 @@
 """One IPU: its tiles, its fabric and its clock."""
 
+import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from ipusim.arch.target import Target
 from ipusim.errors import GraphError
 from ipusim.machine import transfers
-from ipusim.machine.setup import Setup
+from ipusim.machine.faults import Fault
+from ipusim.machine.setup import ProbeName, Setup
 from ipusim.machine.state import WRITABLE
 from ipusim.machine.stepping import Stepper
 from ipusim.machine.storage import Storage
@@ -19,9 +22,9 @@ from ipusim.machine.translations import Policy, Translations
 
 
 def _positive(name: str, number: Any, least: int = 1) -> int:
-    if not isinstance(number, int | float | np.number) or not least <= number < float("inf") or number % 1:
+    if not isinstance(number, Real) or not least <= float(number) < math.inf or float(number) % 1:
         raise GraphError(f"{name} must be an integer of at least {least}, or None, not {number!r}")
-    return int(number)
+    return math.floor(number)
 
 
 def _usable_cores() -> int:
@@ -35,36 +38,41 @@ class Chip:
     """
 
     def __init__(
-        self, target: Target | None = None, *, threads: int | None = None, translate: Policy = "hot"
+        self,
+        target: Target | None = None,
+        *,
+        threads: int | None = None,
+        translate: Policy = "hot",
+        probes: Sequence[ProbeName] = (),
     ) -> None:
         self.target = Target() if target is None else target
         if not isinstance(self.target, Target):
             raise GraphError(f"a Chip is made from a Target, not from {target!r}")
         threads = _usable_cores() if threads is None else _positive("threads", threads)
-        setup, self._storage = Setup(self.target.arch), Storage(self.target.tiles)
-        self._stepper = Stepper(self._storage, setup, threads, Translations(self._storage, setup, translate))
+        setup, self.storage = Setup(self.target.arch, tuple(probes)), Storage(self.target.tiles)
+        self.stepper = Stepper(self.storage, setup, threads, Translations(self.storage, setup, translate))
         self._everyone = np.arange(self.target.tiles)
 
     @property
     def cycles(self) -> int:
-        return self._stepper.cycles
+        return self.stepper.cycles
 
     def advance(self, cycles: int) -> None:
         """Let time pass, for work that is costed by a model."""
-        self._stepper.cycles += _positive("cycles", cycles, least=0)
+        self.stepper.cycles += _positive("cycles", cycles, least=0)
 
     @property
     def on_trap(self) -> Callable[[Context], bool] | None:
         """Called for a `trap` instruction. The context goes on if it returns true, and faults otherwise."""
-        return self._stepper.on_trap
+        return self.stepper.servers.get(Fault.TRAP)
 
     @on_trap.setter
     def on_trap(self, handler: Callable[[Context], bool] | None) -> None:
-        self._stepper.on_trap = handler
+        self.stepper.servers[Fault.TRAP] = handler
 
     def tile(self, id: int) -> Tile:
         """A tile, by its logical id."""
-        return Tile(self._storage, id)
+        return Tile(self.storage, id)
 
     def _tiles(self, tiles: ArrayLike | None) -> NDArray[np.int64]:
         if tiles is None:
@@ -86,7 +94,7 @@ class Chip:
             raise GraphError("a tile is listed twice in one step")
         starts = words(entries).astype(np.int64) if numbers.size else numbers
         limit = None if max_cycles is None else _positive("max_cycles", max_cycles, least=0)
-        return self._stepper.run(numbers, starts, np.sort(numbers) if alone else self._everyone, limit)
+        return self.stepper.run(numbers, starts, np.sort(numbers) if alone else self._everyone, limit)
 
     def call(self, entries: Mapping[int, int], max_cycles: int | None = None) -> int:
         """Run each tile's supervisor from an address until it returns through `$lr`.
@@ -101,23 +109,27 @@ class Chip:
 
     def copy(self, sources: ArrayLike, destinations: ArrayLike, sizes: ArrayLike) -> None:
         """Copy runs of bytes, in order. No simulated time passes."""
-        transfers.copy(self._storage.address, sources, destinations, sizes)
+        transfers.copy(self.storage, sources, destinations, sizes)
+        if self.storage.poison:
+            transfers.copy(self.storage, sources, destinations, sizes, self.storage.poison)
 
     def write(self, addresses: ArrayLike, sizes: ArrayLike, data: ArrayLike | bytes) -> None:
         """Spread the bytes of `data` over runs of memory."""
-        transfers.write(self._storage.address, addresses, sizes, data)
+        transfers.write(self.storage, addresses, sizes, data)
+        if self.storage.poison:
+            transfers.fill(self.storage, addresses, sizes, 0, self.storage.poison)
 
     def read(self, addresses: ArrayLike, sizes: ArrayLike) -> NDArray[np.uint8]:
         """The bytes of runs of memory, joined."""
-        return transfers.read(self._storage.address, addresses, sizes)
+        return transfers.read(self.storage, addresses, sizes)
 
     def set_csr(
         self, name: str, values: ArrayLike, tiles: ArrayLike | None = None, worker: int | None = None
     ) -> None:
         """Set a CSR of the supervisor, or of a worker, on many tiles."""
-        set_csr(self._storage, name, values, self._tiles(tiles), worker)
+        set_csr(self.storage, name, values, self._tiles(tiles), worker)
 
     def set_register(self, number: int, values: ArrayLike, tiles: ArrayLike | None = None) -> None:
         """Set a register of the supervisor on many tiles."""
         index = checked_index("writable register", number, WRITABLE["m"])
-        self._storage.supervisors["m"][self._tiles(tiles), index] = words(values)
+        self.storage.supervisors["m"][self._tiles(tiles), index] = words(values)

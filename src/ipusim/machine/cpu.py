@@ -15,6 +15,7 @@ from ipusim.machine.faults import Fault
 from ipusim.machine.host.builder import Builder
 from ipusim.machine.host.ir import F32, I1, I16, I32, I64, Number, Type, Value
 from ipusim.machine.host.records import Record, type_of
+from ipusim.machine.setup import Setup
 from ipusim.machine.state import CONTEXT, RETURN_ADDRESS, SUPERVISOR, TILE, Status, Variant
 
 REGISTER_TYPES = {"m": I32, "a": F32}
@@ -66,11 +67,13 @@ class Cpu(ABC):
 
     pc: Value
     next_pc: Value  # After this instruction, or after its bundle.
+    second_half: Value  # Whether this is the aux half of a bundle, whose `pc` is that of the main half.
     speculates = False  # Whether `expect` may be used to leave rare cases to the interpreter.
 
-    def __init__(self, b: Builder, arch: str, variant: Variant) -> None:
-        self.b, self.arch, self.variant, self.mode = b, arch, variant, variant.mode
+    def __init__(self, b: Builder, setup: Setup, variant: Variant) -> None:
+        self.b, self.arch, self.variant, self.mode = b, setup.arch, variant, variant.mode
         self.tile, self.context = Record(b.arguments[0], TILE), Record(b.arguments[1], CONTEXT)
+        self.probes = [probe(self) for probe in setup.probe_types()]
         self.begin_issue()
 
     def begin_issue(self) -> None:
@@ -88,35 +91,59 @@ class Cpu(ABC):
             self.duration = self.duration.max(timing.SLOT * timing.SLOTS.get(form.mnemonic, 1))
         else:
             self.duration = self.duration.like(timing.SUPERVISOR_CYCLES.get(form.mnemonic, 1))
-        define(self, *(Arg(self, operand, n) for operand, n in zip(form.operands, numbers, strict=True)))
+        args = [Arg(self, operand, n) for operand, n in zip(form.operands, numbers, strict=True)]
+        for probe in self.probes:
+            probe.begin(form, args)
+        define(self, *args)
+        for probe in self.probes:
+            probe.end()
 
     def cycles(self, taken: Value) -> tuple[Value, Value | None]:
         """How long the issue takes, and the supervisor's results still in flight after it."""
         if self.mode == "worker":
             return self.duration, None
         duration = taken.select(timing.TAKEN_BRANCH, self.duration)
-        return pipeline.advance(self._field("unready"), self._sources, self._results, duration)
+        return pipeline.advance(self.peek_field("unready"), self._sources, self._results, duration)
 
     # Registers and other state
 
     def read_register(self, file: str, number: Value, count: int = 1) -> Value:
         if self.mode == "supervisor":
             self._sources |= pipeline.register_bit(number)
-        return self._register(file, number, count)
+        value = self.peek_register(file, number, count)
+        for probe in self.probes:
+            probe.register_read(file, number, value)
+        return value
 
     def write_register(self, file: str, number: Value, value: Value) -> None:
         if self.mode == "supervisor":
             self._results |= pipeline.register_bit(number)
         self.register_writes.append((file, number, value.view(REGISTER_TYPES[file])))
+        for probe in self.probes:
+            probe.register_written(*self.register_writes[-1])
+
+    def register_file(self, file: str) -> Value:
+        """Where to read the shadows of a file, which follow its registers in memory."""
+        return self.context.address(file)
 
     def __getitem__(self, name: str) -> Value:
         """Unlike a register, a field shows what this instruction has already written to it."""
-        return self.field_writes[name] if name in self.field_writes else self._field(name)
+        if name in self.field_writes:
+            return self.field_writes[name]
+        value = self.peek_field(name)
+        for probe in self.probes:
+            probe.field_read(name, value)
+        return value
 
     def __setitem__(self, name: str, value: Number) -> None:
         self.field_writes[name] = (
             value if isinstance(value, Value) else self.b.constant(field_type(name), value)
         )
+
+    @property
+    def index(self) -> Value:
+        """The number of this context."""
+        return self.context["WSR"] if self.mode == "worker" else self.b.constant(I32, SUPERVISOR)
 
     @property
     def supervisor(self) -> Record:
@@ -130,11 +157,21 @@ class Cpu(ABC):
     # Memory
 
     def load(self, address: Value, type: Type) -> Value:
-        return self.b.load(self.reach(address, type.size), type, volatile=True)
+        value = self.b.load(self._probed_reach(address, type.size, False), type, volatile=True)
+        for probe in self.probes:
+            probe.loaded(address, value)
+        return value
 
     def store(self, address: Value, value: Value) -> None:
-        pointer = self.reach(address, value.type.size, stores=True)
+        pointer = self._probed_reach(address, value.type.size, True)
+        for probe in self.probes:
+            probe.storing(address, value)
         self.defer(lambda: self.b.store(pointer, value, volatile=True))
+
+    def _probed_reach(self, address: Value, size: int, stores: bool) -> Value:
+        for probe in self.probes:
+            probe.addressing(address)
+        return self.reach(address, size, stores)
 
     def check_access(self, address: Value, size: int) -> None:
         self.reach(address, size)
@@ -147,6 +184,8 @@ class Cpu(ABC):
 
     def branch(self, target: Value, condition: Value | None = None) -> None:
         condition = self.b.constant(I1, 1) if condition is None else condition
+        for probe in self.probes:
+            probe.branching(target, condition)
         valid = is_executable(target)
         if self.mode == "supervisor":
             valid |= target.eq(RETURN_ADDRESS)
@@ -180,10 +219,12 @@ class Cpu(ABC):
         """The cycle in which this instruction issues."""
 
     @abstractmethod
-    def _register(self, file: str, number: Value, count: int) -> Value: ...
+    def peek_register(self, file: str, number: Value, count: int) -> Value:
+        """Read without a stall, and unseen by the probes."""
 
     @abstractmethod
-    def _field(self, name: str) -> Value: ...
+    def peek_field(self, name: str) -> Value:
+        """A field as it was before this instruction."""
 
 
 def field_type(name: str) -> Type:

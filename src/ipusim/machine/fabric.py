@@ -4,6 +4,7 @@ No word arrives sooner than 18 cycles after it is read, so each pair of partner 
 window of 16 cycles by itself, against the history of the other tiles' buses.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from ipusim.arch import geometry, memory
@@ -14,8 +15,10 @@ from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I32, I64, PTR, Value
 from ipusim.machine.host.records import Record
+from ipusim.machine.probes import Probe
 from ipusim.machine.scheduler import tile_of
 from ipusim.machine.semantics.exchange import FLAGS_MASK, FLAGS_SHIFT, item_size, set_mux
+from ipusim.machine.setup import Setup
 from ipusim.machine.state import CHIP, HISTORY, NEVER, SUPERVISOR, Status, Stop
 
 WINDOW = 16
@@ -37,8 +40,8 @@ def _is_item(address: Value, size: Value | int) -> Value:
 class _Tile:
     """One tile in a function that returns, if the host must attend to a tile, its number plus one."""
 
-    def __init__(self, chip: Record, number: Value) -> None:
-        self.b, self.chip, self.number = chip.b, chip, number
+    def __init__(self, chip: Record, number: Value, probes: Sequence[type[Probe]] = ()) -> None:
+        self.b, self.chip, self.number, self._probes = chip.b, chip, number, probes
         self.record = tile_of(chip, number)
         self.port = self.record.member("port")
         self.supervisor = self.record.member(("contexts", SUPERVISOR))
@@ -123,6 +126,8 @@ class _Tile:
         slot = owner.port.member(("bus", cycle % HISTORY))
         slot["cycle"], slot["flags"] = cycle + self.chip["phase"], flags
         slot["word"] = self.b.load(self.b.offset(self.record.pointer, address), I32)
+        for probe in self._probes:
+            probe.word_sent(owner.record, cycle, address, self.number)
 
     def _follow_mux(self, cycle: Value) -> None:
         """Take in the changes of the mux that have reached memory."""
@@ -142,6 +147,8 @@ class _Tile:
                 port["lag"] = geometry.mux_latency(sender, receiver) + delay
                 westward = geometry.displacement(sender, receiver).slt(0)
                 port["direction"] = westward.select(geometry.WEST, geometry.EAST)
+            for probe in self._probes:
+                probe.mux_switched(self.record, change["cycle"] + delay.to(I64))
 
     def hear(self, cycle: Value) -> tuple[Value, Value]:
         """The word that reaches memory in this cycle, and whether there is one."""
@@ -153,6 +160,9 @@ class _Tile:
             slot = _Tile(self.chip, port["speaker"] - 1).port.member(("bus", sent % HISTORY))
             word.set(slot["word"])
             valid.set(slot["cycle"].eq(sent + self.chip["phase"]) & (slot["flags"] & port["direction"]).ne(0))
+            for probe in self._probes:
+                with b.when(valid.get()):
+                    probe.word_heard(self.record, sent)
         return word.get(), valid.get()
 
     def store(self, cycle: Value, item: Value) -> None:
@@ -172,6 +182,8 @@ class _Tile:
             self.fault_if(condition, fault, cycle, address)
         self.b.store(self.b.offset(self.record.pointer, address), item)
         watermark.note_write(self.record, address)
+        for probe in self._probes:
+            probe.item_received(self.record, cycle, address, size)
         supervisor["INCOMING_DELTA"] += size
 
 
@@ -193,11 +205,11 @@ def _receive(pair: list[_Tile], cycle: Value) -> None:
         tile.port["word"], tile.port["valid"] = words[member], valid[member].to(I32)
 
 
-def _define_pair(module: Module) -> Builder:
+def _define_pair(module: Module, setup: Setup) -> Builder:
     """Step two partners from `CHIP.cycle` to the end of the window."""
     b = Builder(module, "step_pair", (PTR, I32))
     chip = Record(b.arguments[0], CHIP)
-    pair = [_Tile(chip, b.arguments[1] + member) for member in range(2)]
+    pair = [_Tile(chip, b.arguments[1] + member, setup.probe_types()) for member in range(2)]
     end, in_flight = chip["window"] + WINDOW, chip["window"].lt(chip["quiet_from"])
     busy = b.constant(I1, 0)
     for tile in pair:
@@ -222,12 +234,12 @@ def _define_pair(module: Module) -> Builder:
     return b
 
 
-def define_fabric(module: Module, name: str) -> None:
+def define_fabric(module: Module, name: str, setup: Setup) -> None:
     """Runs the fabric for at most `budget` windows, until it is quiet or reaches the horizon.
 
     Returns 0, or the number plus one of a tile that the host must attend to before it calls again.
     """
-    step_pair = _define_pair(module)
+    step_pair = _define_pair(module, setup)
     b = Builder(module, name, (PTR, I32))
     chip = Record(b.arguments[0], CHIP)
     result, done = b.variable(b.constant(I32, 0)), b.label()

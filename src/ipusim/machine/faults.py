@@ -34,6 +34,10 @@ class Fault(Enum):
     DIVISION_BY_ZERO = "floating-point", "division by zero in {instruction}, and its trap is enabled"
     OVERFLOW = "floating-point", "overflow in {instruction}, and its trap is enabled"
     TRAP = "trap", "trap instruction"
+    # The host serves these, and the instruction is then tried again.
+    CHECK = "trap", "a check of the sanitizer"
+    SPANS_FULL = "trap", "the profiler's log is full"
+    WATCH = "trap", "a stop for the debugger"
     OFF_CHIP = (
         "unsupported",
         "ipusim does not model exchange or sync with the host or other chips in a codelet",
@@ -67,3 +71,4 @@ class Fault(Enum):
 
 
 FAULTS = tuple(Fault)
+SERVED = range(Fault.TRAP.code, Fault.WATCH.code + 1)

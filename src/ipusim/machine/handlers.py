@@ -5,7 +5,7 @@ import threading
 from enum import IntEnum
 
 from ipusim.arch import memory
-from ipusim.isa import Form, Instruction, Operand
+from ipusim.isa import COISSUE_BIT, Form, Instruction, Operand
 from ipusim.machine import watermark
 from ipusim.machine.cpu import REGISTER_TYPES, Cpu
 from ipusim.machine.faults import Fault
@@ -47,11 +47,13 @@ class _Handler(Cpu):
     """Registers stay in memory, and operands are decoded from the word at run time."""
 
     def __init__(self, b: Builder, setup: Setup, variant: Variant) -> None:
-        super().__init__(b, setup.arch, variant)
+        super().__init__(b, setup, variant)
         self.word, self._aux = b.arguments[2:]
         self.pc, self.next_pc = self.context["pc"], self.context["next_pc"]
 
     def generate(self, form: Form, static: dict[int, int]) -> None:
+        is_aux = lane_of(form) is Lane.AUX
+        self.second_half = (self.word & COISSUE_BIT).ne(0) if is_aux else self.b.constant(I1, 0)
         numbers = [
             self.word.like(static[index]) if index in static else _extract(operand, self.word)
             for index, operand in enumerate(form.operands)
@@ -85,11 +87,14 @@ class _Handler(Cpu):
     def clock(self) -> Value:
         return self.context["clock"]
 
-    def _register(self, file: str, number: Value, count: int) -> Value:
-        registers = self._aux if file == "a" else self.context.address("m")
-        return self.b.load(self.b.offset(registers, number * 4), REGISTER_TYPES[file].times(count))
+    def register_file(self, file: str) -> Value:
+        return self._aux if file == "a" else self.context.address("m")
 
-    def _field(self, name: str) -> Value:
+    def peek_register(self, file: str, number: Value, count: int) -> Value:
+        place = self.b.offset(self.register_file(file), number * 4)
+        return self.b.load(place, REGISTER_TYPES[file].times(count))
+
+    def peek_field(self, name: str) -> Value:
         return self.context[name]
 
     def reach(self, address: Value, size: int, stores: bool = False) -> Value:

@@ -4,15 +4,17 @@ from ipusim.arch import memory
 from ipusim.isa.table import COISSUE_BIT
 from ipusim.machine import watermark
 from ipusim.machine.cpu import is_executable
-from ipusim.machine.faults import Fault
+from ipusim.machine.faults import SERVED, Fault
 from ipusim.machine.handlers import Lane
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import F32, I32, I64, PTR, Value
 from ipusim.machine.host.records import Record
+from ipusim.machine.setup import Setup
 from ipusim.machine.state import (
     CHIP,
     CODE_WORDS,
     CONTEXT,
+    FILE_WORDS,
     HANDLERS,
     MEMO_BITS,
     RETURN_ADDRESS,
@@ -44,7 +46,8 @@ def _define_compare(module: Module) -> Builder:
 class _Interpreter:
     """Returns a `Stop`: none if the context has used its slice or has made a request."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, setup: Setup) -> None:
+        self._aux_words = 3 * FILE_WORDS if "checker" in setup.probes else SINK // 2
         self.compare = _define_compare(module)
         b = self.b = Builder(module, "interpret", (PTR, PTR, PTR))
         self.chip, self.tile, self.context = map(Record, b.arguments, (CHIP, TILE, CONTEXT))
@@ -61,7 +64,7 @@ class _Interpreter:
         b.begin(self.ended)
         self._end_block()
         b.begin(self.faulted)
-        b.give(self.tile["fault"].eq(Fault.TRAP.code).select(Stop.TRAPPED, Stop.FAULTED))
+        b.give((self.tile["fault"] - SERVED.start).lt(len(SERVED)).select(Stop.TRAPPED, Stop.FAULTED))
 
     def _fault_if(self, condition: Value, fault: Fault) -> None:
         with self.b.when(condition, likely=False):
@@ -158,7 +161,7 @@ class _Interpreter:
         self._fault_if(repeating & (main["repeats"] & aux["repeats"]).eq(0), Fault.BAD_REPEAT_BODY)
         context["next_pc"], start = pc + 8, context["clock"]
         before = self.tile.address("aux_before")
-        b.store(before, b.load(context.address("a"), F32.times(SINK // 2)))
+        b.store(before, b.load(context.address("a"), F32.times(self._aux_words)))
         flow = self._execute(word, main, before)
         context["clock"] = start  # The aux half is never the shorter one.
         self.flow.set(flow.max(self._execute(second, aux, before)))
@@ -174,5 +177,5 @@ class _Interpreter:
         self.b.jump(self.block)
 
 
-def define_interpreter(module: Module) -> Builder:
-    return _Interpreter(module).b
+def define_interpreter(module: Module, setup: Setup) -> Builder:
+    return _Interpreter(module, setup).b

@@ -16,7 +16,7 @@ _PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64, ctypes.c_uint64)
 def scheduler(setup: Setup) -> tuple[Native, int]:
     """The function that runs the active tiles, and the address of the one that runs a single tile."""
     key = jit.key_for("scheduler", setup)
-    generate = functools.partial(define_scheduler, key=key)
+    generate = functools.partial(define_scheduler, key=key, setup=setup)
     return _PROTOTYPE(jit.load(key, generate)), jit.load(key, generate, "_tile")
 
 
@@ -25,4 +25,4 @@ def fabric(setup: Setup) -> Native:
     from ipusim.machine.fabric import define_fabric
 
     key = jit.key_for("fabric", setup)
-    return _PROTOTYPE(jit.load(key, functools.partial(define_fabric, name=key)))
+    return _PROTOTYPE(jit.load(key, functools.partial(define_fabric, name=key, setup=setup)))

@@ -14,6 +14,7 @@ from ipusim.machine.host.ir import I32, I64, PTR, Value
 from ipusim.machine.host.records import Record
 from ipusim.machine.interpreter import define_interpreter
 from ipusim.machine.semantics.csrs import worker_variant
+from ipusim.machine.setup import Setup
 from ipusim.machine.state import (
     CHIP,
     LINK_REGISTER,
@@ -37,7 +38,7 @@ def tile_of(chip: Record, number: Value) -> Record:
     return Record(chip.b.offset(chip["windows"], number.to(I64) * TILE_STRIDE), TILE)
 
 
-def _define_launch(module: Module) -> Builder:
+def _define_launch(module: Module, setup: Setup) -> Builder:
     b = Builder(module, "launch", (PTR, I32, I64, I32))
     tile, (number, cycle, vertex_base) = Record(b.arguments[0], TILE), b.arguments[1:]
     supervisor, worker = tile.member(("contexts", SUPERVISOR)), tile.member(("contexts", number))
@@ -48,6 +49,8 @@ def _define_launch(module: Module) -> Builder:
         worker[own] = supervisor[initial]
     worker["FP_STS"], worker["REPEAT_COUNT"], worker["variant"] = 0, 0, worker_variant(supervisor["FP_ICTL"])
     tile["busy_since"] = cycle
+    for probe in setup.probe_types():
+        probe.launched(tile, worker)
     b.give(0)
     return b
 
@@ -71,8 +74,9 @@ class _Workers:
 class _Scheduler:
     """Runs a tile until its earliest context reaches a horizon. Returns a `Stop`, and notes the clock."""
 
-    def __init__(self, module: Module, name: str) -> None:
-        interpret, self.launch = define_interpreter(module), _define_launch(module)
+    def __init__(self, module: Module, name: str, setup: Setup) -> None:
+        interpret, self.launch = define_interpreter(module, setup), _define_launch(module, setup)
+        self._probes = setup.probe_types()
         b = self.b = Builder(module, name, (PTR, I32, I64))
         self.chip, (self.number, self.horizon) = Record(b.arguments[0], CHIP), b.arguments[1:]
         tile = self.tile = tile_of(self.chip, self.number)
@@ -101,6 +105,8 @@ class _Scheduler:
             context["clock"], context["status"] = start, Status.IDLE
         supervisor["pc"], supervisor["m", LINK_REGISTER] = self.chip["entries", self.number], RETURN_ADDRESS
         supervisor["status"], supervisor["unready"] = Status.RUNNING, 0
+        for probe in self._probes:
+            probe.step_began(tile, start)
 
     def _ready(self, workers: _Workers) -> Value:
         """The cycle in which the supervisor can go on, as far as is known yet."""
@@ -146,6 +152,9 @@ class _Scheduler:
     def _grant(self, now: Value, workers: _Workers) -> None:
         b, tile, supervisor = self.b, self.tile, self.supervisor
         request, start = supervisor["status"], now + timing.WORKER_START
+        for probe in self._probes:
+            with b.when(request.eq(Status.RETURNED) | request.eq(Status.JOIN)):
+                probe.joined(tile, now)
         self._stop_if(request.eq(Status.RETURNED), Stop.FINISHED, now)
         crowded = workers.running.ne(0) | workers.last_exit.gt(now)
         with b.when(request.eq(Status.LAUNCH_ALL) & crowded, likely=False):
@@ -172,12 +181,12 @@ class _Scheduler:
             tile["full_since"] = free.eq(1).select(now, NEVER)
 
 
-def define_scheduler(module: Module, key: str) -> None:
+def define_scheduler(module: Module, key: str, setup: Setup) -> None:
     """`<key>_tile` runs one tile. Threads share out the active tiles by calling `<key>`.
 
     That returns 0 when none is left, and 1 after about `budget` cycles of work, so that Ctrl-C is heard.
     """
-    run_tile = _Scheduler(module, f"{key}_tile").b
+    run_tile = _Scheduler(module, f"{key}_tile", setup).b
     b = Builder(module, key, (PTR, I64))
     chip, budget = Record(b.arguments[0], CHIP), b.arguments[1]
     work = b.variable(budget.like(0))

@@ -11,6 +11,7 @@ import numpy as np
 from ipusim.arch import csr, memory
 from ipusim.arch.target import TILES_PER_CHIP, WORKERS
 from ipusim.machine.host.records import POINTER, record
+from ipusim.machine.probes import layout
 
 U32, U64 = np.uint32, np.uint64
 
@@ -21,6 +22,7 @@ LINK_REGISTER, STACK_POINTER, WORKER_BASE, VERTEX_BASE = range(10, 14)
 CODE_WORDS = len(memory.REGIONS[0]) // 4
 WRITABLE = {"m": 12, "a": 8}  # Higher registers ignore writes.
 SINK = 16  # Where the interpreter sends such writes.
+FILE_WORDS = SINK + 4
 STORE_SIZES = (4, 8)
 MAX_REGIONS = 4096
 MAX_LINKS = 1 << 16
@@ -92,8 +94,10 @@ CONTEXT = record(
     variant=U32,
     jumped_from=U32,  # The indirect branch just taken, if any.
     exit_status=U32,
-    m=(U32, SINK + 2),
-    a=(np.float32, SINK + 4),
+    m=(U32, FILE_WORDS),
+    m_shadows=(U32, 2 * FILE_WORDS),  # Poison, then labels: see `probes.checker`.
+    a=(np.float32, FILE_WORDS),
+    a_shadows=(U32, 2 * FILE_WORDS),
     sums=(np.float32, 16),  # $AACC[2u]: the running sum of each unit.
     queue=(np.float32, 16),  # $AACC[2u + 1]
     **dict.fromkeys(STORED_CSRS, U32),
@@ -149,7 +153,10 @@ TILE = record(
     code_end=U32,  # No translation in use on this tile reaches past here.
     store_limits=(U32, len(STORE_SIZES)),  # How many items of each size lie between there and the end.
     contexts=(CONTEXT, WORKERS + 1),
-    aux_before=(np.float32, SINK),  # What the aux half of a bundle reads.
+    aux_before=(np.float32, 3 * FILE_WORDS),  # What the aux half of a bundle reads, with its shadows.
+    checks=layout.CHECKS,
+    counts=layout.COUNTS,
+    watch=layout.WATCH,
     port=PORT,
     verdicts=(U32, MAX_REGIONS),  # For each region: twice the epoch of the last comparison, plus its result.
 )

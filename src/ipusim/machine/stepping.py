@@ -53,7 +53,8 @@ class Stepper:
         self._stops, self._clocks = self._chip["stops"], self._chip["clocks"]
         self._unfinished = False
         self.cycles = 0
-        self.on_trap: Callable[[Context], bool] | None = None
+        self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
+        self.on_phase_end: Callable[[], None] | None = None
 
     def run(self, tiles: Tiles, entries: Tiles, members: Tiles, max_cycles: int | None) -> NDArray[np.int64]:
         """Run `tiles`, with barriers among `members`. Returns the cycles that each took."""
@@ -81,6 +82,7 @@ class Stepper:
                 raise self._timeout(tiles, limit, max_cycles)
             length = min(4 * length, LONGEST_ROUND)
             chip["horizon"] = min(int(chip["horizon"]) + length, limit)
+        self._end_phase()
         if self._storage.supervisors["ANS_DCOUNT"][tiles[:1]].any():
             Barrier(self._storage, members).fire()
         taken: NDArray[np.int64] = self._clocks[tiles].astype(np.int64) - start
@@ -103,6 +105,10 @@ class Stepper:
         chip["window"] = chip["cycle"] = cycle
         chip["quiet_from"], chip["next_event"], chip["pair"], chip["lagging"] = 0, NEVER, 0, 0
         chip["phase"] = (int(chip["phase"]) + _NEXT_PHASE) % 2**64
+
+    def _end_phase(self) -> None:
+        if self.on_phase_end and self._chip["quiet_from"]:
+            self.on_phase_end()
 
     # Tiles
 
@@ -181,14 +187,18 @@ class Stepper:
         self._chip["horizon"] = min(int(self._chip["horizon"]), int(self._clocks[faulted].min()) + 1)
 
     def _serve_trap(self, tile: int) -> None:
-        context = self._context(tile)
-        if self.on_trap and self.on_trap(context):
-            context.record["pc"] = context.record["next_pc"]
-            context.record["clock"] += timing.SLOT
-            self._stops[tile] = Stop.NONE
-        else:
+        context, record = self._context(tile), self._storage.tiles[tile]
+        reason = FAULTS[record["fault"]]
+        if not ((serve := self.servers.get(reason)) and serve(context)):
             self._stops[tile] = Stop.FAULTED
             self._stop_others(tile)
+            return
+        self._stops[tile] = Stop.NONE
+        if reason is Fault.TRAP:
+            context.record["pc"] = context.record["next_pc"]
+            context.record["clock"] += timing.SLOT
+        else:
+            record["inside_block"] = 1
 
     def _fault(self, tile: int) -> TileFault:
         record, context = self._storage.tiles[tile], self._context(tile)
@@ -234,6 +244,7 @@ class Stepper:
         barrier, paused = Barrier(self._storage, members), tiles[self._stops[tiles] == Stop.PAUSED]
         release = barrier.fire()
         if release is not None:
+            self._end_phase()
             self._begin_phase(int(self._clocks[paused].min(initial=release)))
         elif not paused.size:
             raise barrier.deadlock()

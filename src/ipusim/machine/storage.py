@@ -18,17 +18,18 @@ class Storage:
     def __init__(self, tile_count: int) -> None:
         self.tile_count = tile_count
         windows = tile_count + tile_count % 2  # The fabric works on pairs of partners.
-        self._windows, self._chip = Block(windows * memory.TILE_STRIDE), Block(CHIP.itemsize)
+        self.windows, self._chip = Block(windows * memory.TILE_STRIDE), Block(CHIP.itemsize)
         self.address = self._chip.address
         self.chip: Any = self._chip.view(CHIP, 1)[0]
-        self.bytes: NDArray[np.uint8] = self._windows.view(np.uint8, windows * memory.TILE_STRIDE)
-        self.tiles: Any = self._windows.view(TILE, windows, memory.TILE_STRIDE)
+        self.bytes: NDArray[np.uint8] = self.windows.view(np.uint8, windows * memory.TILE_STRIDE)
+        self.tiles: Any = self.windows.view(TILE, windows, memory.TILE_STRIDE)
         self.contexts: Any = self.tiles["contexts"]
         self.supervisors: Any = self.contexts[:, SUPERVISOR]
+        self.poison: Block | None = None  # With the sanitizer: a bit for each bit that has no proper value.
         self._reset(windows)
 
     def _reset(self, windows: int) -> None:
-        self.chip["windows"], self.chip["tile_count"] = self._windows.address, self.tile_count
+        self.chip["windows"], self.chip["tile_count"] = self.windows.address, self.tile_count
         logical = np.arange(TILES_PER_CHIP)
         physical = geometry.physical_id(logical)
         self.chip["logical_ids"][physical] = logical
@@ -45,6 +46,12 @@ class Storage:
             self.supervisors[f"WORKER{worker}_BASE"] = (
                 memory.END - worker * DEFAULT_STACK - memory.WORKER_SCRATCH
             )
+
+    def attach(self, pointers: Any, stride: int = memory.TILE_STRIDE) -> Block:
+        """More memory for a probe, with `stride` bytes for each tile, to which its field in `pointers` leads."""
+        block = Block(len(self.tiles) * stride)
+        pointers[:] = block.address + stride * np.arange(len(self.tiles), dtype=np.uint64)
+        return block
 
     def memory(self, tile: int) -> NDArray[np.uint8]:
         """A tile's bytes, indexed by address."""

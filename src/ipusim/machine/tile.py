@@ -69,7 +69,7 @@ class ControlRegisters(Mapping[str, int]):
         return len(list(iter(self)))
 
     def __contains__(self, key: object) -> bool:
-        return key in iter(self)
+        return key in list(self)
 
     def __getitem__(self, key: str | int) -> int:
         context = self._context
@@ -155,6 +155,8 @@ class Tile:
             raise GraphError(f"write takes a NumPy array or bytes, not {type(data).__name__}")
         raw = np.frombuffer(data if isinstance(data, bytes | bytearray) else data.tobytes(), np.uint8)
         self._span(address, raw.size)[:] = raw
+        if self.storage.poison:
+            self.storage.poison.view(np.uint8, raw.size, offset=self.id * memory.TILE_STRIDE + address)[:] = 0
         if address < self.storage.tiles["code_end"][self.id]:
             self.storage.forget_translations(self.id)
 

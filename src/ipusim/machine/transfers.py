@@ -12,12 +12,14 @@ from ipusim.errors import GraphError
 from ipusim.machine import watermark
 from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
-from ipusim.machine.host.ir import I1, I32, I64, PTR, Value
+from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Value
+from ipusim.machine.host.memory import Block
 from ipusim.machine.host.records import Record
-from ipusim.machine.scheduler import tile_of
-from ipusim.machine.state import CHIP
+from ipusim.machine.state import CHIP, TILE
+from ipusim.machine.storage import Storage
 
 Integers = NDArray[np.int64]
+End = Integers | NDArray[np.uint8]  # Chip addresses, or bytes on the host.
 
 
 def _is_inside(chip: Record, address: Value, size: Value) -> Value:
@@ -26,11 +28,11 @@ def _is_inside(chip: Record, address: Value, size: Value) -> Value:
     return size.eq(0) | on_chip & size.le(memory.SIZE) & offset.le(memory.SIZE - size)
 
 
-def _define(module: Module, name: str, from_tiles: bool, to_tiles: bool) -> None:
-    """An end that is not on the tiles is a host buffer. Returns the number of a bad run plus one, or 0."""
-    b = Builder(module, name, (PTR, PTR, PTR, PTR, I64))
-    chip, (sources, destinations, sizes, count) = Record(b.arguments[0], CHIP), b.arguments[1:]
-    ends = ((sources, from_tiles), (destinations, to_tiles))
+def _define(module: Module, name: str, source_kind: str, to_tiles: bool) -> None:
+    """The source is "tiles", a "buffer" or one "byte". Returns the number of a bad run plus one, or 0."""
+    b = Builder(module, name, (PTR, PTR, PTR, PTR, PTR, I64))
+    chip, (windows, sources, destinations, sizes, count) = Record(b.arguments[0], CHIP), b.arguments[1:]
+    ends = ((sources, source_kind == "tiles"), (destinations, to_tiles))
 
     def entry(array: Value, index: Value) -> Value:
         return b.load(b.offset(array, index * 8), I64)
@@ -45,24 +47,27 @@ def _define(module: Module, name: str, from_tiles: bool, to_tiles: bool) -> None
     with b.each(count) as index:
         size = entry(sizes, index)
         source, destination = (
-            b.offset(chip["windows"], entry(array, index)) if on_tiles else b.offset(array, done.get())
+            b.offset(windows, entry(array, index)) if on_tiles else b.offset(array, done.get())
             for array, on_tiles in ends
         )
         done.set(done.get() + size)
         with b.when(size.ne(0), likely=True):
-            b.intrinsic("memmove.p0.p0.i64", None, [destination, source, size, b.constant(I1, 0)])
+            if source_kind == "byte":
+                b.fill(destination, b.load(sources, I8), size)
+            else:
+                b.intrinsic("memmove.p0.p0.i64", None, [destination, source, size, b.constant(I1, 0)])
             if to_tiles:
-                address = entry(destinations, index)
-                tile = tile_of(chip, address // memory.TILE_STRIDE)
-                watermark.note_write(tile, (address % memory.TILE_STRIDE).to(I32))
+                tile, address = entry(destinations, index) // memory.TILE_STRIDE, entry(destinations, index)
+                record = Record(b.offset(windows, tile * memory.TILE_STRIDE), TILE)  # All zero in a shadow.
+                watermark.note_write(record, (address % memory.TILE_STRIDE).to(I32))
     b.give(0)
 
 
 @functools.cache
-def _function(from_tiles: bool, to_tiles: bool) -> Callable[..., int]:
-    key = jit.key_for("transfer", from_tiles, to_tiles)
-    address = jit.load(key, lambda module: _define(module, key, from_tiles, to_tiles))
-    return ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_uint64] * 5)(address)
+def _function(source_kind: str, to_tiles: bool) -> Callable[..., int]:
+    key = jit.key_for("transfer", source_kind, to_tiles)
+    address = jit.load(key, lambda module: _define(module, key, source_kind, to_tiles))
+    return ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_uint64] * 6)(address)
 
 
 def _runs(*arrays: ArrayLike) -> list[Integers]:
@@ -73,12 +78,14 @@ def _runs(*arrays: ArrayLike) -> list[Integers]:
 
 
 def _transfer(
-    chip: int, sources: Integers | NDArray[np.uint8], to: Integers | NDArray[np.uint8], sizes: Integers
+    storage: Storage, plane: Block | None, kind: str, source: End, to: End, sizes: Integers
 ) -> None:
-    on_tiles = [end.dtype == np.int64 for end in (sources, to)]
-    if bad := _function(*on_tiles)(chip, sources.ctypes.data, to.ctypes.data, sizes.ctypes.data, len(sizes)):
+    """`plane` is a shadow of the tiles' memory, to use in its place."""
+    pointers = (array.ctypes.data for array in (source, to, sizes))
+    function = _function(kind, to.dtype == np.int64)
+    if bad := function(storage.address, (plane or storage.windows).address, *pointers, len(sizes)):
         ends = (
-            divmod(int(end[bad - 1]), memory.TILE_STRIDE) for end in (sources, to) if end.dtype == np.int64
+            divmod(int(end[bad - 1]), memory.TILE_STRIDE) for end in (source, to) if end.dtype == np.int64
         )
         places = " to ".join(f"{address:#x} on tile {tile}" for tile, address in ends)
         raise GraphError(
@@ -86,21 +93,40 @@ def _transfer(
         )
 
 
-def copy(chip: int, sources: ArrayLike, destinations: ArrayLike, sizes: ArrayLike) -> None:
-    _transfer(chip, *_runs(sources, destinations, sizes))
+def copy(
+    storage: Storage,
+    sources: ArrayLike,
+    destinations: ArrayLike,
+    sizes: ArrayLike,
+    plane: Block | None = None,
+) -> None:
+    _transfer(storage, plane, "tiles", *_runs(sources, destinations, sizes))
 
 
-def write(chip: int, addresses: ArrayLike, sizes: ArrayLike, data: ArrayLike | bytes) -> None:
+def fill(storage: Storage, addresses: ArrayLike, sizes: ArrayLike, byte: int, plane: Block) -> None:
+    _transfer(storage, plane, "byte", np.array([byte], np.uint8), *_runs(addresses, sizes))
+
+
+def write(
+    storage: Storage,
+    addresses: ArrayLike,
+    sizes: ArrayLike,
+    data: ArrayLike | bytes,
+    plane: Block | None = None,
+) -> None:
     starts, lengths = _runs(addresses, sizes)
-    is_raw = isinstance(data, bytes | bytearray)
-    source = np.frombuffer(data, np.uint8) if is_raw else np.ascontiguousarray(data).ravel().view(np.uint8)
+    if isinstance(data, bytes | bytearray):
+        data = np.frombuffer(data, np.uint8)
+    source = np.ascontiguousarray(data).ravel().view(np.uint8)
     if lengths.sum() != source.size:
         raise GraphError(f"cannot write {source.size} bytes to runs of {lengths.sum()} bytes")
-    _transfer(chip, source, starts, lengths)
+    _transfer(storage, plane, "buffer", source, starts, lengths)
 
 
-def read(chip: int, addresses: ArrayLike, sizes: ArrayLike) -> NDArray[np.uint8]:
+def read(
+    storage: Storage, addresses: ArrayLike, sizes: ArrayLike, plane: Block | None = None
+) -> NDArray[np.uint8]:
     starts, lengths = _runs(addresses, sizes)
     data = np.empty(lengths.clip(0, memory.SIZE).sum(), np.uint8)
-    _transfer(chip, starts, data, lengths)
+    _transfer(storage, plane, "tiles", starts, data, lengths)
     return data

@@ -54,11 +54,11 @@ class Translations:
         if self._is_crowded(site):
             site["threshold"] = _NEVER
             return
-        for plan in () if self._eager else self._hints(code, variant, pc):
+        for hint in () if self._eager else self._hints(code, variant, pc):
             if (
-                code.holds(plan.words)
-                and jit.is_compiled(self._key(variant, plan))
-                and self._install(variant, plan)
+                code.holds(hint.words)
+                and jit.is_compiled(self._key(variant, hint))
+                and self._install(variant, hint)
             ):
                 return
         known = np.ones(CODE_WORDS, np.bool_) if self._eager else self._known[variant]

@@ -57,7 +57,7 @@ class _Translator(Cpu):
     def __init__(
         self, b: SummingBuilder, setup: Setup, variant: Variant, plan: Plan, speculates: bool
     ) -> None:
-        super().__init__(b, setup.arch, variant)
+        super().__init__(b, setup, variant)
         self.speculates, self._plan = speculates, plan
         self._words, self._leaders = dict(plan.words), set(plan.leaders)
         instructions = [decode(word, self.arch, self.mode) for word in self._words.values()]
@@ -157,6 +157,8 @@ class _Translator(Cpu):
             {("m", LINK_REGISTER): self.b.constant(I32, place.link)} if place.link else {}
         )
         self._accesses.begin_block()
+        for probe in self.probes:
+            probe.begin_block()
         self._place, self._elapsed = place, self.b.constant(I64, 0)
         self._commit()
         while True:
@@ -184,7 +186,8 @@ class _Translator(Cpu):
             self._commit()
         self.begin_issue()
         self.pc, self.next_pc = b.constant(I32, self._place.pc), b.constant(I32, after)
-        for half in issue:
+        for position, half in enumerate(issue):
+            self.second_half = b.constant(I1, position)
             numbers = [b.constant(I32, value) for value in half.values]
             self.issue(half.form, definition_of(half.form.mnemonic).define, numbers)
         place, elapsed = self._place, self._elapsed
@@ -304,11 +307,11 @@ class _Translator(Cpu):
     def clock(self) -> Value:
         return self.tile["deadline"] - self._budget.get() + self._elapsed
 
-    def _register(self, file: str, number: Value, count: int) -> Value:
+    def peek_register(self, file: str, number: Value, count: int) -> Value:
         assert number.known is not None
         return self._cells.read(file, number.known, count)
 
-    def _field(self, name: str) -> Value:
+    def peek_field(self, name: str) -> Value:
         return self.b.constant(I64, self._place.unready) if name == "unready" else self._cells[name]
 
     def reach(self, address: Value, size: int, stores: bool = False) -> Value:

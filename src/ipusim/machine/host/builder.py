@@ -7,7 +7,7 @@ Every operation on a `Value` goes through one of the few methods under "Operatio
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Number, Type, Value, literal
 
@@ -76,12 +76,21 @@ class Loop(NamedTuple):
         self.b.jump(self.start)
 
 
+class Operation(NamedTuple):
+    """How a value was made. `detail` is a predicate or a shuffle's lanes."""
+
+    name: str
+    operands: Sequence[Value]
+    detail: Any = None
+
+
 class Builder:
     """One function under construction. It returns a 32-bit integer."""
 
     def __init__(self, module: Module, name: str, parameters: Sequence[Type]) -> None:
         self.module, self.name = module, name
         self.arguments = [Value(self, type, f"%p{index}") for index, type in enumerate(parameters)]
+        self.history: dict[str, Operation] | None = None  # By the text of each value, if someone wants it.
         self._locals: list[str] = []
         self._lines: list[str] = []
         self._count = 0
@@ -103,6 +112,14 @@ class Builder:
         self._emit(f"{name} = {text}")
         return Value(self, type, name)
 
+    def _compute(
+        self, type: Type, text: str, name: str, operands: Sequence[Value], detail: Any = None
+    ) -> Value:
+        value = self._define(type, text)
+        if self.history is not None:
+            self.history[value.text] = Operation(name, operands, detail)
+        return value
+
     # Operations
 
     def constant(self, type: Type, number: float) -> Value:
@@ -123,28 +140,30 @@ class Builder:
         if left.known == 0 and operation in ("add", "or", "xor"):
             return right
         assert left.type == right.type, f"{operation} of {left.type} and {right.type}"
-        return self._define(left.type, f"{operation} {left}, {right.text}")
+        return self._compute(left.type, f"{operation} {left}, {right.text}", operation, (left, right))
 
     def compare(self, predicate: str, left: Value, right: Value) -> Value:
         if left.known is not None and right.known is not None and predicate in _FOLDS:
             return self.constant(I1, _FOLDS[predicate](left.known, right.known))
         assert left.type == right.type, f"{predicate} of {left.type} and {right.type}"
         instruction = "fcmp" if left.type.kind == "float" else "icmp"
-        return self._define(I1.times(left.type.lanes), f"{instruction} {predicate} {left}, {right.text}")
+        text = f"{instruction} {predicate} {left}, {right.text}"
+        return self._compute(I1.times(left.type.lanes), text, instruction, (left, right), predicate)
 
     def cast(self, operation: str, value: Value, type: Type) -> Value:
         if value.known is not None and operation in ("zext", "trunc"):
             return self.constant(type, value.known)
-        return self._define(type, f"{operation} {value} to {type}")
+        return self._compute(type, f"{operation} {value} to {type}", operation, (value,))
 
     def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
         if condition.known is not None:
             return if_true if condition.known else if_false
-        return self._define(if_true.type, f"select {condition}, {if_true}, {if_false}")
+        operands = condition, if_true, if_false
+        return self._compute(if_true.type, f"select {condition}, {if_true}, {if_false}", "select", operands)
 
     def freeze(self, value: Value) -> Value:
         """Some fixed value in place of the poison that an out-of-range conversion gives."""
-        return self._define(value.type, f"freeze {value}")
+        return self._compute(value.type, f"freeze {value}", "freeze", (value,))
 
     def shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
         element, count = first.type.times(1), first.type.lanes
@@ -152,14 +171,15 @@ class Builder:
             source = first if lanes[0] < count else second
             if count == 1:
                 return source
-            return self._define(element, f"extractelement {source}, i32 {lanes[0] % count}")
+            text = f"extractelement {source}, i32 {lanes[0] % count}"
+            return self._compute(element, text, "shuffle", (source, source), [lanes[0] % count])
         operands = [str(first), str(second)]
         if count == 1:
             single = f"<1 x {element}>"
             inserts = [f"insertelement {single} poison, {operand}, i32 0" for operand in operands]
             operands = [f"{single} {self._define(element, insert).text}" for insert in inserts]
-        mask = self.vector(I32, lanes)
-        return self._define(element.times(len(lanes)), f"shufflevector {', '.join(operands)}, {mask}")
+        text = f"shufflevector {', '.join(operands)}, {self.vector(I32, lanes)}"
+        return self._compute(element.times(len(lanes)), text, "shuffle", (first, second), lanes)
 
     def intrinsic(self, name: str, result: Type | None, operands: Sequence[Value]) -> Value:
         """Call `llvm.<name>`. The value of one without a result means nothing."""
@@ -169,7 +189,7 @@ class Builder:
         if result is None:
             self._emit(call)
             return self.constant(I32, 0)
-        return self._define(result, call)
+        return self._compute(result, call, name.rpartition(".")[0], operands)
 
     # Memory
 
@@ -193,6 +213,10 @@ class Builder:
 
     def store(self, pointer: Value, value: Value, volatile: bool = False) -> None:
         self._emit(f"store {'volatile ' * volatile}{value}, {pointer}, align {_alignment(value.type)}")
+
+    def fill(self, pointer: Value, byte: Value | int, size: Value) -> None:
+        pattern = byte if isinstance(byte, Value) else self.constant(I8, byte)
+        self.intrinsic("memset.p0.i64", None, [pointer, pattern, size.to(I64), self.constant(I1, 0)])
 
     def fetch_add(self, pointer: Value, amount: Value) -> Value:
         return self._define(amount.type, f"atomicrmw add {pointer}, {amount} monotonic")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ipusim.machine.host.ir import PTR, Number, Type, Value
+from ipusim.machine.host.ir import I64, PTR, Number, Type, Value
 
 POINTER = np.dtype(np.uint64, metadata={"pointer": True})
 Key = str | tuple[str, Value | int]
@@ -43,6 +43,10 @@ class Record:
 
     def member(self, key: Key) -> "Record":
         return Record(*self._locate(key))
+
+    def row(self, table: str, dtype: np.dtype[np.void], index: Value) -> "Record":
+        """A row of the array that a field points to."""
+        return Record(self.b.offset(self[table], index.to(I64) * dtype.itemsize), dtype)
 
     def __getitem__(self, key: Key) -> Value:
         pointer, dtype = self._locate(key)

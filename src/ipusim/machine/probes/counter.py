@@ -1,0 +1,118 @@
+"""The profiler's counts.
+
+Workers count only where control jumps: one less from there on, one more from the target on. A running sum on
+the host then gives each instruction's count. The supervisor's stalls vary, so it counts every instruction.
+"""
+
+from ipusim.arch import timing
+from ipusim.machine.cpu import is_executable
+from ipusim.machine.faults import Fault
+from ipusim.machine.host.ir import I64, Value
+from ipusim.machine.host.records import Record
+from ipusim.machine.probes import Probe, code_row, layout
+from ipusim.machine.state import STACK_POINTER, SUPERVISOR, VERTEX_BASE
+
+
+def _tally(tile: Record, row: Value) -> Record:
+    return tile.member("counts").row("tallies", layout.TALLY, row)
+
+
+def _charge_supervisor(tile: Record, clock: Value) -> None:
+    """Its last instruction took until now, any waiting included."""
+    counts = tile.member("counts")
+    _tally(tile, counts["last_row"])["supervisor_cycles"] += clock - counts["last_clock"]
+    counts["last_clock"] = clock
+
+
+def _open_span(tile: Record, context: Value | int, start: Value, state: Value, entry: Value) -> None:
+    span = tile.member("counts").member(("open_spans", context))
+    span["start"], span["state"], span["entry"], span["context"] = start, state, entry, context
+
+
+class Counter(Probe):
+    def _enter(self, pc: Value, times: Value | int) -> None:
+        _tally(self.tile, code_row(pc))["entered"] += times
+
+    def _close_span(self, end: Value, closes: Value) -> None:
+        counts = self.tile.member("counts")
+        self.cpu.require(counts["span_count"].lt(layout.MAX_SPANS) | ~closes, Fault.SPANS_FULL)
+
+        def close() -> None:
+            with self.b.when(closes):
+                opened = counts.member(("open_spans", self.cpu.index))
+                span = counts.row("spans", layout.SPAN, counts["span_count"])
+                for name in ("start", "state", "entry", "context"):
+                    span[name] = opened[name]
+                span["end"], counts["span_count"] = end, counts["span_count"] + 1
+
+        self.cpu.defer(close)
+
+    def branching(self, target: Value, condition: Value) -> None:
+        if self.cpu.mode == "supervisor":
+            if self.form.mnemonic == "br":
+                self._cross_launcher(target)
+            return
+        after = self.cpu.next_pc
+
+        def count() -> None:
+            with self.b.when(condition):
+                self._enter(after, -1)
+                self._enter(target, 1)
+
+        self.cpu.defer(count)
+
+    def _cross_launcher(self, target: Value) -> None:
+        """A supervisor vertex runs from the launcher's jump to it until its jump back."""
+        cpu, launcher = self.cpu, self.tile.member("counts")
+        here, there = ((pc - launcher["launcher", 0]).lt(launcher["launcher", 1]) for pc in (cpu.pc, target))
+        clock, state = cpu.clock, cpu.peek_register("m", target.like(0), 1)
+        self._close_span(clock, there & ~here)
+
+        def open() -> None:
+            with self.b.when(here & ~there & is_executable(target)):
+                _open_span(self.tile, SUPERVISOR, clock, state, target)
+
+        cpu.defer(open)
+
+    def register_written(self, file: str, number: Value, value: Value) -> None:
+        if file == "m" and value.type.lanes == 1 and number.known in (None, STACK_POINTER):
+            counts, index = self.tile.member("counts"), self.cpu.index
+            with self.b.when(number.eq(STACK_POINTER)):
+                depth = counts["stack_tops", index] - value
+                with self.b.when(depth.le(counts["stack_sizes", index])):
+                    counts["stack_depths", index] = counts["stack_depths", index].max(depth)
+
+    def end(self) -> None:
+        cpu, row, name = self.cpu, code_row(self.cpu.pc), self.form.mnemonic
+        after, extra = cpu.next_pc, (cpu.duration - timing.SLOT).to(I64)
+        if cpu.mode == "supervisor":
+            clock = cpu.clock
+            cpu.defer(lambda: self._supervise(row, clock))
+        elif name.startswith("exit"):
+            self._close_span(cpu.clock + timing.SLOT, row.eq(row))
+            cpu.defer(lambda: self._enter(after, -1))
+        elif name == "rpt":
+            more, end = (cpu["REPEAT_COUNT"].max(1) - 1).to(I64), cpu["REPEAT_END"]
+            cpu.defer(lambda: self._enter(after, more))
+            cpu.defer(lambda: self._enter(end, -more))
+        elif extra.known != 0:
+            tally = _tally(self.tile, row)
+            cpu.defer(lambda: tally.__setitem__("extra_cycles", tally["extra_cycles"] + extra))
+
+    def _supervise(self, row: Value, clock: Value) -> None:
+        _charge_supervisor(self.tile, clock)
+        self.tile.member("counts")["last_row"] = row
+        _tally(self.tile, row)["supervised"] += 1
+
+    @staticmethod
+    def step_began(tile: Record, cycle: Value) -> None:
+        tile.member("counts")["last_clock"] = cycle
+
+    @staticmethod
+    def launched(tile: Record, worker: Record) -> None:
+        _tally(tile, code_row(worker["pc"]))["entered"] += 1
+        _open_span(tile, worker["WSR"], worker["clock"], worker["m", VERTEX_BASE], worker["pc"])
+
+    @staticmethod
+    def joined(tile: Record, cycle: Value) -> None:
+        _charge_supervisor(tile, cycle)

@@ -1,0 +1,145 @@
+"""What the probes keep for each tile, laid out for both NumPy and generated code."""
+
+from enum import IntEnum, IntFlag
+
+import numpy as np
+
+from ipusim.arch.target import WORKERS
+from ipusim.machine.host.records import POINTER, record
+
+U32, U64 = np.uint32, np.uint64
+CONTEXTS = WORKERS + 1
+
+# The sanitizer
+
+
+class Access(IntFlag):
+    """Of a byte, or of a whole extent."""
+
+    READ = 1
+    WRITE = 2
+    SHARED = 4  # Workers may race for it.
+    OUTPUT = 8  # It belongs to a field that the vertex writes.
+
+
+class Problem(IntEnum):
+    """Why checked code calls on the host. Each can be muted at each instruction."""
+
+    BAD_STORE = 1
+    POISONED_ADDRESS = 2
+    POISONED_BRANCH = 3
+    RACING_LOAD = 4
+    RACING_STORE = 5
+
+
+class Site(IntFlag):
+    """What the host has found out about an instruction. Bit n below these mutes problem n."""
+
+    SPINS = 1 << 8  # A load that waits for a flag.
+    READS_AHEAD = 1 << 9  # A load whose value may never be used.
+    MAY_DISCARD = 1 << 10  # The same, and on the way out of its loop it is indeed dropped.
+    VERTEX_ENTRY = 1 << 11
+
+
+class Origin(IntFlag):
+    """The top bits of the label of a poisoned word. Where two labels meet, the greater one stays."""
+
+    OUTSIDE = 1 << 29  # Read out of bounds or in a race, rather than never written.
+    FOREIGN = 1 << 30  # Not from a word of an output, which a narrow store reads and writes back.
+    COMPUTED = 1 << 31  # It has been through arithmetic, not just moved.
+
+
+# Below those bits: the low bits of the word's address, which index `origins`, then the row of the load.
+ROW_BITS, ORIGIN_SLOTS = 16, 1 << 13
+STAMP_CLOCK, STAMP_CONTEXT = ROW_BITS + 3, ROW_BITS  # The shifts in a stamp: when, who and at which row.
+ACCESS_SIZES = (1, 2, 4, 8, 16)
+
+EXTENT = record(start=U32, end=U32, access=U32, tag=U32)  # What a pointer with this tag may reach.
+SITE = record(flags=U32, tag=U32, stacks=U32)  # The tag that a `setzi` gives; an entry's stack extents.
+ORIGIN = record(rival=U64, address=U32, extent=U32, pc=U32, context=U32)
+ANOMALY = record(clock=U64, pc=U32, context=U32)
+THREAD = record(
+    known=(U64, CONTEXTS),  # The cycle up to which each context's accesses come before this one's.
+    sums=(U32, 16),  # Poison.
+    queue=(U32, 16),
+    accumulator_label=U32,
+    third_tags=(U32, 12),  # For each register pair of `tapack`: the third tag, and the other two combined.
+)
+
+
+class Traffic(IntEnum):
+    SENT = 0  # By bus. `value` is the address and `source` the tile that reads it.
+    HEARD = 1  # `cycle` is when `source` put it on its bus.
+    STORED = 2
+    SWITCHED = 3  # `source` is the speaker plus one, and `value` its lag.
+
+
+MAX_TRAFFIC = 1 << 14
+TRAFFIC = record(cycle=U64, kind=U32, count=U32, source=U32, value=U32, stride=U32)  # A run of words.
+
+CHECKS = record(
+    # Shadows, indexed by address. Stamps take 8 bytes for each word.
+    poison=POINTER,
+    labels=POINTER,
+    access=POINTER,
+    writers=POINTER,
+    readers=POINTER,
+    earlier_readers=POINTER,
+    sites=POINTER,
+    extents=POINTER,
+    origins=POINTER,
+    traffic=POINTER,
+    load=(POINTER, len(ACCESS_SIZES)),
+    store=(POINTER, len(ACCESS_SIZES)),
+    joined=U64,
+    extent_count=U32,
+    stacks=U32,  # The first of the extents of the whole stacks, in the order of the contexts.
+    traffic_count=U32,
+    latest_traffic=(U32, len(Traffic)),
+    # Between an instruction and the functions above.
+    value=(U32, 4),
+    value_poison=(U32, 4),
+    value_labels=(U32, 4),
+    # For the host.
+    problem=U32,
+    label=U32,
+    details=ORIGIN,
+    anomalies=(ANOMALY, 3),  # The first of each flag of $FP_STS.
+    threads=(THREAD, CONTEXTS),
+)
+
+# The profiler
+
+MAX_SPANS = 1 << 11
+TALLY = record(entered=np.int64, extra_cycles=np.int64, supervised=np.int64, supervisor_cycles=np.int64)
+SPAN = record(start=U64, end=U64, state=U32, entry=U32, context=U32)
+COUNTS = record(
+    tallies=POINTER,  # For each word of code.
+    spans=POINTER,
+    span_count=U32,
+    launcher=(U32, 2),  # Its first address and its size.
+    last_row=U32,
+    last_clock=U64,
+    open_spans=(SPAN, CONTEXTS),
+    stack_tops=(U32, CONTEXTS),
+    stack_sizes=(U32, CONTEXTS),
+    stack_depths=(U32, CONTEXTS),
+)
+
+# The debugger
+
+HISTORY = 1 << 14
+EVENT = record(clock=U64, value=U64, pc=U32, context=U32, address=U32, access=U32)
+WATCH = record(
+    breakpoints=POINTER,  # For each word of code, a bit for each context.
+    watchpoints=POINTER,  # The same for each word of memory.
+    history=POINTER,
+    events=U64,
+    drain_at=U64,  # Stop before there are more events than this.
+    recorded=U32,  # A bit for each context.
+    stop_clocks=(U64, CONTEXTS),
+    passed=(U64, CONTEXTS),  # The clock, plus one, of an instruction that is to go ahead.
+    hit=EVENT,  # The latest write to a watched word.
+    hits=U64,
+    hits_seen=U64,  # Stop once there are more.
+)

@@ -1,0 +1,89 @@
+"""The debugger's share of each instruction: breakpoints, watchpoints, and a ring of what has run.
+
+An instruction is known by its context and its clock, which are the same in every replay.
+"""
+
+from collections.abc import Sequence
+
+from ipusim.isa import Form
+from ipusim.machine.cpu import Arg
+from ipusim.machine.faults import Fault
+from ipusim.machine.host.ir import I8, I32, I64, Value
+from ipusim.machine.host.records import Record
+from ipusim.machine.probes import Probe, code_row, layout
+from ipusim.machine.probes.layout import CONTEXTS, Access
+
+FABRIC = CONTEXTS  # Stands for a context when the exchange writes a word.
+
+
+def _fill(
+    event: Record, clock: Value, context: Value | int, pc: Value | int, address: Value | int, access: int
+) -> None:
+    event["clock"], event["context"], event["pc"] = clock, context, pc
+    event["address"], event["access"] = address, access
+
+
+def _is_watched(watch: Record, address: Value, size: int, context: Value) -> Value:
+    marks = watch.b.load(watch.b.offset(watch["watchpoints"], address // 4), I8.times(max(size // 4, 1)))
+    return (marks >> context.to(I8).repeat(marks.type.lanes) & 1).ne(0).any()
+
+
+class Watcher(Probe):
+    def begin(self, form: Form, args: Sequence[Arg]) -> None:
+        super().begin(form, args)
+        b, cpu, watch = self.b, self.cpu, self.tile.member("watch")
+        self._watch, self._clock, self._index = watch, cpu.clock, cpu.index
+        self._value, self._address, self._access = b.constant(I64, 0), b.constant(I32, 0), 0
+        if cpu.second_half.known == 1:
+            return
+        marked = (b.load(b.offset(watch["breakpoints"], code_row(cpu.pc)), I8).to(I32) >> self._index & 1).ne(
+            0
+        )
+        due = self._clock.ge(watch["stop_clocks", self._index]) | watch["events"].ge(watch["drain_at"])
+        with b.when((marked | due | watch["hits"].gt(watch["hits_seen"])) & ~cpu.second_half, likely=False):
+            cpu.require(watch["passed", self._index].eq(self._clock + 1), Fault.WATCH)
+
+    def register_written(self, file: str, number: Value, value: Value) -> None:
+        self._note_value(value)
+
+    def _note_value(self, value: Value) -> None:
+        words = value.view(I32)
+        self._value = words.to(I64) if words.type.lanes == 1 else words[:2].view(I64)
+
+    def loaded(self, address: Value, value: Value) -> None:
+        self._address, self._access = address, Access.READ
+
+    def storing(self, address: Value, value: Value) -> None:
+        self._address, self._access = address, Access.WRITE
+        watch, clock, index, pc = self._watch, self._clock, self._index, self.pc
+
+        def note_hit() -> None:
+            with self.b.when(_is_watched(watch, address, value.type.size, index), likely=False):
+                _fill(watch.member("hit"), clock, index, pc, address, Access.WRITE)
+                watch["hits"] += 1
+
+        self._stored = value
+        self.cpu.defer(note_hit)
+
+    def end(self) -> None:
+        if self._access == Access.WRITE:
+            self._note_value(self._stored)
+        watch, index, value = self._watch, self._index, self._value
+        details = self._clock, index, self.pc, self._address, self._access
+
+        def record() -> None:
+            with self.b.when((watch["recorded"] >> index & 1).ne(0)):
+                event = watch.row("history", layout.EVENT, watch["events"] % layout.HISTORY)
+                _fill(event, *details)
+                event["value"], watch["events"] = value, watch["events"] + 1
+
+        self.cpu.defer(record)
+
+    @staticmethod
+    def item_received(tile: Record, cycle: Value, address: Value, size: int) -> None:
+        watch = tile.member("watch")
+        with tile.b.when(_is_watched(watch, address, size, address.like(FABRIC)), likely=False):
+            _fill(
+                watch.member("hit"), cycle, FABRIC, tile.member("port")["speaker"] - 1, address, Access.WRITE
+            )
+            watch["hits"] += 1

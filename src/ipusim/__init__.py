@@ -13,6 +13,7 @@ _HOMES = {
     "Graph": "graph",
     "GraphError": "errors",
     "Library": "library",
+    "Sanitizer": "engine.sanitizer.settings",
     "Target": "arch.target",
     "Tensor": "graph",
     "TileFault": "errors",

@@ -27,7 +27,7 @@ class GraphError(Error):
 class TileFault(Error):
     """Code on a tile faulted.
 
-    The machine fills in what the chip knows. The engine adds `location`, `backtrace` and `notes`,
+    The machine fills in what the chip knows. The engine adds `location`, `vertex`, `backtrace` and `notes`,
     which need the sources and the placement.
     """
 
@@ -44,13 +44,15 @@ class TileFault(Error):
         self.kind, self.detail = kind, detail
         self.tile, self.worker, self.pc, self.address = tile, worker, pc, address
         self.location: str | None = None
+        self.vertex: str | None = None
         self.backtrace: list[str] = []
         self.notes: list[str] = []
 
     def __str__(self) -> str:
         context = "supervisor" if self.worker is None else f"worker {self.worker}"
         place = f"{self.location}: " if self.location else ""
-        headline = f"{place}{self.kind} on tile {self.tile}, {context}, pc {self.pc:#x}: {self.detail}"
+        context += f", pc {self.pc:#x}" if self.pc else ""
+        headline = f"{place}{self.kind} on tile {self.tile}, {context}: {self.detail}"
         return "\n  ".join([headline, *self.notes, *self.backtrace])
 
 

@@ -22,6 +22,7 @@ class VertexRun:
     def __init__(self, fields: dict[str, Any], run: "Run", status: bool) -> None:
         self._fields = fields
         self.cycles, self.stdout, self.profile = run.cycles, run.stdout, run.profile
+        self.findings = list(run.findings)
         self.status = status  # What `compute()` returned. For a `MultiVertex`, whether it was true on all.
 
     def __getitem__(self, name: str) -> Any:

@@ -17,6 +17,9 @@ from ipusim.errors import Error, suggestion
 
 COMMANDS = {
     "run": "compile source files and run one vertex on one tile",
+    "debug": "run one vertex under the debugger, forwards and backwards",
+    "trace": "list each instruction that one vertex runs",
+    "profile": "show where the cycles of a vertex or a saved profile go, or compare two profiles",
     "info": "list the vertices of source or object files, with their fields",
     "cc": "compile source files to an object file, as popc does",
     "objdump": "disassemble an object or source file",

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,29 @@ from ipusim.engine.transfers import Pieces
 from ipusim.errors import TileFault
 from ipusim.graph.runs import Ints, changes, starts_of
 from ipusim.machine.chip import Chip
+from ipusim.machine.faults import Fault
+from ipusim.machine.setup import ProbeName
 from ipusim.machine.tile import Context, Tile
 
 
 class Chips:
-    def __init__(self, target: Target, threads: int | None, on_trap: Callable[[int, Context], bool]) -> None:
-        """`on_trap` gets the number of the first tile of the context's chip."""
-        self.target = target
-        self.chips = [Chip(Target(target.arch, target.tiles), threads=threads) for _ in range(target.ipus)]
+    def __init__(self, target: Target, threads: int | None, probes: Sequence[ProbeName] = ()) -> None:
+        self.target, one = target, Target(target.arch, target.tiles)
+        self.chips = [Chip(one, threads=threads, probes=probes) for _ in range(target.ipus)]
+
+    def serve(self, stop: Fault, server: Callable[[int, Context], bool]) -> None:
+        """`server` gets the number of a tile that has stopped so, and says whether it may go on."""
+
+        def on_chip(first_tile: int, context: Context) -> bool:
+            return server(first_tile + context.tile.id, context)
+
         for index, chip in enumerate(self.chips):
-            chip.on_trap = functools.partial(on_trap, index * target.tiles)
+            chip.stepper.servers[stop] = functools.partial(on_chip, index * self.target.tiles)
 
     def tile(self, number: int) -> Tile:
         return self.chips[number // self.target.tiles].tile(number % self.target.tiles)
 
-    def _by_chip(self, tiles: Ints) -> Iterator[tuple[Chip, int, slice]]:
+    def by_chip(self, tiles: Ints) -> Iterator[tuple[Chip, int, slice]]:
         """Each stretch of tiles that lie on one chip, with the number of that chip's first tile."""
         if len(self.chips) == 1:
             yield self.chips[0], 0, slice(0, len(tiles))
@@ -39,7 +47,7 @@ class Chips:
             yield self.chips[index[start]], int(index[start]) * self.target.tiles, slice(start, stop)
 
     def set_csr(self, name: str, values: Any, tiles: Ints, worker: int | None = None) -> None:
-        for chip, first, part in self._by_chip(tiles):
+        for chip, first, part in self.by_chip(tiles):
             chip.set_csr(
                 name, values if isinstance(values, int) else values[part], tiles[part] - first, worker
             )
@@ -47,7 +55,7 @@ class Chips:
     def step(self, tiles: Ints, entries: Ints, arguments: Ints, max_cycles: int | None) -> Ints:
         """Call each tile's entry with its argument in `$m1`. Returns the cycles that each took."""
         cycles = np.zeros(len(tiles), np.int64)
-        for chip, first, part in self._by_chip(tiles):
+        for chip, first, part in self.by_chip(tiles):
             chip.set_register(1, arguments[part], tiles[part] - first)
             try:
                 cycles[part] = chip.step(tiles[part] - first, entries[part], max_cycles)
@@ -66,7 +74,7 @@ class Chips:
         for chip in self.chips:
             chip.advance(now - chip.cycles)
 
-    def _spread(self, addresses: Ints, sizes: Ints) -> Iterator[tuple[Chip, Ints, Ints, Any]]:
+    def spread(self, addresses: Ints, sizes: Ints) -> Iterator[tuple[Chip, Ints, Ints, Any]]:
         """For each chip, its own addresses and sizes, and which bytes of the whole those are."""
         if len(self.chips) == 1:
             yield self.chips[0], addresses, sizes, slice(None)
@@ -85,7 +93,7 @@ class Chips:
         data, done = np.empty(pieces.nbytes, np.uint8), 0
         for batch in pieces:
             size = int(batch[-1].sum())
-            for chip, addresses, sizes, which in self._spread(batch[end], batch[-1]):
+            for chip, addresses, sizes, which in self.spread(batch[end], batch[-1]):
                 data[done : done + size][which] = chip.read(addresses, sizes)
             done += size
         return data
@@ -94,7 +102,7 @@ class Chips:
         done = 0
         for batch in pieces:
             size = int(batch[-1].sum())
-            for chip, addresses, sizes, which in self._spread(batch[end], batch[-1]):
+            for chip, addresses, sizes, which in self.spread(batch[end], batch[-1]):
                 chip.write(addresses, sizes, data[done : done + size][which])
             done += size
 
@@ -107,7 +115,7 @@ class Chips:
 
     def broadcast(self, tiles: Ints, address: int, data: Bytes) -> None:
         """Write the same bytes on many tiles."""
-        for chip, first, part in self._by_chip(tiles):
+        for chip, first, part in self.by_chip(tiles):
             addresses = (tiles[part] - first) * TILE_STRIDE + address
             sizes = np.full(len(addresses), len(data))
             chip.write(addresses[:1], sizes[:1], data)

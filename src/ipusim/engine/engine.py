@@ -11,6 +11,7 @@ import numpy as np
 from ipusim.arch.floating_point import FloatingPoint
 from ipusim.engine.build import Build
 from ipusim.engine.chips import Chips
+from ipusim.engine.instruments import Instrument
 from ipusim.engine.loading import load
 from ipusim.engine.options import Options, expect_integer
 from ipusim.engine.outline import refuse_constants
@@ -26,9 +27,8 @@ from ipusim.graph import Graph, Tensor
 from ipusim.graph.program import Program, Stream
 from ipusim.graph.tensor import variables_of
 from ipusim.graph.values import Array, as_bytes, fit
+from ipusim.machine.faults import Fault
 
-# Called in place of each step, with a function that performs it. The first in the list is outermost.
-Observer = Callable[[Step, Callable[[], Cost]], Cost]
 _REMEMBERED_VIEWS = 256
 _SHOWN_OUTPUT = 10  # Lines that a fault's message repeats.
 
@@ -41,11 +41,25 @@ class Run:
     exchange_cycles: int
     sync_cycles: int
     stdout: str
-    profile: Any = None
+    profile: Any = None  # An `ipusim.profile.Profile`, with `profile=True`.
+    findings: Sequence[TileFault] = ()  # What the sanitizer collected or logged.
 
     @property
     def cycles(self) -> int:
         return self.compute_cycles + self.exchange_cycles + self.sync_cycles
+
+
+def _instruments(options: Options) -> list[type[Instrument]]:
+    kinds = list(options.instruments)
+    if options.sanitize:
+        from ipusim.engine.sanitizer.checks import Checks
+
+        kinds.append(Checks)
+    if options.profile:
+        from ipusim.engine.profiling.recorder import Recorder
+
+        kinds.append(Recorder)
+    return kinds
 
 
 class Engine:
@@ -91,12 +105,16 @@ class Engine:
 
     def _load(self, build: Build, schedule: Schedule, options: Options) -> None:
         self.build, self.schedule, self.options = build, schedule, options
-        self.observers: list[Observer] = []
         self.services = Services(build)
         self.streams = Streams(build.graph.streams)
-        self.chips = Chips(build.target, options.threads, self.services.on_trap)
+        kinds = _instruments(options)
+        self.chips = Chips(build.target, options.threads, [kind.probe for kind in kinds])
+        self.chips.serve(Fault.TRAP, self.services.on_trap)
+        self.instruments = [kind(self) for kind in kinds]
+        for instrument in self.instruments:
+            self.chips.serve(instrument.stop, instrument.serve)
         self._views: dict[Any, Pieces] = {}
-        self._constructed = False
+        self.constructed = False
         load(self.chips, build, options)
 
     # The host's access
@@ -162,11 +180,13 @@ class Engine:
 
         with progress(describe):
             self._construct(max_cycles)
+            for instrument in self.instruments:
+                instrument.begin_run()
             for step in walks[index]():
                 left = None if max_cycles is None else max_cycles - compute - exchange - sync
                 perform: Callable[[], Cost] = functools.partial(self._perform, step, left)
-                for observer in reversed(self.observers):
-                    perform = functools.partial(observer, step, perform)
+                for instrument in reversed(self.instruments):
+                    perform = functools.partial(instrument.observe, step, perform)
                 try:
                     cost = perform()
                 except TileFault as fault:
@@ -178,7 +198,10 @@ class Engine:
                     raise TileFault(
                         "timeout", f"the limit of {max_cycles:,} cycles ran out in {step.name}", 0, None, 0
                     )
-        return Run(compute_cycles=compute, exchange_cycles=exchange, sync_cycles=sync, stdout=self.stdout)
+        results = {name: value for each in self.instruments for name, value in each.results().items()}
+        return Run(
+            compute_cycles=compute, exchange_cycles=exchange, sync_cycles=sync, stdout=self.stdout, **results
+        )
 
     def _perform(self, step: Step, max_cycles: int | None) -> Cost:
         try:
@@ -192,7 +215,7 @@ class Engine:
 
     def _construct(self, max_cycles: int | None) -> None:
         """Run the constructors of global variables, once. They belong to loading, and are not counted."""
-        if self._constructed:
+        if self.constructed:
             return
         try:
             for linked, tiles in self.build.tiles_by_system.items():
@@ -202,13 +225,16 @@ class Engine:
         except TileFault as fault:
             raise self._explained(fault, None) from None
         self.services.flush()
-        self._constructed = True
+        self.constructed = True
 
     def _explained(self, fault: TileFault, step: Compute | None) -> TileFault:
         from ipusim.engine.faults import explain
 
         fault = self.services.cause_of(fault)
-        explain(fault, self.build, self.chips.tile(fault.tile), step)
+        if cause := next(filter(None, [instrument.cause_of(fault) for instrument in self.instruments]), None):
+            fault = cause
+        else:
+            explain(fault, self.build, self.chips.tile(fault.tile), step)
         self.services.flush()
         fault.notes += [f"printed: {line}" for line in self.stdout.splitlines()[-_SHOWN_OUTPUT:]]
         return fault

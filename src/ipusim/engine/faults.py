@@ -11,9 +11,9 @@ from ipusim.engine.build import Build
 from ipusim.engine.records import FieldRecord, VertexRecord
 from ipusim.engine.steps import Compute
 from ipusim.engine.system import LAUNCH_FRAME
-from ipusim.engine.unwinding import StackFrame, unwind
+from ipusim.engine.unwinding import StackFrame, frames_at, unwind
 from ipusim.errors import TileFault
-from ipusim.isa import decode
+from ipusim.isa import COISSUE_BIT, decode
 from ipusim.machine.tile import Context, Tile
 
 _SHOWN = 12  # Lines of a backtrace, and fields of a vertex.
@@ -112,26 +112,39 @@ def _shortened(frames: list[StackFrame]) -> list[str]:
     return lines
 
 
-def explain(fault: TileFault, build: Build, tile: Tile, step: Compute | None) -> None:
-    """Fill in the location, the backtrace and the notes."""
-    if (linked := build.placement.linked.get(fault.tile)) is None:
-        return
-    context = tile.context(fault.worker)
+def name_vertex(fault: TileFault, build: Build, vertex: VertexRecord) -> None:
+    declared = vertex.instance.vertex
+    alone = len(build.wiring.instances) == 1 and build.target.num_tiles == 1
+    fault.vertex = declared.name
+    fault.notes.append(f"in vertex {declared.name}" if alone else f"in {vertex.instance!r}")
+    if declared.file and not fault.location:
+        fault.location = f"{declared.file}:{declared.line}"
+
+
+def trace(fault: TileFault, build: Build, context: Context, step: Compute | None) -> VertexRecord | None:
+    """Fill in the backtrace of a context that has stopped, its vertex, and the location if there is none yet."""
+    image = build.placement.linked[fault.tile].image
     # Our prologues leave the address of their call to `_stackoverflow` in $m6; popc's branch there.
     caller = int(context.m[6]) - 4
-    from_prologue = fault.kind == "stack-overflow" and linked.image.frames_at(caller)
-    frames = unwind(linked.image, context, caller if from_prologue else fault.pc)
+    from_prologue = context.pc == image.symbols.get("_stackoverflow") and image.frames_at(caller)
+    frames = unwind(image, context, caller if from_prologue else None if fault.location else fault.pc)
+    users = (f"{frame.file}:{frame.line}" for frame in frames if frame.is_users)
+    fault.location, fault.backtrace = fault.location or next(users, None), _shortened(frames)
     vertex = running_vertex(build, step, fault.tile, context) if step else None
-    users = [frame for frame in frames if frame.is_users]
-    if users:
-        fault.location = f"{users[0].file}:{users[0].line}"
-    elif vertex and vertex.instance.vertex.file:
-        fault.location = f"{vertex.instance.vertex.file}:{vertex.instance.vertex.line}"
     if vertex:
-        alone = len(build.wiring.instances) == 1 and build.target.num_tiles == 1
-        fault.notes.append(f"in vertex {vertex.instance.vertex.name}" if alone else f"in {vertex.instance!r}")
+        name_vertex(fault, build, vertex)
     elif not step:
         fault.notes.append("in the constructor of a global variable")
-    if fault.address is not None:
-        fault.notes += _about_address(build, step, vertex, fault, context)
-    fault.backtrace = _shortened(frames)
+    return vertex
+
+
+def explain(fault: TileFault, build: Build, tile: Tile, step: Compute | None) -> None:
+    """Fill in the location, the backtrace and the notes."""
+    if linked := build.placement.linked.get(fault.tile):
+        context = tile.context(fault.worker)
+        if fault.kind == "floating-point" and tile.read(fault.pc, 1, np.uint32)[0] & COISSUE_BIT:
+            frames = frames_at(linked.image, fault.pc + 4)  # The aux half may come from another line.
+            fault.location = next((f"{frame.file}:{frame.line}" for frame in frames if frame.is_users), None)
+        vertex = trace(fault, build, context, step)
+        if fault.address is not None:
+            fault.notes += _about_address(build, step, vertex, fault, context)

@@ -2,11 +2,17 @@
 
 import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ipusim.arch import memory
 from ipusim.arch.floating_point import FloatingPoint
+from ipusim.engine.sanitizer.settings import Sanitizer
 from ipusim.errors import GraphError
+
+if TYPE_CHECKING:
+    from ipusim.engine.instruments import Instrument
 
 DEFAULT_STACK_SIZE = 4096
 
@@ -25,11 +31,14 @@ class Options:
     stack_size: int | None = None
     floating_point: FloatingPoint | None = None
     tight_alignment: bool = False
+    instruments: tuple[type["Instrument"], ...] = ()  # Besides those that the options above ask for.
 
     def __post_init__(self) -> None:
         for name, low, high in (("threads", 1, 4096), ("seed", 0, 2**64 - 1), ("stack_size", 0, memory.SIZE)):
             if (value := getattr(self, name)) is not None:
                 expect_integer(name, value, low, high)
+        if not isinstance(self.sanitize, bool | int | np.bool_ | Sanitizer | None):
+            raise GraphError(f"sanitize must be True, False or an ipusim.Sanitizer, not {self.sanitize!r}")
         if not isinstance(self.floating_point, FloatingPoint | None):
             raise GraphError(f"floating_point must be an ipusim.FloatingPoint, not {self.floating_point!r}")
 

@@ -59,8 +59,8 @@ class Services:
         self._unfinished: dict[tuple[int, int], bytearray] = {}
         self._failures: dict[tuple[int, int | None], TileFault] = {}
 
-    def on_trap(self, first_tile: int, context: Context) -> bool:
-        number, pc = first_tile + context.tile.id, int(context.pc)
+    def on_trap(self, number: int, context: Context) -> bool:
+        pc = int(context.pc)
         symbols, tile = self._build.placement.linked[number].image.symbols, _Memory(context.tile)
         first, second, third, fourth = context.m[:4].tolist()
         try:

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,9 +21,9 @@ from ipusim.machine.translations import Policy, Translations
 
 
 def _positive(name: str, number: Any, least: int = 1) -> int:
-    if not isinstance(number, Real) or not least <= float(number) < math.inf or float(number) % 1:
+    if not isinstance(number, int | float | np.integer) or not least <= number < math.inf or number % 1:
         raise GraphError(f"{name} must be an integer of at least {least}, or None, not {number!r}")
-    return math.floor(number)
+    return int(number)
 
 
 def _usable_cores() -> int:

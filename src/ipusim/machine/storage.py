@@ -48,7 +48,7 @@ class Storage:
             )
 
     def attach(self, pointers: Any, stride: int = memory.TILE_STRIDE) -> Block:
-        """More memory for a probe, with `stride` bytes for each tile, to which its field in `pointers` leads."""
+        """Memory for a probe: `stride` bytes for each tile, to which its field in `pointers` leads."""
         block = Block(len(self.tiles) * stride)
         pointers[:] = block.address + stride * np.arange(len(self.tiles), dtype=np.uint64)
         return block

@@ -128,6 +128,8 @@ class _Load(_Check):
             label = b.variable(b.load(self.shadow("labels", word), I32))
             outside = wanted & ~readable
             with b.when((poison.get() | outside).ne(0), likely=False):
+                with b.when(outside.eq(wanted) & self.site_has(self.row, Site.READS_EXACTLY)):
+                    self.report(Problem.BAD_LOAD, word + _first_byte(wanted))
                 foreign = (access & Access.OUTPUT * _EVERY_BYTE).eq(0).select(Origin.FOREIGN, 0)
                 with b.when(poison.get().eq(0) | label.get().eq(0)):
                     spoiled = poison.get().eq(0).select(outside, poison.get())
@@ -146,7 +148,7 @@ class _Load(_Check):
         b.give(0)
 
     def _note_load(self, word: Value) -> Value:
-        """The stamp of a store that the value races with, if that is to be judged by how the value is used."""
+        """The stamp of a store that the value races with, if the value's use is to decide."""
         b, rival = self.b, self.b.variable(self.stamp.like(0))
         written, done = b.load(self.shadow("writers", word), I64), b.label()
         latest, earlier = self.shadow("readers", word), self.shadow("earlier_readers", word)
@@ -158,7 +160,7 @@ class _Load(_Check):
             ahead = self.site_has(self.row, Site.READS_AHEAD)
             rival.set(ahead.select(written, 0))
             with b.when(~ahead):
-                self.report(Problem.RACING_LOAD, word, written)
+                self.report(Problem.LOAD_AFTER_STORE, word, written)
         previous = b.load(latest, I64)
         with b.when(_context_of(previous).ne(self.context) & previous.ne(0), likely=False):
             b.store(earlier, previous)
@@ -206,13 +208,13 @@ class _Store(_Check):
         )
         with b.when(earlier.ne(_FLAG_WORD), likely=True):
             with b.when(self.is_unordered(written), likely=False):
-                self.report(Problem.RACING_STORE, word, written)
+                self.report(Problem.STORE_AFTER_STORE, word, written)
             for read in (latest, earlier):
                 with (
                     b.when(self.is_unordered(read), likely=False),
                     b.when(~self.site_has(read.to(I32) & _ROW, Site.SPINS | Site.MAY_DISCARD)),
                 ):
-                    self.report(Problem.RACING_STORE, word, read)
+                    self.report(Problem.STORE_AFTER_LOAD, word, read)
 
 
 def functions(kind: str) -> list[int]:

@@ -24,9 +24,9 @@ def _charge_supervisor(tile: Record, clock: Value) -> None:
     counts["last_clock"] = clock
 
 
-def _open_span(tile: Record, context: Value | int, start: Value, state: Value, entry: Value) -> None:
+def _open_span(tile: Record, context: Value | int, start: Value, state: Value) -> None:
     span = tile.member("counts").member(("open_spans", context))
-    span["start"], span["state"], span["entry"], span["context"] = start, state, entry, context
+    span["start"], span["state"], span["context"] = start, state, context
 
 
 class Counter(Probe):
@@ -41,9 +41,9 @@ class Counter(Probe):
             with self.b.when(closes):
                 opened = counts.member(("open_spans", self.cpu.index))
                 span = counts.row("spans", layout.SPAN, counts["span_count"])
-                for name in ("start", "state", "entry", "context"):
+                for name in ("start", "state", "context"):
                     span[name] = opened[name]
-                span["end"], counts["span_count"] = end, counts["span_count"] + 1
+                span["end"], counts["span_count"], opened["state"] = end, counts["span_count"] + 1, 0
 
         self.cpu.defer(close)
 
@@ -70,7 +70,7 @@ class Counter(Probe):
 
         def open() -> None:
             with self.b.when(here & ~there & is_executable(target)):
-                _open_span(self.tile, SUPERVISOR, clock, state, target)
+                _open_span(self.tile, SUPERVISOR, clock, state)
 
         cpu.defer(open)
 
@@ -111,7 +111,9 @@ class Counter(Probe):
     @staticmethod
     def launched(tile: Record, worker: Record) -> None:
         _tally(tile, code_row(worker["pc"]))["entered"] += 1
-        _open_span(tile, worker["WSR"], worker["clock"], worker["m", VERTEX_BASE], worker["pc"])
+        # What a supervisor vertex starts belongs to that vertex.
+        owner = tile.member("counts").member(("open_spans", SUPERVISOR))["state"]
+        _open_span(tile, worker["WSR"], worker["clock"], owner.ne(0).select(owner, worker["m", VERTEX_BASE]))
 
     @staticmethod
     def joined(tile: Record, cycle: Value) -> None:

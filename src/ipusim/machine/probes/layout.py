@@ -20,6 +20,7 @@ class Access(IntFlag):
     WRITE = 2
     SHARED = 4  # Workers may race for it.
     OUTPUT = 8  # It belongs to a field that the vertex writes.
+    FIELD = 16
 
 
 class Problem(IntEnum):
@@ -28,8 +29,10 @@ class Problem(IntEnum):
     BAD_STORE = 1
     POISONED_ADDRESS = 2
     POISONED_BRANCH = 3
-    RACING_LOAD = 4
-    RACING_STORE = 5
+    LOAD_AFTER_STORE = 4  # These three are races.
+    STORE_AFTER_LOAD = 5
+    STORE_AFTER_STORE = 6
+    BAD_LOAD = 7
 
 
 class Site(IntFlag):
@@ -39,6 +42,7 @@ class Site(IntFlag):
     READS_AHEAD = 1 << 9  # A load whose value may never be used.
     MAY_DISCARD = 1 << 10  # The same, and on the way out of its loop it is indeed dropped.
     VERTEX_ENTRY = 1 << 11
+    READS_EXACTLY = 1 << 12  # Our runtime never reads ahead, so its caller can be named at once.
 
 
 class Origin(IntFlag):
@@ -112,7 +116,7 @@ CHECKS = record(
 
 MAX_SPANS = 1 << 11
 TALLY = record(entered=np.int64, extra_cycles=np.int64, supervised=np.int64, supervisor_cycles=np.int64)
-SPAN = record(start=U64, end=U64, state=U32, entry=U32, context=U32)
+SPAN = record(start=U64, end=U64, state=U32, context=U32)
 COUNTS = record(
     tallies=POINTER,  # For each word of code.
     spans=POINTER,
@@ -129,6 +133,7 @@ COUNTS = record(
 # The debugger
 
 HISTORY = 1 << 14
+HAS_VALUE = 1 << 7  # Beside an event's `Access`.
 EVENT = record(clock=U64, value=U64, pc=U32, context=U32, address=U32, access=U32)
 WATCH = record(
     breakpoints=POINTER,  # For each word of code, a bit for each context.

@@ -34,6 +34,7 @@ class Watcher(Probe):
         b, cpu, watch = self.b, self.cpu, self.tile.member("watch")
         self._watch, self._clock, self._index = watch, cpu.clock, cpu.index
         self._value, self._address, self._access = b.constant(I64, 0), b.constant(I32, 0), 0
+        self._has_value = 0
         if cpu.second_half.known == 1:
             return
         marked = (b.load(b.offset(watch["breakpoints"], code_row(cpu.pc)), I8).to(I32) >> self._index & 1).ne(
@@ -48,6 +49,7 @@ class Watcher(Probe):
 
     def _note_value(self, value: Value) -> None:
         words = value.view(I32)
+        self._has_value = layout.HAS_VALUE
         self._value = words.to(I64) if words.type.lanes == 1 else words[:2].view(I64)
 
     def loaded(self, address: Value, value: Value) -> None:
@@ -69,7 +71,7 @@ class Watcher(Probe):
         if self._access == Access.WRITE:
             self._note_value(self._stored)
         watch, index, value = self._watch, self._index, self._value
-        details = self._clock, index, self.pc, self._address, self._access
+        details = self._clock, index, self.pc, self._address, self._access | self._has_value
 
         def record() -> None:
             with self.b.when((watch["recorded"] >> index & 1).ne(0)):

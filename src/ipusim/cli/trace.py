@@ -1,0 +1,21 @@
+"""`ipusim trace`: list each instruction that one vertex runs."""
+
+import argparse
+
+from ipusim.cli import invocation
+from ipusim.cli.options import Parser, natural
+from ipusim.debug.debugger import Debugger
+
+
+def add_arguments(parser: Parser) -> None:
+    invocation.add_arguments(parser)
+    add = parser.add_argument_group("threads, by default all").add_argument
+    add("--worker", dest="workers", action="append", type=natural, metavar="N", help="trace this worker")
+    add("--supervisor", dest="workers", action="append_const", const=None, help="trace the supervisor")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    call = invocation.prepare(arguments)
+    with Debugger(call.library, call.vertex.name, call.fields, **call.options) as debugger:
+        for instruction in debugger.trace(workers=arguments.workers):
+            print(instruction)

@@ -1,0 +1,106 @@
+"""What has run, as records."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipusim.arch.target import WORKERS
+from ipusim.debug.execution import Execution
+from ipusim.debug.places import CodeMap
+from ipusim.engine.code import describe
+from ipusim.engine.unwinding import frames_at
+from ipusim.machine.probes import layout
+from ipusim.machine.probes.layout import Access
+
+_DRAIN = layout.HISTORY - 8
+
+
+def worker_of(context: int) -> int | None:
+    return int(context) if context < WORKERS else None
+
+
+def thread_name(worker: int | None) -> str:
+    return "supervisor" if worker is None else f"worker {worker}"
+
+
+class Traced(NamedTuple):
+    """One instruction. The halves of a bundle have one cycle."""
+
+    cycle: int
+    tile: int
+    worker: int | None
+    pc: int
+    text: str
+    location: str | None
+    value: int | None  # What it stored, or else the first 64 bits of its result.
+    address: int | None  # What it stored to, or else loaded from.
+
+    def __str__(self) -> str:
+        effect = f"= {self.value:#x}" if self.value is not None else ""
+        effect += f" at {self.address:#x}" if self.address is not None else ""
+        head = f"{self.cycle:>8}  tile {self.tile} {thread_name(self.worker):10}  {self.pc:#x}"
+        return f"{head}  {self.text:44} {effect:32} {self.location or ''}".rstrip()
+
+
+def trace(execution: Execution, tiles: Collection[int], contexts: int) -> Iterator[Traced]:
+    """Run to the end. Instructions come as the simulator runs them: by tile and thread, in slices."""
+    build, watch, seen = execution.engine.build, execution.watch, dict.fromkeys(tiles, 0)
+    known: dict[tuple[int, int, int], tuple[str, str | None]] = {}
+
+    def drain(tile: int) -> Iterator[Traced]:
+        image, words = build.placement.linked[tile].image, execution.engine.chips.tile(tile).storage
+        code = words.memory(tile % build.target.tiles).view(np.uint32)
+        for clock, value, pc, context, address, access in watch.tile(tile).events(seen[tile]).tolist():
+            if (key := (id(image), pc, int(code[pc // 4]))) not in known:
+                lines = (f"{frame.file}:{frame.line}" for frame in frames_at(image, pc) if frame.is_users)
+                known[key] = describe(key[2], build.target.arch, image), next(lines, None)
+            has_value, touches = access & layout.HAS_VALUE, access & (Access.READ | Access.WRITE)
+            yield Traced(
+                clock - execution.origin,
+                tile,
+                worker_of(context),
+                pc,
+                *known[key],
+                value if has_value else None,
+                address if touches else None,
+            )
+            seen[tile] += 1
+        watch.tile(tile).state["drain_at"] = seen[tile] + _DRAIN
+
+    for tile in tiles:
+        watch.tile(tile).state["recorded"], watch.tile(tile).state["drain_at"] = contexts, _DRAIN
+    while execution.outcome is None:
+        execution.resume(lambda moment: True)
+        if execution.interrupted:
+            raise KeyboardInterrupt
+        for tile in [execution.moment.tile] if execution.moment else tiles:
+            yield from drain(tile)
+
+
+def earlier_line(events: Any, code: CodeMap, here: int, over_calls: bool) -> int | None:
+    """The clock at which the line before that of the address `here` began, given one context's events."""
+    start, wanted, depth, later = None, None, 0, here
+    inlined = len(code.frames.get(here, ()))
+    for clock, pc in events[["clock", "pc"]][::-1].tolist():
+        if pc not in code.mnemonics:
+            continue  # The second half of a bundle.
+        is_call = (code.image.symbol_at(later) or ("", 1))[1] == 0 and code.mnemonics[pc] in ("call", "br")
+        is_return = (
+            code.mnemonics[pc] == "br" and not is_call and _function(code, pc) != _function(code, later)
+        )
+        depth, later = max(depth + is_return - is_call, 0), pc
+        line = code.line(pc)
+        if line is None or (over_calls and (depth or len(code.frames[pc]) > inlined > 0)):
+            continue
+        if wanted is None and line != code.line(here):
+            wanted = line
+        if wanted is not None:
+            if line != wanted:
+                break
+            start = clock
+    return start
+
+
+def _function(code: CodeMap, pc: int) -> str:
+    return (code.image.symbol_at(pc) or ("", 0))[0]

@@ -1,0 +1,103 @@
+"""From what users call a place in the code to addresses."""
+
+import functools
+import os
+import re
+from collections.abc import Iterator
+
+from ipusim.arch import memory
+from ipusim.engine.code import decode
+from ipusim.engine.unwinding import StackFrame, frames_at
+from ipusim.errors import Error, suggestion
+from ipusim.objects.linker import Image
+
+
+class DebugError(Error):
+    """A request to the debugger makes no sense."""
+
+
+class CodeMap:
+    """Each instruction or bundle of an image, with the user's frames at it, innermost first."""
+
+    def __init__(self, image: Image, arch: str) -> None:
+        self.image = image
+        self.mnemonics: dict[int, str] = {}
+        self.frames: dict[int, list[StackFrame]] = {}
+        self._loop_heads: set[int] = set()
+        for section, (start, data) in zip(image.sections, image.segments, strict=True):
+            pc, previous = start, ""
+            while section.kind == "code" and pc < start + len(data):
+                instruction = decode(int.from_bytes(data[pc - start :][:4], "little"), arch)
+                name = self.mnemonics[pc] = instruction.form.mnemonic if instruction else ""
+                self.frames[pc] = [frame for frame in frames_at(image, pc) if frame.is_users]
+                if previous == "rpt":
+                    self._loop_heads.add(pc)
+                if instruction and name.startswith("br") and name != "br" and instruction.values[-1] <= pc:
+                    self._loop_heads.add(instruction.values[-1])
+                pc, previous = pc + (8 if instruction and instruction.bundled else 4), name
+
+    def line(self, pc: int) -> tuple[str, int] | None:
+        return next((frame[2:] for frame in self.frames.get(pc, ())), None)
+
+    @functools.cached_property
+    def _lines(self) -> dict[str, set[int]]:
+        found: dict[str, set[int]] = {}
+        for frame in (frame for frames in self.frames.values() for frame in frames):
+            found.setdefault(frame.file, set()).add(frame.line)
+        return found
+
+    def _arrivals(self, members: set[int]) -> Iterator[int]:
+        """Where control comes to these instructions afresh: a scheduler may have mixed others among them."""
+        seen = False
+        for pc, name in self.mnemonics.items():
+            seen &= pc not in self._loop_heads
+            if pc in members and not seen:
+                yield pc
+            inside = pc in members
+            seen = (seen or inside) and not (name in ("br", "bri") or name.startswith("exit"))
+            seen &= inside or not name.startswith("br")
+
+    def _at_line(self, name: str, line: int) -> list[int]:
+        files = [
+            file
+            for file in self._lines
+            if os.path.abspath(name) == os.path.abspath(file) or file.endswith(os.sep + name)
+        ]
+        if not files:
+            names = [os.path.basename(file) for file in self._lines]
+            raise DebugError(f"no code comes from a file {name!r}{suggestion(name, names)}")
+        later = [each for file in files for each in self._lines[file] if each >= line]
+        if not later:
+            raise DebugError(f"no code comes from line {line} of {name}, or from a later one")
+        wanted = {(file, min(later)) for file in files}
+        return list(
+            self._arrivals(
+                {pc for pc, frames in self.frames.items() if any(each[2:] in wanted for each in frames)}
+            )
+        )
+
+    def _at_function(self, name: str) -> list[int]:
+        for symbol in (name, f"__runCodelet_{name}"):
+            if self.image.symbols.get(symbol) in self.mnemonics:
+                return [self.image.symbols[symbol]]
+        entries: dict[object, int] = {}  # One for each copy, inlined or not.
+        for pc, frames in self.frames.items():
+            for depth, frame in enumerate(frames):
+                if name.rpartition("::")[2] in (frame.function, frame.function.partition("<")[0]):
+                    callers = tuple(each[1:] for each in frames[depth + 1 :])
+                    entries.setdefault(((self.image.symbol_at(pc) or ("",))[0], callers), pc)
+        if not entries:
+            functions = {frame.function for frames in self.frames.values() for frame in frames}
+            raise DebugError(f"there is no function or label {name!r}{suggestion(name, sorted(functions))}")
+        return list(entries.values())
+
+    def addresses(self, place: str | int, file: str = "") -> list[int]:
+        """Of `FILE:LINE`, a line of `file`, a function, a symbol, `*ADDRESS` or a number."""
+        if isinstance(place, str) and (match := re.fullmatch(r"(?:(.+):)?(\d+)", place)):
+            return self._at_line(match[1] or file, int(match[2]))
+        if isinstance(place, str) and not re.fullmatch(r"\*?0x[0-9a-fA-F]+|\*\d+", place):
+            return self._at_function(place)
+        address = int(place.lstrip("*"), 0) if isinstance(place, str) else int(place)
+        if address not in memory.REGIONS[0] or address % 4:
+            raise DebugError(f"{address:#x} is no word of executable memory")
+        return [address - 4 if address not in self.mnemonics and address - 4 in self.mnemonics else address]

@@ -1,0 +1,80 @@
+"""Profile files: gzip around one JSON object with `format`, `version` and `recording`."""
+
+import gzip
+import json
+import os
+import typing
+import zlib
+from pathlib import Path
+from typing import Any
+
+from ipusim.errors import Error
+from ipusim.profile.records import Recording
+
+FORMAT, VERSION = "ipusim profile", 1
+MAX_BYTES = 1 << 30  # Unpacked.
+
+
+class ProfileError(Error):
+    """A file is no profile that this release can read."""
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "_fields"):
+        return {name: _plain(item) for name, item in zip(value._fields, value, strict=True)}
+    return (
+        [_plain(item) for item in value]
+        if isinstance(value, list) and value and type(value[0]) is not int
+        else value
+    )
+
+
+def _typed(value: Any, kind: Any) -> Any:
+    if hasattr(kind, "_fields"):
+        return kind(**{name: _typed(value[name], item) for name, item in kind.__annotations__.items()})
+    if type(value) is not (typing.get_origin(kind) or kind):
+        raise TypeError(value)
+    return [_typed(item, *typing.get_args(kind)) for item in value] if type(value) is list else value
+
+
+def pack(recording: Recording, **more: Any) -> bytes:
+    document = {"format": FORMAT, "version": VERSION, "recording": _plain(recording), **more}
+    return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), 6, mtime=0)
+
+
+def write(path: str | os.PathLike[str], data: bytes) -> None:
+    """A file that is there already stays whole until the new one is."""
+    temporary = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
+    try:
+        temporary.write_bytes(data)
+        temporary.replace(path)
+    except OSError as error:
+        raise ProfileError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def damaged(path: str | os.PathLike[str]) -> ProfileError:
+    return ProfileError(f"{os.fspath(path)} is damaged, or is no ipusim profile")
+
+
+def read(path: str | os.PathLike[str]) -> Recording:
+    try:
+        with gzip.open(path) as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ProfileError(f"{os.fspath(path)} unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+        document = json.loads(data)
+        if document["format"] != FORMAT:
+            raise damaged(path)
+        if document["version"] > VERSION:
+            raise ProfileError(
+                f"{os.fspath(path)} has version {document['version']} of the profile format, and this release "
+                f"reads up to version {VERSION}: upgrade ipusim"
+            )
+        recording: Recording = _typed(document["recording"], Recording)
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
+        raise damaged(path) from None
+    except OSError as error:
+        raise ProfileError(f"cannot read {os.fspath(path)}: {error.strerror}") from None
+    return recording

@@ -1,0 +1,120 @@
+"""Profiles as plain text."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ipusim.arch import memory
+from ipusim.profile.model import PEAK_FLOP, Profile, Share
+
+
+def _table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]], limit: int) -> list[str]:
+    """The last column is a name, and the others are numbers."""
+    cells = [[f"{cell:,}" if type(cell) is int else str(cell) for cell in row] for row in rows]
+    shown = [[*headings, title], *cells[:limit]]
+    widths = [max(len(row[column]) for row in shown) for column in range(len(headings))]
+    lines = ["  ".join([*map(str.rjust, row, widths), _printable(row[-1])]) for row in shown]
+    return ["", *lines, *[f"... and {len(cells) - limit} more"] * (len(cells) > limit)] if cells else []
+
+
+def _printable(text: str) -> str:
+    """Names come from users' files, and must not steer the terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def _short(place: str) -> str:
+    return os.path.basename(place) if os.path.isabs(place) else place
+
+
+def _share_table(title: str, shares: list[Share], limit: int) -> list[str]:
+    total = max(sum(share.worker_cycles for share in shares), 1)
+    rows = [
+        (workers, f"{workers / total:.1%}", supervisor, _short(name)) for name, workers, supervisor in shares
+    ]
+    return _table(title, ("worker cycles", "share", "supervisor"), rows, limit)
+
+
+def headline(profile: Profile) -> list[tuple[str, str]]:
+    needed, count, stacks = profile.bytes_needed, profile.recording.tile_count, profile.stack_used
+    fullest = needed.index(max(needed))
+    usage = f"{needed[fullest]:,} of {memory.SIZE:,} bytes on tile {fullest}" + ", the fullest" * (count > 1)
+    if not profile.recording.fits:
+        return [("Memory", f"the graph does not fit: it needs {usage}")]
+    parts = f"{profile.compute_cycles:,} compute, {profile.exchange_cycles:,} exchange, {profile.sync_cycles:,} sync"
+    active = sum(tile.compute > 0 for tile in profile.tiles)
+    return [
+        ("Cycles", f"{profile.cycles:,}: {parts}"),
+        (
+            "Tiles",
+            f"{active:,} of {count:,} compute; their workers are idle {profile.idle_workers:.0%} of that time",
+        ),
+        ("Issues", f"{profile.bundled:.0%} use both lanes; {profile.repeated:.0%} are inside rpt"),
+        (
+            "FLOP",
+            f"{profile.flop:,}: {profile.share_of_peak:.2%} of the peak of {PEAK_FLOP} per tile and cycle",
+        ),
+        ("Memory", usage),
+        (
+            "Stacks",
+            f"{stacks['worker']:,} bytes on a worker and {stacks['supervisor']:,} on a supervisor, at most",
+        ),
+    ]
+
+
+def summarise(profile: Profile, limit: int) -> str:
+    lines = [f"{name:7}{text}" for name, text in headline(profile)]
+    steps = sorted(profile.steps, key=lambda step: -step.cycles)
+    rows = [
+        (s.cycles, f"{s.cycles / max(profile.cycles, 1):.1%}", s.runs, len(s.tiles), s.name) for s in steps
+    ]
+    lines += _table("step", ("cycles", "share", "runs", "tiles"), rows if len(rows) > 1 else [], limit)
+    for title, shares in (
+        ("vertex", profile.vertices()),
+        ("function", profile.functions()),
+        ("line", profile.lines()),
+    ):
+        lines += _share_table(title, shares, limit)
+    fullest = profile.bytes_needed.index(max(profile.bytes_needed))
+    held = [(each.size, f"{each.name} ({each.kind})") for each in profile.memory(fullest) if each.at_peak]
+    lines += _table(f"on tile {fullest}", ("bytes",), held, limit)
+    advice = [
+        (f"{share:.0%}", f"{kind} at {_short(place)}: {text}") for kind, place, share, text in profile.advice
+    ]
+    return "\n".join(lines + _table("advice", ("share",), advice, limit))
+
+
+def _changes(
+    title: str, before: Iterable[tuple[str, int]], after: Iterable[tuple[str, int]], limit: int
+) -> list[str]:
+    old, new = Counter[str](), Counter[str]()
+    for totals, rows in ((old, before), (new, after)):
+        for name, value in rows:
+            totals[_short(name)] += value
+    names = sorted(dict.fromkeys([*old, *new]), key=lambda name: -abs(new[name] - old[name]))
+    table = [
+        (old[name], new[name], f"{new[name] / old[name] - 1:+.1%}" if old[name] else "new", name)
+        for name in names
+        if old[name] or new[name]
+    ]
+    return _table(title, ("before", "after", "change"), table, limit)
+
+
+def _measures(profile: Profile) -> dict[str, list[tuple[str, int]]]:
+    parts = {
+        "compute": profile.compute_cycles,
+        "exchange": profile.exchange_cycles,
+        "sync": profile.sync_cycles,
+    }
+    levels = {"vertex": profile.vertices(), "function": profile.functions(), "line": profile.lines()}
+    return {
+        "cycles": [("total", profile.cycles), *parts.items()],
+        "cycles of step": [(step.name, step.cycles) for step in profile.steps],
+        **{f"worker cycles of {level}": [share[:2] for share in shares] for level, shares in levels.items()},
+        "bytes": [("fullest tile", max(profile.bytes_needed))],
+    }
+
+
+def compare(before: Profile, after: Profile, rows: int = 8) -> str:
+    """Two profiles side by side, the largest changes first."""
+    old, new = _measures(before), _measures(after)
+    return "\n".join([line for title in old for line in _changes(title, old[title], new[title], rows)][1:])

@@ -43,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> None:
         if path:
             getattr(profiles[-1], method)(path)
     print(
-        profile.compare(*profiles, rows=arguments.rows)
+        profile.compare(profiles[0], profiles[1], arguments.rows)
         if profiles[1:]
         else profiles[0].summary(arguments.rows)
     )

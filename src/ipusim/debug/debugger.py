@@ -88,7 +88,7 @@ class Debugger:
         return debugger
 
     def _open(self, checkpoint: checkpoints.Checkpoint, index: int, max_cycles: int | None) -> None:
-        self._launch = lambda: Execution(checkpoint(), index, max_cycles)
+        self._launch: Callable[[], Execution] = lambda: Execution(checkpoint(), index, max_cycles)
         self.breakpoints: dict[int, Breakpoint] = {}
         self._made = 0
         self._close: Callable[[], object] = lambda: None
@@ -222,7 +222,7 @@ class Debugger:
         self._mark(points, True)
         execution.resume(wants)
         self._mark(points, False)
-        return self._arrive(**{"reason": "step"} | found)
+        return self._arrive(found.pop("reason", "step"), **found)
 
     def run(self) -> Stop:
         """From the start to the first breakpoint, watchpoint or fault, or to the end."""
@@ -390,7 +390,7 @@ class Debugger:
         self, tiles: Collection[int] | None = None, workers: Collection[int | None] | None = None
     ) -> Iterator[Traced]:
         """Every instruction of the whole run, on these tiles and workers. A fault is raised after its trace."""
-        chosen = [tile for each in tiles or [None] for tile in self._tiles(each)]
+        chosen = self._tiles(None) if tiles is None else [self._tiles(tile)[0] for tile in tiles]
         contexts = (
             EVERY_CONTEXT if workers is None else sum({1 << context_index(worker) for worker in workers})
         )

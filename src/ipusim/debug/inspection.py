@@ -49,7 +49,8 @@ class Inspector:
         return self.context.tile.read(address, count, dtype)
 
     def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
-        lines, arch = [], self._engine.build.target.arch
+        lines: list[tuple[int, str]] = []
+        arch = self._engine.build.target.arch
         while len(lines) < count and memory.BASE <= address < memory.END - 4:
             words = self.read(address, 2, np.uint32).tolist()
             halves = [

@@ -26,7 +26,8 @@ class CheckedLibrary:
         return getattr(self.library, name)
 
     def run(self, vertex: str, fields: Any = None, **options: Any) -> "VertexRun":
-        return self.library.run(vertex, fields, **{"sanitize": self._sanitize} | options)
+        options.setdefault("sanitize", self._sanitize)
+        return self.library.run(vertex, fields, **options)
 
 
 class Ipu:

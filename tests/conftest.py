@@ -1,8 +1,11 @@
 """A test run has one disk cache of its own, unless IPUSIM_CACHE_DIR names one."""
 
+import functools
 import os
 import shutil
 import tempfile
+
+import pytest
 
 
 def pytest_configure(config):
@@ -10,3 +13,11 @@ def pytest_configure(config):
     if not os.environ.get("IPUSIM_CACHE_DIR"):
         folder = os.environ["IPUSIM_CACHE_DIR"] = tempfile.mkdtemp(prefix="ipusim-cache-")
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@pytest.fixture
+def translate_everything(monkeypatch):
+    """Engines then translate code when they first meet it."""
+    from ipusim.engine import chips
+
+    monkeypatch.setattr(chips, "Chip", functools.partial(chips.Chip, translate="always"))

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,21 +24,11 @@ from ipusim.graph.runs import Flags, Ints, Runs, distinct, ints, pair, segment_o
 from ipusim.graph.tensor import runs_of
 from ipusim.graph.values import as_bytes
 
-if TYPE_CHECKING:
-    from ipusim.profile import Profile
-
 
 class DoesNotFit(GraphError):
     """A tile is full, or its constraints cannot be met. `build` still says what each tile needs."""
 
     build: "Build"
-
-    @property
-    def profile(self) -> "Profile":
-        """The memory of each tile, by variable."""
-        from ipusim.engine.profiling.memory import memory_profile
-
-        return memory_profile(self.build)
 
 
 class Build:

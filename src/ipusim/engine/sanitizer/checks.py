@@ -234,12 +234,18 @@ class Checks(Instrument):
         for index in np.sort(np.unique(kinds, return_index=True)[1]).tolist():
             (tile, address), label = divmod(int(addresses[index]), TILE_STRIDE), int(labels[index])
             (shadows, local), reporter = self._shadows(tile), self._reporter(tile)
-            extent, use = reporter.output(address)
+            origin = shadows.origin(local, label)
+            # The rest of the word may just be unwritten.
+            extent, use = reporter.output(
+                int(origin["address"])
+                if origin["address"] ^ address < 4 and not label & Origin.OUTSIDE
+                else address
+            )
             if extent.is_structure and not label & (Origin.COMPUTED | Origin.OUTSIDE):
                 continue  # It may be padding.
             stamp = shadows.last_store(local, address & ~3)
             writer = reporter.party(context_of(stamp), pc_of(stamp))
-            finding = reporter.poisoned(label, shadows.origin(local, label), writer, use)
+            finding = reporter.poisoned(label, origin, writer, use)
             finding.location = finding.location or (finding.other or finding).location
             finding.clock = stamp >> STAMP_CLOCK if finding.worker == writer.worker else None
             if not self._report(reporter.name_vertex(finding, extent.vertex)):

@@ -189,7 +189,7 @@ class Builder:
         if result is None:
             self._emit(call)
             return self.constant(I32, 0)
-        return self._compute(result, call, name.rpartition(".")[0], operands)
+        return self._compute(result, call, "llvm." + name.rpartition(".")[0], operands)
 
     # Memory
 

@@ -5,6 +5,7 @@ that count in cycles. Each word has the stamp of its last store, and of the last
 """
 
 import functools
+from typing import Any
 
 from ipusim.arch import memory
 from ipusim.arch.target import WORKERS
@@ -23,6 +24,11 @@ _FLAG_WORD = 2**64 - 1  # In place of a load's stamp: workers spin on this word.
 
 def stamp(clock: Value, context: Value, pc: Value) -> Value:
     return clock << STAMP_CLOCK | (context << STAMP_CONTEXT | code_row(pc)).to(I64)
+
+
+def origin_index(label: Any) -> Any:
+    """Two loads of one word, and one load of two words, have different records."""
+    return ((label >> layout.ROW_BITS) + (label & _ROW) * 1237) % layout.ORIGIN_SLOTS
 
 
 def _context_of(stamp: Value) -> Value:
@@ -91,8 +97,9 @@ class _Check:
         return word // 4 % layout.ORIGIN_SLOTS
 
     def origin(self, word: Value, address: Value, flags: Value | int, rival: Value | int = 0) -> Value:
-        self.describe(self.checks.row("origins", layout.ORIGIN, self.slot(word)), address, rival)
-        return self.slot(word) << layout.ROW_BITS | self.row | flags
+        label = self.slot(word) << layout.ROW_BITS | self.row | flags
+        self.describe(self.checks.row("origins", layout.ORIGIN, origin_index(label)), address, rival)
+        return label
 
     # Races
 

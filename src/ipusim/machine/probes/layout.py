@@ -53,7 +53,7 @@ class Origin(IntFlag):
     COMPUTED = 1 << 31  # It has been through arithmetic, not just moved.
 
 
-# Below those bits: the low bits of the word's address, which index `origins`, then the row of the load.
+# Below those bits: the low bits of the word's address, then the row of the load.
 ROW_BITS, ORIGIN_SLOTS = 16, 1 << 13
 STAMP_CLOCK, STAMP_CONTEXT = ROW_BITS + 3, ROW_BITS  # The shifts in a stamp: when, who and at which row.
 ACCESS_SIZES = (1, 2, 4, 8, 16)

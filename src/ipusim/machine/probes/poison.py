@@ -14,8 +14,8 @@ from ipusim.machine.host.ir import Type, Value
 History = Mapping[str, Operation]
 _SHIFTS = ("shl", "lshr", "ashr")
 _RESIZES = ("zext", "sext", "trunc")
-_MOVES = {"and", "or", "shuffle", "bitcast", "freeze", "bswap", "bitreverse", *_RESIZES}
-_MOVED_OPERANDS = {"select": (1, 2), "fshr": (0, 1), **dict.fromkeys(_SHIFTS, (0,))}
+_MOVES = {"and", "or", "shuffle", "bitcast", "freeze", "llvm.bswap", "llvm.bitreverse", *_RESIZES}
+_MOVED_OPERANDS = {"select": (1, 2), "llvm.fshr": (0, 1), **dict.fromkeys(_SHIFTS, (0,))}
 
 
 def _whole_lanes(poison: Value, type: Type) -> Value:
@@ -48,10 +48,10 @@ def _apply(operation: Operation, type: Type, poisons: Sequence[Value]) -> Value:
             return p | q | 0 - (p | q)
         case "shl" | "lshr" | "ashr":
             return b.binary(name, p, y) | _whole_lanes(q, type)
-        case "fshr":
-            return p.apply(name, q, operands[2]) | _whole_lanes(poisons[2], type)
-        case "bswap" | "bitreverse":
-            return p.apply(name)
+        case "llvm.fshr":
+            return p.apply("fshr", q, operands[2]) | _whole_lanes(poisons[2], type)
+        case "llvm.bswap" | "llvm.bitreverse":
+            return p.apply(name.removeprefix("llvm."))
         case "icmp":
             return _comparison(detail, x, y, p, q)
         case "select":

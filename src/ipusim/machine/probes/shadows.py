@@ -24,7 +24,7 @@ class Shadows:
 
     def origin(self, tile: int, label: int) -> Any:
         origins = self.planes["origins"].view(layout.ORIGIN, len(self.checks) * layout.ORIGIN_SLOTS)
-        return origins[tile * layout.ORIGIN_SLOTS + (label >> layout.ROW_BITS) % layout.ORIGIN_SLOTS].copy()
+        return origins[tile * layout.ORIGIN_SLOTS + accesses.origin_index(label)].copy()
 
     def last_store(self, tile: int, address: int) -> int:
         """Its stamp."""

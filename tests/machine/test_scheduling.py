@@ -44,7 +44,7 @@ def test_the_supervisor_stalls_for_a_result_but_not_for_independent_work():
         return load(f"{text}\nbr $lr").call({0: CODE}) - load("br $lr").call({0: CODE})
 
     assert cycles("add $m0, $m1, 1\nadd $m2, $m1, 1") == 2
-    assert cycles("add $m0, $m1, 1\nadd $m2, $m0, 1") == 7
+    assert cycles("add $m0, $m1, 1\nadd $m2, $m0, 1") == 8
 
 
 @pytest.mark.parametrize("policy", POLICIES)

@@ -1,7 +1,7 @@
 """How long instructions take, in tile cycles. docs/accuracy.md compares the model with hardware.
 
-Grades: DOC is stated by Graphcore, EST comes from a cost model or comment in PopLibs, INF is inferred, and
-FIT was chosen to match a count measured on hardware. Paths are under `lib/` in graphcore/poplibs.
+Grades: DOC is stated by Graphcore, EST comes from a cost model or comment in PopLibs, INF is inferred.
+Paths are under `lib/` in graphcore/poplibs.
 """
 
 # DOC Graphcore's post on tile-level parallelism, and ColossusSchedule.td: a worker issues one instruction or
@@ -39,6 +39,6 @@ LOCAL_SYNC = 6  # From the last worker's exit to the instruction after `sync`.
 
 WORKER_START = 1  # INF: from the end of `run` or `runall` to the first worker's first slot.
 
-# FIT: from the last request to release. With the fabric's latency it gives the 300 cycles that
-# graphcore-research/jit-dynamic-lookup reports for a look-up across tiles.
+# INF: from the last request to release. Half of the 300 cycles that graphcore-research/jit-dynamic-lookup
+# reports for a look-up across tiles; no measurement of the barrier alone is public.
 BARRIER = 150

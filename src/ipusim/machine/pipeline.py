@@ -1,11 +1,11 @@
-"""The supervisor's stalls: an instruction waits until the registers that it reads are ready.
+"""The supervisor's stalls: an instruction that reads a register before it is ready loses a fixed time.
 
 The results in flight are one integer, a group of bits for each cycle still to wait, with a bit for each
 register. In translated code it is a constant, so the stalls cost nothing at run time.
 """
 
 from ipusim.arch import timing
-from ipusim.machine.host.ir import I32, I64, Value
+from ipusim.machine.host.ir import I64, Value
 from ipusim.machine.state import WRITABLE
 
 _GROUP = WRITABLE["m"]
@@ -20,9 +20,7 @@ def register_bit(number: Value) -> Value:
 def advance(unready: Value, sources: Value, results: Value, duration: Value) -> tuple[Value, Value]:
     """The cycles that an instruction takes, its stall included, and the results in flight after it."""
     awaited = unready & sources * _EVERY_GROUP
-    stall = duration.like(0)
-    for group in range(_DEPTH):
-        stall += (awaited >> _GROUP * group).ne(0).to(I32)
+    stall = awaited.ne(0).select(duration.like(timing.STALL), 0)
 
     def after(flight: Value, cycles: Value) -> Value:
         return flight >> cycles.min(_DEPTH).to(I64) * _GROUP

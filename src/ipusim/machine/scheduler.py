@@ -30,6 +30,9 @@ from ipusim.machine.state import (
 
 # Slices start short, so that the workers of a small vertex interleave finely, and grow after a launch.
 SHORTEST_SLICE, LONGEST_SLICE, SLICE_FRACTION = 96, 12288, 4
+# After `runall`, worker 0 runs this far behind the others, and so sees all that they wrote before it reads.
+# Kernels make it the slowest and have it gather results with no flag, which lock-step allows on the chip.
+TRAIL = 96
 TILE_OVERHEAD = 200  # What a visit to a tile costs the host, in simulated cycles.
 _INHERITED = {"FP_CTL": "FP_ICTL", "FP_NFMT": "FP_INFMT", "FP_SCL": "FP_ISCL"}
 
@@ -60,12 +63,15 @@ class _Workers:
 
     def __init__(self, tile: Record) -> None:
         b = tile.b
-        self.first_running = self.first_idle = b.constant(I64, NEVER)
+        self.first_running = self.first_other = self.first_idle = b.constant(I64, NEVER)
         self.last_exit, self.running = b.constant(I64, 0), b.constant(I32, 0)
         for number in range(WORKERS):
             worker = tile.member(("contexts", number))
             running, clock = worker["status"].eq(Status.RUNNING), worker["clock"]
-            self.first_running = self.first_running.min(running.select(clock << 3 | number, NEVER))
+            key = running.select(clock << 3 | number, NEVER)
+            self.first_running = self.first_running.min(key)
+            if number:
+                self.first_other = self.first_other.min(key)
             self.first_idle = self.first_idle.min(running.select(NEVER, clock << 3 | number))
             self.last_exit = self.last_exit.max(clock)
             self.running += running.to(I32)
@@ -143,11 +149,16 @@ class _Scheduler:
             self._grant(ready, workers)
             self.loop.again()
         self._stop_if(now.ge(self.horizon), Stop.PAUSED, now)
-        tile["current"] = supervises.select(SUPERVISOR, workers.first_running.to(I32) & 7) + 1
+        trail, others = tile["trail"], workers.first_other >> 3
+        trailing = ~supervises & (workers.first_running & 7).eq(0) & trail.ne(0)
+        turn = (trailing & others.lt(now + trail)).select(workers.first_other, workers.first_running)
+        tile["current"] = supervises.select(SUPERVISOR, turn.to(I32) & 7) + 1
         alone = (workers.running + ready.ne(NEVER).to(I32)).eq(1)
         elapsed = now - tile["busy_since"].min(now)
         length = (elapsed // SLICE_FRACTION).max(SHORTEST_SLICE).min(LONGEST_SLICE)
-        tile["deadline"] = alone.select(self.horizon, now + length)
+        deadline = supervises.select(now, turn >> 3) + length
+        deadline = (trailing & (turn & 7).eq(0)).select(deadline.min(others - trail), deadline)
+        tile["deadline"] = alone.select(self.horizon, deadline)
 
     def _grant(self, now: Value, workers: _Workers) -> None:
         b, tile, supervisor = self.b, self.tile, self.supervisor
@@ -170,7 +181,7 @@ class _Scheduler:
             with b.each(b.constant(I32, WORKERS)) as number:
                 base = tile["launch_base"] + number * tile["launch_stride"]
                 b.call(self.launch, tile.pointer, number, start + number.to(I64), base)
-            tile["full_since"] = now
+            tile["full_since"], tile["trail"] = now, TRAIL
         with b.when(request.eq(Status.LAUNCH_ONE)):
             lowest, free = b.constant(I32, 0), b.constant(I32, 0)
             for index in reversed(range(WORKERS)):
@@ -178,7 +189,7 @@ class _Scheduler:
                 idle = worker["status"].eq(Status.IDLE) & worker["clock"].le(now)
                 lowest, free = idle.select(index, lowest), free + idle.to(I32)
             b.call(self.launch, tile.pointer, lowest, start, tile["launch_base"])
-            tile["full_since"] = free.eq(1).select(now, NEVER)
+            tile["full_since"], tile["trail"] = free.eq(1).select(now, NEVER), 0
 
 
 def define_scheduler(module: Module, key: str, setup: Setup) -> None:

@@ -91,6 +91,34 @@ def test_cycles_are_split_by_kind(graph, bump):
     assert nothing.cycles == 0
 
 
+def test_independent_neighbouring_copies_share_one_exchange(graph):
+    x, y = graph.variable("x", np.arange(40).reshape(4, 10)), graph.variable("y", [7, 8], 0, np.int8)
+    halos = [Copy(x[tile, 5:], x[tile - 1, :5]) for tile in range(4)]
+    chain = [Copy(x[tile], x[tile + 1]) for tile in range(3)]
+    engine = Engine(graph, [halos[0], Sequence(halos, Copy(y[0], y[1])), Sequence(chain)])
+    one, together = engine.run(0), engine.run(1)
+    assert together.sync_cycles == one.sync_cycles and engine.read(y).tolist() == [7, 7]
+    assert engine.read(x[:, 0]).tolist() == [15, 25, 35, 5]
+    assert engine.run(2).sync_cycles == 3 * one.sync_cycles and engine.read(x[3, 0]) == 15
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sequence_of_copies_acts_as_if_they_ran_in_turn(graph, seed):
+    rng, main = np.random.default_rng(seed), Sequence()
+    mirrors = [np.arange(120, dtype=dtype) for dtype in (np.int8, np.int32, np.int32)]
+    tensors = [graph.variable("v", mirror, dtype=mirror.dtype) for mirror in mirrors]
+    for _ in range(150):
+        source, destination = (0, 0) if rng.random() < 0.3 else rng.integers(1, 3, 2)
+        count = rng.integers(6)
+        read, written = (slice(n, n + count * k, k) for n, k in rng.integers([0, 1], [100, 4], (2, 2)))
+        main.add(Copy(tensors[source][read], tensors[destination][written]))
+        mirrors[destination][written] = mirrors[source][read].copy()
+    engine = Engine(graph, main)
+    engine.run()
+    for tensor, mirror in zip(tensors, mirrors, strict=True):
+        np.testing.assert_array_equal(engine.read(tensor), mirror)
+
+
 def test_a_copy_between_chips_costs_more(make_graph):
     graph = make_graph(tiles=2, ipus=3)
     x, near, far = (graph.variable("v", np.arange(500) * (tile == 0), tile) for tile in (0, 1, 5))

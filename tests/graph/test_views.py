@@ -81,6 +81,13 @@ def test_a_huge_view_costs_nothing_for_each_element():
     assert sum(len(each) for ranges in graph.get_tile_mapping(x) for each in ranges) == 10**10
 
 
+def test_every_element_may_have_a_tile_of_its_own():
+    graph, tiles = ipusim.Graph(), np.random.default_rng(0).integers(1472, size=(400, 400))
+    x = graph.add_variable(np.int8, tiles.shape)
+    graph.set_tile_mapping(x.T, tiles)
+    np.testing.assert_array_equal(graph.tiles_of(x), tiles.T)
+
+
 def test_map_linearly_keeps_grains_whole():
     graph = ipusim.Graph(ipusim.Target(tiles=4))
     x = graph.add_variable(np.float32, 22)

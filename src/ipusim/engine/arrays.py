@@ -17,9 +17,7 @@ def join(parts: Sequence[Any]) -> Ints:
 
 
 def totals(group: Ints, values: Any, count: int) -> Ints:
-    result = np.zeros(count, np.int64)
-    np.add.at(result, group, values)
-    return result
+    return ints(np.bincount(group, values, count))  # Sizes and cycles are exact as floats.
 
 
 def greatest(group: Ints, values: Any, count: int, floor: int = 0) -> Ints:

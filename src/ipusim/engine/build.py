@@ -1,7 +1,9 @@
 """A graph laid out in tile memory. Nothing here runs, and nothing changes once it is built."""
 
 import functools
+import itertools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,11 +26,28 @@ from ipusim.graph.runs import Flags, Ints, Runs, distinct, ints, pair, segment_o
 from ipusim.graph.tensor import runs_of
 from ipusim.graph.values import as_bytes
 
+if TYPE_CHECKING:
+    from ipusim.profile import Profile
+
 
 class DoesNotFit(GraphError):
     """A tile is full, or its constraints cannot be met. `build` still says what each tile needs."""
 
     build: "Build"
+
+    @property
+    def profile(self) -> "Profile":
+        """The memory of each tile, by variable."""
+        from ipusim.engine.profiling.memory import memory_profile
+
+        return memory_profile(self.build)
+
+
+def _in_storage_order(source: Tensor, destination: Tensor) -> tuple[Tensor, Tensor]:
+    if source.ndim < 2 or source.shape != destination.shape:
+        return source, destination
+    order = destination.storage_order()
+    return source.transpose(order), destination.transpose(order)
 
 
 class Build:
@@ -136,12 +155,14 @@ class Build:
         _, item, runs = self.locate(runs_of(tensors)[1])
         return Pieces(item, runs)
 
-    def copy(self, source: Tensor, destination: Tensor) -> Pieces:
-        if source.shape == destination.shape:
-            order = destination.storage_order()
-            source, destination = source.transpose(order), destination.transpose(order)
-        ends = (self.locate(end.runs())[2] for end in (source, destination))
-        return Pieces(source.dtype.itemsize, *pair(*ends))
+    def copy(self, *copies: tuple[Tensor, Tensor]) -> Pieces:
+        """Each copy is a source and a destination."""
+        sides = zip(*itertools.starmap(_in_storage_order, copies), strict=True)
+        (_, item, read), (_, _, written) = (self.locate(runs_of(side)[1]) for side in sides)
+        sources, destinations = pair(read, written)
+        if sources is not read:
+            item = item[segment_of(starts_of(read.length), starts_of(sources.length))]
+        return Pieces(item, sources, destinations)
 
     def temporaries(self, rows: Ints, inward: bool) -> Pieces:
         """The copy between these rows' elements and their temporaries."""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ipusim.arch import memory
-from ipusim.engine.arrays import greatest, join, totals
+from ipusim.engine.arrays import join
 from ipusim.engine.outline import ALWAYS, Outline
 from ipusim.engine.wiring import Wiring
 from ipusim.errors import GraphError
@@ -75,8 +75,10 @@ class Mapping:
         first = changes(view)
         broken = (pieces.step != 1) & (pieces.length > 1)
         broken[1:] |= ~first[1:] & ((start[1:] != (start + pieces.length * item)[:-1]) | changes(part)[1:])
-        whole = (totals(view, first, count) > 0) & (np.bincount(view[broken], minlength=count) == 0)
-        return whole, greatest(view[first], part[first], count), greatest(view[first], start[first], count)
+        whole, (parts, starts) = np.zeros(count, np.bool_), np.zeros((2, count), np.int64)
+        whole[view[first]], parts[view[first]], starts[view[first]] = True, part[first], start[first]
+        whole[view[broken]] = False
+        return whole, parts, starts
 
     def element_at(self, positions: Ints) -> Ints:
         segment = self.order[segment_of(self.position[self.order], positions)]

@@ -1,10 +1,13 @@
 """Programs as the steps that they take, one after another."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 
 from ipusim.engine import steps
 from ipusim.engine.build import Build
+from ipusim.engine.merging import Ends, independent_groups
 from ipusim.engine.steps import Step
+from ipusim.graph import Tensor
 from ipusim.graph import program as programs
 from ipusim.graph.program import Program
 
@@ -27,6 +30,15 @@ class Schedule:
             self._planned[program] = self._walk_of(program)
         return self._planned[program]
 
+    def _parts(self, sequence: Sequence[Program]) -> Iterator[Walk]:
+        for are_copies, group in itertools.groupby(sequence, lambda program: bool(_ends(program))):
+            neighbours = list(group)
+            if are_copies and len(neighbours) > 1:
+                groups = independent_groups(list(filter(None, map(_ends, neighbours))))
+                yield [steps.move_step(self._build, copies) for copies in groups].__iter__
+            else:
+                yield from map(self._plan, neighbours)
+
     def _walk_of(self, program: Program | None) -> Walk:
         build, plan = self._build, self._plan
         match program:
@@ -41,7 +53,7 @@ class Schedule:
             case programs.Call(function):
                 return plan(function.body)
             case programs.Sequence():
-                if parts := [part for part in map(plan, program.programs) if part is not _NOTHING]:
+                if parts := [part for part in self._parts(program.programs) if part is not _NOTHING]:
                     return lambda: (step for part in parts for step in part())
             case programs.Repeat(count, body):
                 if (again := plan(body)) is not _NOTHING and count:
@@ -54,6 +66,13 @@ class Schedule:
                 cases = {value: plan(case) for value, case in program.cases.items()}
                 return _branch(steps.Decide(build, program.selector), cases, plan(program.default))
         return _NOTHING
+
+
+def _ends(program: Program) -> Ends | None:
+    match program:
+        case programs.Copy(Tensor() as source, Tensor() as destination):
+            return source, destination
+    return None
 
 
 def _branch(decision: steps.Decide, cases: dict[int, Walk], default: Walk) -> Walk:

@@ -1,10 +1,12 @@
 """The steps that programs consist of. Each is planned once, and does one thing to the chips."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ipusim.engine.build import Build
+from ipusim.engine.merging import Ends
 from ipusim.engine.transfers import Cost, Pieces, barrier, copy_cost, decision_cost, stream_cost
 from ipusim.graph import ComputeSet, Tensor
 from ipusim.graph.program import Stream
@@ -115,9 +117,15 @@ def copy_step(build: Build, source: Tensor | Stream, destination: Tensor | Strea
         return Transfer(build, source, destination)
     if isinstance(destination, Stream):
         return Transfer(build, destination, source)
-    pieces = build.copy(source, destination)
-    may_overlap = not set(variables_of(source)).isdisjoint(variables_of(destination))
-    name = f"copy {source.name} to {destination.name}"
+    return move_step(build, [(source, destination)])
+
+
+def move_step(build: Build, copies: Sequence[Ends]) -> Step:
+    """One copy, or several that are independent."""
+    (source, destination), others = copies[0], len(copies) - 1
+    pieces = build.copy(*copies)
+    may_overlap = not others and not set(variables_of(source)).isdisjoint(variables_of(destination))
+    name = f"copy {source.name} to {destination.name}" + f" and {others} more" * bool(others)
     return Move(name, pieces, copy_cost(build.target, pieces), may_overlap)
 
 

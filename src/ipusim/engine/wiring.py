@@ -14,7 +14,7 @@ from ipusim.engine.arrays import join, reach_before
 from ipusim.errors import GraphError
 from ipusim.graph import ComputeSet, Graph, Tensor, VertexInstance
 from ipusim.graph.fields import connectable
-from ipusim.graph.runs import Flags, Ints, Table, ints, starts_of
+from ipusim.graph.runs import Flags, Ints, Table, ints, ramp
 from ipusim.graph.tensor import elements_of, repeats_elements, runs_of, variables_of
 from ipusim.objects.vertices import Field, Vertex
 
@@ -164,10 +164,10 @@ class Wiring:
 
     def runs_of_rows(self, rows: Ints) -> tuple[Ints, Ints]:
         """For each run of these rows, in order: its place in `rows`, and its index in `runs`."""
-        counts = np.bincount(self.view_of_run, minlength=len(self.views))
         views = self.row_view[rows]
-        owner = np.repeat(np.arange(len(rows)), counts[views])
-        return owner, np.arange(len(owner)) + (starts_of(counts)[views] - starts_of(counts[views]))[owner]
+        first, end = (np.searchsorted(self.view_of_run, views + step) for step in (0, 1))
+        owner, index = ramp(end - first)
+        return owner, first[owner] + index
 
 
 def _traits(column: Column) -> tuple[int, int, int, bool, bool, bool]:

@@ -14,7 +14,7 @@ from ipusim.objects.vertices import Field, Vertex
 METADATA = ".metadata"  # Appended to the name of a quarter field, it names that field's metadata byte.
 FORMAT_143 = 0x80
 _SHORT_SPAN_LIMIT = 2**11 - 1
-_LIST_ROW_LIMIT = 2**16 - 1
+_MOST_ROWS = {"DELTANELEMENTS": 2**16 - 1, "SHORT_SPAN": _SHORT_SPAN_LIMIT}
 _BYTE_TYPES = ("unsigned char", "uchar", "uint8_t", "quarter")
 
 
@@ -103,10 +103,7 @@ def _row_limit(field: Field) -> float:
 def check_rows(vertex: Vertex, field: Field, rows: Sequence[Tensor]) -> None:
     """Refuse a wrong type, and a count that the field's layout cannot hold."""
     dtype, longest = np.dtype(field.dtype), _row_limit(field)
-    most_rows = {"DELTANELEMENTS": _LIST_ROW_LIMIT, "SHORT_SPAN": _SHORT_SPAN_LIMIT}.get(
-        field.layout, math.inf
-    )
-    if len(rows) > most_rows:
+    if len(rows) > (most_rows := _MOST_ROWS.get(field.layout, math.inf)):
         raise GraphError(
             f"{describe(vertex, field)} has {len(rows)} rows, but its {field.layout} layout holds {most_rows}"
         )

@@ -26,7 +26,7 @@ def paint(strokes: Ints) -> Steps:
     """The result of rows (start, stop, label), where later rows cover earlier ones."""
     start, stop, label = strokes.T
     edges = distinct(np.concatenate([[0], start, stop]))
-    first, end = np.searchsorted(edges, start), np.searchsorted(edges, stop)
+    first, end = segment_of(edges, start), segment_of(edges, stop)
 
     # A stroke is two spans of a power of two segments. Each round halves the spans of the round before.
     level = np.frexp(end - first)[1] - 1
@@ -78,10 +78,21 @@ class Labels:
             recent += self._recent.get(variable, ())
         return np.concatenate([*earlier, ints(recent).reshape(-1, 3)])
 
+    def _gathered(self, variable: Variable) -> Ints:
+        if variable in self._recent or len(self._earlier[variable]) != 1:
+            self._earlier[variable] = [self.strokes([variable])]
+            self._recent.pop(variable, None)
+        return self._earlier[variable][0]
+
     def of(self, tensor: Tensor) -> tuple[Ints, Ints]:
         """The labels of a view in row-major order, as (lengths, labels) of stretches that share one."""
-        steps = paint(self.strokes(variables_of(tensor)))
-        _, segment, pieces = tensor.runs().split(steps.edges)
+        variables, runs = variables_of(tensor), tensor.runs()
+        strokes = self._gathered(variables[0]) if len(variables) == 1 else self.strokes(variables)
+        if tensor.size:  # A small view of a large variable pays for few of its strokes.
+            ends = np.concatenate([runs.start, runs.last])
+            strokes = strokes[(strokes[:, 0] <= ends.max()) & (strokes[:, 1] > ends.min())]
+        steps = paint(strokes)
+        _, segment, pieces = runs.split(steps.edges)
         labels = steps.labels[segment]
         firsts = np.flatnonzero(changes(labels))
         return np.add.reduceat(pieces.length, firsts), labels[firsts]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+_CACHED = 1 << 17  # Searches of a longer array miss the host's cache, unless they come in order.
 
 
 def ints(values: Any) -> Ints:
@@ -46,6 +47,10 @@ def distinct(values: Ints) -> Ints:
 
 def segment_of(edges: Ints, values: Any) -> Ints:
     """The index of the last edge at or below each value."""
+    if min(len(edges), np.size(values)) > _CACHED and (values[1:] < values[:-1]).any():
+        order, found = np.argsort(values), np.empty_like(values)
+        found[order] = np.searchsorted(edges, values[order], "right")
+        return ints(found - 1)
     return ints(np.searchsorted(edges, values, "right") - 1)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from ipusim.errors import GraphError
 
 Array = NDArray[Any]
+_LARGEST_HALF = 65504
 _CXX_NAMES = {"float": "float32", "int": "int32", "unsigned": "uint32", "unsigned int": "uint32"}
 
 
@@ -35,8 +36,17 @@ def as_array(value: Any, what: str) -> Array:
         raise GraphError(f"{what} takes numbers in a regular array, not {reprlib.repr(value)}") from None
 
 
+def _plainly_fits(value: Any, dtype: np.dtype[Any]) -> bool:
+    """Spares the commonest field values NumPy's checks, which take longer than the rest of `add_vertex`."""
+    if type(value) is int and dtype.kind in "iu":
+        return 0 <= value < 1 << 8 * dtype.itemsize - 1
+    return type(value) in (int, float) and dtype.char in "efd" and abs(value) <= _LARGEST_HALF
+
+
 def convert(value: Any, dtype: np.dtype[Any], what: str) -> Array:
     """`value` as an array of `dtype`, perhaps the same array. Integers must survive unchanged."""
+    if _plainly_fits(value, dtype):
+        return np.array(value, dtype)
     array = as_array(value, what)
     if dtype.kind == "u" and array.dtype == np.float64 and isinstance(value, list | tuple):
         exact = np.array(value, object)  # NumPy rounds a list of integers on both sides of 2**63.

@@ -18,6 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("transpose", "both equal to NumPy"),
         ("stencil", "30 steps on 64 tiles, equal to NumPy"),
         ("pi", "pi is 3.14159"),
+        ("network", "as NumPy has them"),
     ],
 )
 def test_example_runs(name, ending, capsys):

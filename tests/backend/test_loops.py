@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -13,6 +14,8 @@ SOURCE = f"""
 LOOP(Up, unsigned, for (unsigned i = 0; i < n; ++i))
 LOOP(Down, int, for (int i = n; i > 0; --i))
 LOOP(BySix, int, for (int i = 0; i < 6 * n; i += 6))
+LOOP(UnsignedBySix, unsigned, for (unsigned i = x[0]; i < 6 * n; i += 6))
+LOOP(Wrapping, unsigned, for (unsigned i = x[0]; i < n; i += 3001))
 LOOP(Short, rptsize_t, for (rptsize_t i = 0; i != n; ++i))
 LOOP(AtLeastOnce, unsigned short, unsigned short i = 0; do s = s * 3 + 1; while (++i != n); if (false))
 // The variable steps over its limit, so only the `break` ends this one.
@@ -48,7 +51,7 @@ def passes_agree(library, vertex, n, passes, x=(0,)):
     return library.run(vertex, {"n": n, "x": x, "out": 0})["out"] == (pow(3, passes, 2**33) - 1) // 2
 
 
-@pytest.mark.parametrize("vertex", ["Up", "Down", "BySix", "OnSupervisor"])
+@pytest.mark.parametrize("vertex", ["Up", "Down", "BySix", "UnsignedBySix", "OnSupervisor"])
 def test_counts_around_what_rpt_holds(library, vertex):
     assert [n for n in COUNTS if not passes_agree(library, vertex, n, n)] == []
 
@@ -57,6 +60,12 @@ def test_narrow_counters(library):
     for n in (0, 1, 65535):
         assert passes_agree(library, "Short", n, n)
         assert passes_agree(library, "AtLeastOnce", n, n or 65536)
+
+
+def test_a_variable_that_steps_over_its_limit_and_wraps(library):
+    start, limit = 2**32 - 3000, 2**32 - 2000
+    passes = next(k for k in itertools.count() if (start + 3001 * k) % 2**32 >= limit)
+    assert passes > 1 and passes_agree(library, "Wrapping", limit, passes, x=[start])
 
 
 def test_a_limit_that_is_never_met(library):

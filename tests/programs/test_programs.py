@@ -8,7 +8,7 @@ from programs.harness import GROUPS, LEVELS, Group, suits_supervisor
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the host's side is built as an ELF library")
 
-SEEDS = range(9)
+SEEDS = (*range(9), 1171)  # The last has a crowded loop whose load and store overlap.
 
 
 def programs(suits=lambda source: True):

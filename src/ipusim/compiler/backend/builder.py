@@ -109,6 +109,8 @@ class Builder:
             return _FOLD[op](uses[0], uses[1]) & MASK
         if op in ("and", "andc", "or") and 0 in uses:
             return uses[uses[0] == 0] if op == "or" else uses[0] if op == "andc" else 0
+        if op == "and" and MASK in uses:
+            return uses[uses[0] == MASK]
         if op in ("and", "andc") and (inverted := defined_by(uses[1], "not")):
             op, uses = "andc" if op == "and" else "and", (uses[0], inverted[0])
         result = self.function.new_reg("a", width)

@@ -57,6 +57,7 @@ def physical(id: int, width: int = 1) -> Reg:
 FP, LR, SP, WORKER_BASE, VERTEX_BASE, MZERO = map(physical, (9, 10, 11, 12, 13, 15))
 CALL_TARGET = physical(6)
 AZERO, AZEROS = physical(AUX + 15), physical(AUX + 14, 2)
+UNASSIGNED = {"m": physical(14), "a": physical(AUX + 13)}
 CALLER_SAVED = (*range(7), *range(AUX, AUX + 6))
 CALLEE_SAVED = (7, 8, 9, 10, AUX + 6, AUX + 7)
 

@@ -3,6 +3,7 @@
 from ipusim.compiler.backend.addressing import fold_addresses
 from ipusim.compiler.backend.allocation import allocate_registers
 from ipusim.compiler.backend.cfg import tidy_blocks
+from ipusim.compiler.backend.chunking import count_chunks
 from ipusim.compiler.backend.coalescing import coalesce
 from ipusim.compiler.backend.counting import count_passes
 from ipusim.compiler.backend.expansion import expand_pseudos
@@ -23,6 +24,7 @@ PASSES = (
     merge_equal_values,
     hoist_invariants,
     count_passes,
+    count_chunks,
     step_pointers,
     remove_dead_code,
     merge_equal_values,
@@ -39,7 +41,14 @@ PASSES = (
     expand_pseudos,
     schedule_blocks,
 )
-OPTIMISATIONS = (merge_equal_values, hoist_invariants, count_passes, step_pointers, relieve_pressure)
+OPTIMISATIONS = (
+    merge_equal_values,
+    hoist_invariants,
+    count_passes,
+    count_chunks,
+    step_pointers,
+    relieve_pressure,
+)
 
 
 def run_passes(function: Function) -> None:

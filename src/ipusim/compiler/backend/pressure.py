@@ -33,7 +33,7 @@ def _on_demand(body: list[Instr]) -> list[Instr]:
     loads: list[Instr] = []
 
     def place(roots: Iterable[Instr]) -> None:
-        stack = list(roots)[::-1]
+        stack = [root for root in roots if root in waiting][::-1]
         while stack:
             makers = (reg.definition for reg in registers_in(stack[-1].uses))
             if maker := next((maker for maker in makers if maker in waiting), None):

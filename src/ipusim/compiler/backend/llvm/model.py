@@ -27,6 +27,7 @@ class Value:
     extension: str = ""  # On an argument: "signext" or "zeroext".
     pointee: Type | None = None  # On a `byval` argument, or an assembly operand in memory.
     align: int = 1
+    undefined: bool = False  # A "zero" that stands for `undef`.
 
 
 @dataclass(slots=True)

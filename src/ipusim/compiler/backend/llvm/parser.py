@@ -146,7 +146,7 @@ class Parser:
         if first in "%@":
             return Value(type, "local" if first == "%" else "global", name_of(token))
         if token in _ZEROS or token == "false":
-            return Value(type, "zero")
+            return Value(type, "zero", undefined=token == "undef")
         if token == "true":
             return Value(type, "number", 1)
         if first in "-0123456789" or token.startswith("f0x"):

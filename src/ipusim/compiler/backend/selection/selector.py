@@ -8,7 +8,7 @@ from ipusim.compiler.backend.builder import Builder
 from ipusim.compiler.backend.linkage import Linkage
 from ipusim.compiler.backend.llvm.model import Definition, Instruction, Unsupported, Value
 from ipusim.compiler.backend.llvm.types import HALF, WORD, Type
-from ipusim.compiler.backend.mir import Block, Function, Instr, Operand, Reg, defined_by
+from ipusim.compiler.backend.mir import UNASSIGNED, Block, Function, Instr, Operand, Reg, defined_by
 from ipusim.compiler.backend.selection import arithmetic, shapes
 from ipusim.compiler.backend.selection.arithmetic import Words
 
@@ -239,13 +239,20 @@ class Selector(Builder):
         source, edge = self.block, self.function.new_block()
         # On the way back into a loop the edge stays empty, so that a loop can be a single block.
         self.block = source if label in self.entered else edge
-        inputs = [reg for value in self.phi_inputs[target][self.label] for reg in self.in_registers(value)]
+        inputs = [reg for value in self.phi_inputs[target][self.label] for reg in self._phi_input(value)]
         self.block = edge
         for phi, operand in zip(target.phis, inputs, strict=True):
             phi.uses.append(operand)
         self.jump(target)
         self.block = source
         return edge
+
+    def _phi_input(self, value: Value) -> list[Operand]:
+        """A scalar that was never assigned comes from registers that the sanitizer knows as such."""
+        if not value.undefined or value.type.members:
+            return self.in_registers(value)
+        layout = shapes.registers(value.type, self.function.supervisor)
+        return [UNASSIGNED[file] for file, _ in layout]
 
     def new_phi(self, block: Block, reg: Reg) -> None:
         reg.definition = Instr("phi", [reg], [], self.location)

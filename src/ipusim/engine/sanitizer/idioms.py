@@ -11,6 +11,7 @@ Register = tuple[str, int]
 _FRAME_REGISTERS = (("m", 9), ("m", 11), ("m", 12))
 _WITHOUT_RESULT = ("st", "br", "exit", "put", "uput", "rpt", "trap")
 _ACCUMULATING = ("acc", "mac", "aop")
+_ASSEMBLY = (".S", ".s", ".sx", ".asm", ".inc")
 _LONGEST_PATH, _MOST_STEPS = 96, 4000
 
 
@@ -110,7 +111,14 @@ class Idioms:
         return any(self._waits(cycle) for load in (pc, *copies) for cycle in self._cycles(load))
 
     def reads_ahead(self, pc: int) -> bool:
-        return self.mnemonic(pc).endswith(("step", "pace"))
+        """Our compiler loads only what the source reads. Inline assembly reads ahead with stepping loads."""
+        return self._is_assembly(pc) or self.mnemonic(pc).endswith(("step", "pace"))
+
+    def _is_assembly(self, pc: int) -> bool:
+        return all(frame.file.endswith(_ASSEMBLY) for frame in self._image.frames_at(pc))
+
+    def _leaves_assembly_routine(self, pc: int) -> bool:
+        return self.mnemonic(pc) in ("br", "call") and self._is_assembly(pc)
 
     def may_discard(self, load: int) -> bool:
         """Whether there is a way to the end, through no more passes of loops, on which a value goes unused."""
@@ -120,7 +128,7 @@ class Idioms:
         while pending and len(seen) < _MOST_STEPS:
             pc, tainted = pending.pop()
             operations = [_operation(half) for half in self._issue(pc)]
-            if not tainted or self.mnemonic(pc).startswith("exit"):
+            if not tainted or self.mnemonic(pc).startswith("exit") or self._leaves_assembly_routine(pc):
                 return True
             spoiled = [each for each in operations if not tainted.isdisjoint(each.operands)]
             if any(not each.results or each.mnemonic.startswith("ld") for each in spoiled):

@@ -89,6 +89,11 @@ def test_mistake(graph, message):
         MISTAKES[message](graph, graph.variable("x", np.arange(8)))
 
 
+def test_flags_with_an_open_quote_are_refused(graph):
+    with pytest.raises(ipusim.CompileError, match="cannot read the flags"):
+        graph.add_codelets("any.cpp", flags="-DNAME='a")
+
+
 def test_a_refused_vertex_leaves_the_graph_usable(graph):
     x, step = graph.variable("x", np.zeros(2)), graph.add_compute_set()
     with pytest.raises(ipusim.GraphError):

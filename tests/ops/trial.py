@@ -9,8 +9,8 @@ from ipusim import program
 
 FLOATS = [np.float16, np.float32]
 NUMBERS = [*FLOATS, np.int32, np.uint32]
-# IPUSIM_TEST_SEEDS=100 searches further than an ordinary run.
-SEEDS = range(int(os.environ.get("IPUSIM_TEST_SEEDS", 3)))
+# IPUSIM_TEST_SEEDS=100 searches further than an ordinary run. Odd seeds run under the sanitizer.
+SEEDS = range(int(os.environ.get("IPUSIM_TEST_SEEDS", 2)))
 
 
 class Trial:
@@ -18,7 +18,7 @@ class Trial:
         self.rng = np.random.default_rng(seed)
         tiles = tiles or self.choose([1, 2, 3, 5, 8, 13, 32, 64])
         self.graph, self.prog = ipusim.Graph(ipusim.Target(arch, tiles, ipus)), program.Sequence()
-        self._expected = []
+        self.sanitize, self._expected = seed % 2 == 1, []
 
     def choose(self, options):
         return options[self.rng.integers(len(options))]
@@ -59,8 +59,7 @@ class Trial:
 
     def check(self):
         """Twice, because no operator may count on finding zeros."""
-        options = {"sanitize": True} if os.environ.get("IPUSIM_TEST_SANITIZE") else {}
-        engine = ipusim.Engine(self.graph, self.prog, **options)
+        engine = ipusim.Engine(self.graph, self.prog, sanitize=self.sanitize)
         for _ in range(2):
             run = engine.run(max_cycles=10**9)
             for tensor, values, label, rtol, atol in self._expected:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from ipusim.arch import memory
 from ipusim.arch.target import Target
-from ipusim.errors import GraphError
+from ipusim.errors import CompileError, GraphError
 from ipusim.graph import fields as wiring
 from ipusim.graph.compute import ComputeSet, VertexInstance
 from ipusim.graph.labels import NONE, Labels
@@ -316,6 +316,8 @@ class Graph:
     def _add_stream(
         self, name: str, dtype: DTypeLike, count: int, direction: Literal["host-to-device", "device-to-host"]
     ) -> Stream:
+        if not isinstance(name, str):
+            raise GraphError(f"a stream is named by a string, not by {name!r}")
         if name in self.streams:
             raise GraphError(f"there is already a stream named {name!r}")
         if not isinstance(count, int | np.integer) or count < 0:
@@ -331,4 +333,8 @@ def compile_codelets(
 
     from ipusim.compiler import compile_files
 
-    return compile_files(paths, arch=arch, flags=shlex.split(flags) if isinstance(flags, str) else flags)
+    try:
+        words = shlex.split(flags) if isinstance(flags, str) else list(flags or ())
+    except (TypeError, ValueError) as error:
+        raise CompileError(f"cannot read the flags {flags!r}: {error}") from None
+    return compile_files(paths, arch=arch, flags=words)

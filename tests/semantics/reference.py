@@ -53,6 +53,8 @@ are a worker's even `$AACC` registers, and the *queue* its odd ones.
 *Lane* is the half of a bundle that an instruction can fill; `solo` ones cannot be bundled. *Runs on* is W for
 the workers and S for the supervisor. An instruction takes a worker one slot of six cycles, unless its row
 gives more; see [accuracy](accuracy.md).
+
+Every form runs. Only `sync` can raise `unsupported`, when it would wait for the host or another chip.
 """
 
 

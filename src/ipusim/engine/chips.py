@@ -56,9 +56,8 @@ class Chips:
         """Call each tile's entry with its argument in `$m1`. Returns the cycles that each took."""
         cycles = np.zeros(len(tiles), np.int64)
         for chip, first, part in self.by_chip(tiles):
-            chip.set_register(1, arguments[part], tiles[part] - first)
             try:
-                cycles[part] = chip.step(tiles[part] - first, entries[part], max_cycles)
+                cycles[part] = chip.launch(tiles[part] - first, entries[part], arguments[part], max_cycles)
             except TileFault as fault:
                 fault.tile += first
                 if first and fault.kind == "deadlock":

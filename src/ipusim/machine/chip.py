@@ -93,7 +93,7 @@ class Chip:
             raise GraphError("a tile is listed twice in one step")
         starts = words(entries).astype(np.int64) if numbers.size else numbers
         limit = None if max_cycles is None else _positive("max_cycles", max_cycles, least=0)
-        return self.stepper.run(numbers, starts, np.sort(numbers) if alone else self._everyone, limit)
+        return self.stepper.run(numbers, starts, -1, np.sort(numbers) if alone else self._everyone, limit)
 
     def call(self, entries: Mapping[int, int], max_cycles: int | None = None) -> int:
         """Run each tile's supervisor from an address until it returns through `$lr`.
@@ -105,6 +105,16 @@ class Chip:
     def step(self, tiles: ArrayLike, entries: ArrayLike, max_cycles: int | None = None) -> NDArray[np.int64]:
         """As `call`, but a barrier waits for the other tiles too. Returns the cycles of each tile."""
         return self._run(tiles, entries, False, max_cycles)
+
+    def launch(
+        self,
+        tiles: NDArray[np.int64],
+        entries: NDArray[np.int64],
+        arguments: NDArray[np.int64],
+        max_cycles: int | None,
+    ) -> NDArray[np.int64]:
+        """As `step`, with an argument for each `$m1`, and no checks: the engine repeats this very often."""
+        return self.stepper.run(tiles, entries, arguments, self._everyone, max_cycles)
 
     def copy(self, sources: ArrayLike, destinations: ArrayLike, sizes: ArrayLike) -> None:
         """Copy runs of bytes, in order. No simulated time passes."""

@@ -34,6 +34,8 @@ SHORTEST_SLICE, LONGEST_SLICE, SLICE_FRACTION = 96, 12288, 4
 # Kernels make it the slowest and have it gather results with no flag, which lock-step allows on the chip.
 TRAIL = 96
 TILE_OVERHEAD = 200  # What a visit to a tile costs the host, in simulated cycles.
+_LOOK_AHEAD = 3  # Tiles between the one that runs and the one that is prefetched.
+_LARGEST_SHARE, _BRIEF_SHARE = 32, 1 << 15  # Tiles that a thread claims at once, and their cycles.
 _INHERITED = {"FP_CTL": "FP_ICTL", "FP_NFMT": "FP_INFMT", "FP_SCL": "FP_ISCL"}
 
 
@@ -111,6 +113,8 @@ class _Scheduler:
             context["clock"], context["status"] = start, Status.IDLE
         supervisor["pc"], supervisor["m", LINK_REGISTER] = self.chip["entries", self.number], RETURN_ADDRESS
         supervisor["status"], supervisor["unready"] = Status.RUNNING, 0
+        argument = self.chip["arguments", self.number]
+        supervisor["m", 1] = argument.slt(0).select(supervisor["m", 1], argument.to(I32))
         for probe in self._probes:
             probe.step_began(tile, start)
 
@@ -192,6 +196,32 @@ class _Scheduler:
             tile["full_since"], tile["trail"] = free.eq(1).select(now, NEVER), 0
 
 
+def _prefetch(chip: Record, number: Value, recent: Record) -> None:
+    """In a short step, the host spends most of its time waiting for each tile's state.
+
+    The tile probably runs the same code as a `recent` one.
+    """
+    b, tile = chip.b, tile_of(chip, number)
+    contexts = [tile.member(("contexts", index)) for index in range(WORKERS + 1)]
+    first, supervisor = contexts[0], contexts[SUPERVISOR]
+    for pointer in (
+        *(
+            b.offset(tile.pointer, chip[name, number].to(I32) % TILE_STRIDE)
+            for name in ("arguments", "entries")
+        ),
+        b.offset(tile.pointer, recent["launch_entry"] % TILE_STRIDE),
+        *(tile.address(name) for name in ("step", "epoch", "verdicts")),
+        *(context.address("clock") for context in contexts),
+        *(first.address(key) for key in (("m", VERTEX_BASE), "REPEAT_COUNT", "FP_SCL")),
+        *(
+            supervisor.address(key)
+            for key in (("m", LINK_REGISTER), "REPEAT_COUNT", "FP_ICTL", "FP_ISCL", "ANS_DCOUNT")
+        ),
+        tile.member("port").address("abstaining_since"),
+    ):
+        b.intrinsic("prefetch.p0", None, [pointer, *(b.constant(I32, flag) for flag in (0, 3, 1))])
+
+
 def define_scheduler(module: Module, key: str, setup: Setup) -> None:
     """`<key>_tile` runs one tile. Threads share out the active tiles by calling `<key>`.
 
@@ -200,17 +230,24 @@ def define_scheduler(module: Module, key: str, setup: Setup) -> None:
     run_tile = _Scheduler(module, f"{key}_tile", setup).b
     b = Builder(module, key, (PTR, I64))
     chip, budget = Record(b.arguments[0], CHIP), b.arguments[1]
-    work = b.variable(budget.like(0))
+    work, share = b.variable(budget.like(0)), b.variable(b.constant(I32, 1))
     with jit.flushing_denormals(b), b.loop() as loop:
         loop.leave_if(work.get().ge(budget))
-        index = b.fetch_add(chip.address("claimed"), b.constant(I32, 1))
-        loop.leave_if(index.ge(chip["active_count"]))
-        number = chip["active", index]
-        before = chip["clocks", number]
-        stop = b.call(run_tile, chip.pointer, number, b.load(chip.address("horizon"), I64, volatile=True))
-        chip["stops", number], after = stop, chip["clocks", number]
-        work.set(work.get() + after.max(before) - before + TILE_OVERHEAD)
-        # Only an earlier fault on another tile can matter now.
-        with b.when(stop.eq(Stop.FAULTED), likely=False):
-            chip["horizon"] = chip["horizon"].min(after + 1)
+        first, count = b.fetch_add(chip.address("claimed"), share.get()), chip["active_count"]
+        loop.leave_if(first.ge(count))
+        earlier = work.get()
+        with b.each(share.get().min(count - first)) as index:
+            number = chip["active", first + index]
+            before = chip["clocks", number]
+            stop = b.call(run_tile, chip.pointer, number, b.load(chip.address("horizon"), I64, volatile=True))
+            _prefetch(
+                chip, chip["active", (first + index + _LOOK_AHEAD).min(count - 1)], tile_of(chip, number)
+            )
+            chip["stops", number], after = stop, chip["clocks", number]
+            work.set(work.get() + after.max(before) - before + TILE_OVERHEAD)
+            # Only an earlier fault on another tile can matter now.
+            with b.when(stop.eq(Stop.FAULTED), likely=False):
+                chip["horizon"] = chip["horizon"].min(after + 1)
+        # Threads that took brief tiles one at a time would fight over the same cache lines.
+        share.set((work.get() - earlier).lt(_BRIEF_SHARE).select((share.get() * 2).min(_LARGEST_SHARE), 1))
     b.give(work.get().ge(budget).to(I32))

@@ -185,6 +185,7 @@ CHIP = record(
     active_count=U32,
     active=(U32, TILES_PER_CHIP),
     entries=(U32, TILES_PER_CHIP),
+    arguments=(np.int64, TILES_PER_CHIP),  # For the supervisor's $m1, unless negative.
     stops=(U32, TILES_PER_CHIP),
     clocks=(U64, TILES_PER_CHIP),
     # The fabric.

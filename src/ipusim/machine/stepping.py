@@ -34,6 +34,7 @@ FIRST_ROUND, LONGEST_ROUND = 1 << 20, 1 << 25
 _SOLO_BUDGET, _BUDGET = 1 << 17, 1 << 26  # Cycles of work before threads help, and between looks at Ctrl-C.
 _FABRIC_BUDGET = 1 << 18  # Windows times pairs.
 _NEXT_PHASE = 1 << 48
+_NONE, _FINISHED = int(Stop.NONE), int(Stop.FINISHED)  # NumPy is slow to take an enum as a number.
 
 
 @functools.cache
@@ -56,7 +57,9 @@ class Stepper:
         self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
         self.on_phase_end: Callable[[], None] | None = None
 
-    def run(self, tiles: Tiles, entries: Tiles, members: Tiles, max_cycles: int | None) -> NDArray[np.int64]:
+    def run(
+        self, tiles: Tiles, entries: Tiles, arguments: Tiles | int, members: Tiles, max_cycles: int | None
+    ) -> NDArray[np.int64]:
         """Run `tiles`, with barriers among `members`. Returns the cycles that each took."""
         if self._unfinished:
             self._recover()
@@ -65,12 +68,14 @@ class Stepper:
         self._unfinished, length = True, FIRST_ROUND
         chip["step"] += 1
         chip["start"], chip["horizon"], chip["entries"][tiles] = start, min(start + length, limit), entries
-        self._stops[:] = Stop.FINISHED
-        self._stops[tiles], self._clocks[tiles] = Stop.NONE, start
+        chip["arguments"][tiles] = arguments
+        self._stops[:] = _FINISHED
+        self._stops[tiles], self._clocks[tiles] = _NONE, start
         self._begin_phase(start)
-        while True:
+        self._run_in_parallel(tiles)
+        while not self._finished():
             self._advance(tiles)
-            if (self._stops[tiles] == Stop.FINISHED).all() and chip["window"] >= chip["quiet_from"]:
+            if self._finished():
                 break
             if self._exchanging(tiles):
                 if chip["window"] < chip["horizon"]:
@@ -86,10 +91,13 @@ class Stepper:
         if self._storage.supervisors["ANS_DCOUNT"][tiles[:1]].any():
             Barrier(self._storage, members).fire()
         taken: NDArray[np.int64] = self._clocks[tiles].astype(np.int64) - start
-        if start + taken.max(initial=0) >= limit:
+        if (end := start + int(taken.max(initial=0))) >= limit:
             raise self._timeout(tiles, limit, max_cycles)
-        self._unfinished, self.cycles = False, start + int(taken.max(initial=0))
+        self._unfinished, self.cycles = False, end
         return taken
+
+    def _finished(self) -> bool:
+        return bool((self._stops == _FINISHED).all() and self._chip["window"] >= self._chip["quiet_from"])
 
     def _recover(self) -> None:
         """Forget what a step that faulted or was interrupted left half done."""
@@ -117,11 +125,11 @@ class Stepper:
         chip = self._chip
         while True:
             stops = self._stops[tiles]
+            self._prepare_code(tiles[(stops > Stop.FAULTED) & (stops < Stop.TRAPPED)])
+            stops = self._stops[tiles]
             runnable = (stops == Stop.NONE) | (stops == Stop.PAUSED) & (self._clocks[tiles] < chip["horizon"])
             if runnable.any():
                 self._run_in_parallel(tiles[runnable])
-                stops = self._stops[tiles]
-                self._prepare_code(tiles[(stops > Stop.FAULTED) & (stops < Stop.TRAPPED)])
             elif (stops == Stop.TRAPPED).any():
                 # Traps wait until here, so that their order does not depend on what was translated.
                 for tile in tiles[stops == Stop.TRAPPED]:

@@ -1,0 +1,54 @@
+"""What the benchmarks share."""
+
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import ziglang
+
+ZIG = Path(ziglang.__file__).with_name("zig")
+SCALAR = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ffp-contract=off", "-fno-exceptions", "-fno-rtti"]
+REPEATS = 5
+
+
+def cpu_seconds():
+    """Of this process and its children. Other work on the machine disturbs it less than the clock."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def seconds(action, repeats=REPEATS):
+    samples = []
+    for _ in range(repeats):
+        start = cpu_seconds()
+        action()
+        samples.append(cpu_seconds() - start)
+    return min(samples)
+
+
+def per_pass(run, at_least=0.1):
+    """Seconds for one more pass. The difference between two runs leaves start-up out."""
+    passes, fixed = 1, seconds(lambda: run(1), 2)
+    while seconds(lambda: run(passes), 2) - fixed < at_least:  # noqa: B023
+        passes *= 2
+    return (seconds(lambda: run(passes + 1)) - seconds(lambda: run(1))) / passes
+
+
+def build(source, output, *flags):
+    """An executable or a library, with the same front end and flags for every peer."""
+    subprocess.run(
+        [ZIG, "cc", "-x", "c++", *SCALAR, "-w", *flags, source, "-o", output], check=True, stdout=sys.stderr
+    )
+    return output
+
+
+def instructions(profile):
+    """Those that the workers ran. A bundle counts as two only if both halves do something."""
+    return sum(each.runs * (1 + ("bundle" in each.instruction.marks)) for each in profile.instructions())
+
+
+def geometric_mean(ratios):
+    return float(np.exp(np.log(list(ratios)).mean()))

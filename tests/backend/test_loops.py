@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from compiler.sources import SUPERVISOR, library_at, write
 
+import ipusim
 from ipusim import compiler
 
 SOURCE = f"""
@@ -30,6 +31,11 @@ struct OnSupervisor : SupervisorVertex {{
 struct Overlapped : Vertex {{
   unsigned n; Input<Vector<float>> x; Output<float> out;
   void compute() {{ float s = 0; for (unsigned i = 0; i < n; ++i) s += x[i]; *out = s; }}
+}};
+
+struct Unstarted : Vertex {{
+  Input<Vector<float>> x; Output<float> out;
+  void compute() {{ float s; for (float v : x) s += v; *out = s; }}
 }};
 
 // No register is free for checking the count.
@@ -68,6 +74,12 @@ def test_a_variable_that_steps_over_its_limit_and_wraps(library):
     assert passes > 1 and passes_agree(library, "Wrapping", limit, passes, x=[start])
 
 
+def test_the_sanitizer_sees_a_sum_that_never_started(library):
+    with pytest.raises(ipusim.TileFault) as caught:
+        library.run("Unstarted", {"x": [1, 2], "out": 0}, sanitize=True)
+    assert caught.value.kind == "uninitialised"
+
+
 def test_a_limit_that_is_never_met(library):
     assert passes_agree(library, "PastTheLimit", 7, 10, x=[0] * 20 + [1])
 
@@ -103,6 +115,7 @@ int assumed(const char *x, int n) {
   return s;
 }
 float2 paired(const Vector<float, VectorLayout::SPAN, 8> &x) { return float2{x[2], x[3]} * 3; }
+void shared(int *x, unsigned id, unsigned n) { for (unsigned i = id; i < n; i += 6) x[i] += 2; }
 float small(const float *x) { float s = 0; for (int i = 0; i < 4; ++i) s += x[i]; return s; }
 void asked(float *x, rptsize_t n) {
   __builtin_assume(n % 2 == 0);
@@ -117,7 +130,7 @@ def test_typical_loops_are_tight(tmp_path):
     text = compiler.compile_to_assembly([write(tmp_path, KERNELS)])
     code = dict(re.findall(r"\n(\w+):(.*?)\.size", text, re.DOTALL))
     bundles = {name: [int(n) + 1 for n in re.findall(r"rpt \S+, (\d+)", body)] for name, body in code.items()}
-    assert (bundles["dot"], bundles["assumed"], bundles["small"]) == ([2], [2], [])
+    assert (bundles["dot"], bundles["assumed"], bundles["shared"], bundles["small"]) == ([2], [2], [3], [])
     assert "brnzdec" not in code["dot"] + code["assumed"] + code["small"]
     assert "lds8step" in code["assumed"] and "ld64" in code["paired"]
     assert code["asked"].count("f32") >= 2

@@ -29,7 +29,7 @@ def fastest(action, times):
 
 
 def first_run(a, b, partials, threads):
-    """From nothing to the product. Also returns the cycles and seconds of each step."""
+    """From nothing to the product."""
     graph, prog = ipusim.Graph(ipusim.Target("ipu21", tiles=TILES)), program.Sequence()
     left, right = (graph.add_variable(np.float16, a.shape, name) for name in "ab")
     for tensor in (left, right):
@@ -45,16 +45,10 @@ def first_run(a, b, partials, threads):
 def steps_of(engine):
     """(name, cost, seconds) of each step of one more run."""
     steps = []
-
-    def observe(step, perform):
+    for step in engine.schedule.walks[0]():
         start = time.perf_counter()
-        cost = perform()
+        cost = step.perform(engine, None)
         steps.append((step.name, cost, time.perf_counter() - start))
-        return cost
-
-    engine.observers.append(observe)
-    engine.run()
-    engine.observers.remove(observe)
     return steps
 
 

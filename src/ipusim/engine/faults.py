@@ -122,7 +122,7 @@ def name_vertex(fault: TileFault, build: Build, vertex: VertexRecord) -> None:
 
 
 def trace(fault: TileFault, build: Build, context: Context, step: Compute | None) -> VertexRecord | None:
-    """Fill in the backtrace of a context that has stopped, its vertex, and the location if there is none yet."""
+    """Fill in the backtrace of a stopped context, its vertex, and the location if there is none yet."""
     image = build.placement.linked[fault.tile].image
     # Our prologues leave the address of their call to `_stackoverflow` in $m6; popc's branch there.
     caller = int(context.m[6]) - 4

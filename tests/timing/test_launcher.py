@@ -62,6 +62,12 @@ def test_any_mix_of_vertices_starts_each_once(library):
     assert [engine.read(log).tolist() for log in logs] == [[1, mark + 1, 0] for mark in range(len(logs))]
 
 
+@pytest.mark.parametrize("share", [1, 2, 3, 5, 8, 13, 40, 300, 4000])
+def test_a_multi_vertex_in_assembly_can_count_on_near_lock_step(library, share):
+    words = library.run("InLockStep", {"words": np.ones(6 * share), "share": share})["words"]
+    assert words.tolist() == ([share] + [0] * (share - 1)) * 6
+
+
 def test_the_copy_routine_takes_any_alignment_and_length(library):
     source, before = np.random.default_rng(0).integers(0, 256, (2, 48), np.uint8)
     for start, to, count in itertools.product((0, 1, 4), (0, 3, 4), (0, 1, 7, 8, 29)):

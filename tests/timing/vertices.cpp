@@ -39,6 +39,13 @@ struct EmptyOnAll : MultiVertex {
   void compute(unsigned);
 };
 
+struct InLockStep : MultiVertex {
+  static const bool isExternalCodelet = true;
+  InOut<Vector<unsigned, VectorLayout::ONE_PTR>> words;
+  unsigned share;
+  void compute(unsigned);
+};
+
 struct Copy : Vertex {
   static const bool isExternalCodelet = true;
   Input<Vector<unsigned char, VectorLayout::ONE_PTR, 8>> from;

@@ -25,6 +25,12 @@ def load(chips: Chips, build: Build, options: Options) -> None:
                 chips.set_csr(name, states[:, worker, word], tiles, worker)
     for pieces, contents in build.contents:
         chips.write(pieces, contents)
+    # A `MultiVertex` has no barrier, so those in assembly sometimes count on the workers' lock-step.
+    for vertex, members in zip(build.wiring.classes, build.wiring.members, strict=True):
+        if vertex.external and vertex.kind == "multi":
+            tiles = build.wiring.tile[members]
+            for chip, first, part in chips.by_chip(tiles):
+                chip.storage.tiles["fine_slices"][tiles[part] - first] = 1
 
 
 def _scramble(values: np.ndarray) -> np.ndarray:

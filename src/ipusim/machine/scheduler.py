@@ -30,9 +30,10 @@ from ipusim.machine.state import (
 
 # Slices start short, so that the workers of a small vertex interleave finely, and grow after a launch.
 SHORTEST_SLICE, LONGEST_SLICE, SLICE_FRACTION = 96, 12288, 4
+FINE_SHORTEST_SLICE, FINE_SLICE_FRACTION = 6, 32  # On a tile that asks for `fine_slices`.
 # After `runall`, worker 0 runs this far behind the others, and so sees all that they wrote before it reads.
 # Kernels make it the slowest and have it gather results with no flag, which lock-step allows on the chip.
-TRAIL = 96
+TRAIL = 48
 TILE_OVERHEAD = 200  # What a visit to a tile costs the host, in simulated cycles.
 _LOOK_AHEAD = 3  # Tiles between the one that runs and the one that is prefetched.
 _LARGEST_SHARE, _BRIEF_SHARE = 32, 1 << 15  # Tiles that a thread claims at once, and their cycles.
@@ -159,7 +160,9 @@ class _Scheduler:
         tile["current"] = supervises.select(SUPERVISOR, turn.to(I32) & 7) + 1
         alone = (workers.running + ready.ne(NEVER).to(I32)).eq(1)
         elapsed = now - tile["busy_since"].min(now)
-        length = (elapsed // SLICE_FRACTION).max(SHORTEST_SLICE).min(LONGEST_SLICE)
+        fine = (elapsed // FINE_SLICE_FRACTION).max(FINE_SHORTEST_SLICE)
+        usual = (elapsed // SLICE_FRACTION).max(SHORTEST_SLICE)
+        length = tile["fine_slices"].ne(0).select(fine, usual).min(LONGEST_SLICE)
         deadline = supervises.select(now, turn >> 3) + length
         deadline = (trailing & (turn & 7).eq(0)).select(deadline.min(others - trail), deadline)
         tile["deadline"] = alone.select(self.horizon, deadline)

@@ -142,6 +142,7 @@ TILE = record(
     busy_since=U64,  # The latest launch; time slices grow from there.
     full_since=U64,  # When a launch left the supervisor no issue slot, or NEVER.
     trail=U64,  # How far worker 0 runs behind the others.
+    fine_slices=U32,  # Its code may count on lock-step between workers.
     current=U32,  # The context in the middle of its slice, plus one.
     inside_block=U32,  # It stopped where no block starts.
     launch_entry=U32,

@@ -150,6 +150,9 @@ class Checks(Instrument):
         )
         load = pc_of(int(details["rival"])) if problem is Problem.STORE_AFTER_LOAD else context.pc
         if problem is Problem.STORE_AFTER_STORE:
+            if idioms.clears(context.pc) and idioms.clears(pc_of(int(details["rival"]))):
+                program.site(context.pc)["flags"] |= 1 << problem
+                return None
             return reporter.race(details, "writes", "writes")
         site = program.site(load)
         if load not in program.examined:

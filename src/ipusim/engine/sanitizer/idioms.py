@@ -1,4 +1,4 @@
-"""Recognise two idioms in machine code that look like races: spinning on a flag, and reading ahead."""
+"""Recognise idioms in machine code that look like races: spinning, reading ahead, and clearing together."""
 
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
@@ -11,7 +11,10 @@ Register = tuple[str, int]
 _FRAME_REGISTERS = (("m", 9), ("m", 11), ("m", 12))
 _WITHOUT_RESULT = ("st", "br", "exit", "put", "uput", "rpt", "trap")
 _ACCUMULATING = ("acc", "mac", "aop")
+_PIPELINED = ("amp", "slic", "gina")  # What goes in comes out some instructions later, or never.
+_ZEROS = {("m", 15), ("a", 14), ("a", 15)}
 _ASSEMBLY = (".S", ".s", ".sx", ".asm", ".inc")
+_BESIDE = 32  # Bytes of code.
 _LONGEST_PATH, _MOST_STEPS = 96, 4000
 
 
@@ -34,7 +37,7 @@ def _operation(instruction: Instruction) -> _Operation:
         if field.suffix or (name == "brnzdec" and registers):
             operation.stepped.extend(registers)
         if position == 0 and has_result:
-            operation.results.extend(registers)
+            operation.results.extend(register for register in registers if register not in _ZEROS)
         if position or not has_result or name == "movz":
             operation.operands.extend(registers or [value])
     return operation
@@ -72,7 +75,7 @@ class Idioms:
                     paths.append([*path, pc])
 
     def _waits(self, cycle: list[int]) -> bool:
-        """Whether passes of a loop read one address and branch on what they find, storing only to the stack."""
+        """Whether a loop's passes read one address and branch on its value, storing only to the stack."""
         names: dict[Hashable, int] = {}
         values: dict[
             Hashable, tuple[int, bool]
@@ -104,7 +107,7 @@ class Idioms:
         return decides and addresses[-1] == addresses[-2]
 
     def spins(self, pc: int) -> bool:
-        """Whether a load waits for a flag, or is the copy of such a load that tests the flag before its loop."""
+        """Whether a load waits for a flag, or is such a load's copy that tests it before the loop."""
         frames, name = self._image.frames_at(pc), self.mnemonic(pc)
         later = range(pc + 4, pc + 4 * _LONGEST_PATH, 4) if frames else ()
         copies = [at for at in later if self._image.frames_at(at) == frames and self.mnemonic(at) == name]
@@ -114,6 +117,17 @@ class Idioms:
         """Our compiler loads only what the source reads. Inline assembly reads ahead with stepping loads."""
         return self._is_assembly(pc) or self.mnemonic(pc).endswith(("step", "pace"))
 
+    def clears(self, pc: int) -> bool:
+        """Whether a store is in, or beside, a loop of assembly that fills memory from a zero register.
+
+        Workers share such a loop, and all clear its last word. Any order leaves the same.
+        """
+        near = [at for at in range(pc - _BESIDE, pc + _BESIDE, 4) if self._stores_zero(at)]
+        return self._is_assembly(pc) and pc in near and any(self.mnemonic(at).endswith("step") for at in near)
+
+    def _stores_zero(self, pc: int) -> bool:
+        return self.mnemonic(pc).startswith("st") and _operation(self._issue(pc)[0]).operands[0] in _ZEROS
+
     def _is_assembly(self, pc: int) -> bool:
         return all(frame.file.endswith(_ASSEMBLY) for frame in self._image.frames_at(pc))
 
@@ -121,7 +135,7 @@ class Idioms:
         return self.mnemonic(pc) in ("br", "call") and self._is_assembly(pc)
 
     def may_discard(self, load: int) -> bool:
-        """Whether there is a way to the end, through no more passes of loops, on which a value goes unused."""
+        """Whether a value goes unused on some way to the end that takes no more passes of loops."""
         loaded = frozenset(_operation(self._issue(load)[0]).results)
         pending = [(pc, loaded) for pc in self._successors(load)]
         seen = set(pending)
@@ -130,7 +144,8 @@ class Idioms:
             operations = [_operation(half) for half in self._issue(pc)]
             if not tainted or self.mnemonic(pc).startswith("exit") or self._leaves_assembly_routine(pc):
                 return True
-            spoiled = [each for each in operations if not tainted.isdisjoint(each.operands)]
+            direct = [each for each in operations if not each.mnemonic.endswith(_PIPELINED)]
+            spoiled = [each for each in direct if not tainted.isdisjoint(each.operands)]
             if any(not each.results or each.mnemonic.startswith("ld") for each in spoiled):
                 continue
             tainted -= {register for each in operations for register in each.results}

@@ -55,7 +55,8 @@ def _apply(operation: Operation, type: Type, poisons: Sequence[Value]) -> Value:
         case "icmp":
             return _comparison(detail, x, y, p, q)
         case "select":
-            return x.select(q, poisons[2]) | _whole_lanes(p, type)
+            differing = y.view(type.integer) ^ operands[2].view(type.integer) | q | poisons[2]
+            return x.select(q, poisons[2]) | _whole_lanes(p, type) & differing
         case "shuffle":
             return b.shuffle(p, q, detail)
         case "bitcast":

@@ -28,7 +28,8 @@ def main(chosen, folder):
     guest = build(KERNELS / "main.cpp", folder / "riscv64", "-target", "riscv64-linux-musl")
     over_qemu, under_native = {}, {}
     print(
-        f"{'kernel':16} {'ipusim':>9} {'QEMU':>9} {'native':>9} {'over QEMU':>10} {'under native':>13} {'G instr/s':>10}"
+        f"{'kernel':16} {'ipusim':>9} {'QEMU':>9} {'native':>9}",
+        f"{'over QEMU':>10} {'under native':>13} {'G instr/s':>10}",
     )
     for name in chosen:
 

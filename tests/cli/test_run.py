@@ -153,11 +153,11 @@ import os, signal, sys, threading
 from ipusim.cli import main
 from ipusim.machine.chip import Chip
 signal.signal(signal.SIGINT, signal.default_int_handler)
-step = Chip.step
-def step_and_interrupt(*arguments, **options):
+launch = Chip.launch
+def launch_and_interrupt(*arguments, **options):
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-    return step(*arguments, **options)
-Chip.step = step_and_interrupt
+    return launch(*arguments, **options)
+Chip.launch = launch_and_interrupt
 sys.exit(main("run vertices.cpp -v Spin go=1".split()))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)

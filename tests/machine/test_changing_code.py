@@ -38,8 +38,8 @@ def test_a_hot_loop_that_patches_itself(policy):
 
 
 def test_a_store_to_the_very_next_instruction():
-    body = "setzi $m2, 1f\nld32 $m3, $m2, 3\nst32 $m3, $m2, 0\n1: setzi $m1, 1\nst32 $m1, $m13, 0\nexitz $mzero\n"
-    chip = load(on_workers(body + "setzi $m1, 2"), translate="always")
+    body = "setzi $m2, 1f\nld32 $m3, $m2, 3\nst32 $m3, $m2, 0\n1: setzi $m1, 1\nst32 $m1, $m13, 0\n"
+    chip = load(on_workers(body + "exitz $mzero\nsetzi $m1, 2"), translate="always")
     chip.call({0: CODE})
     assert words(chip, 1) == [2]
 

@@ -56,7 +56,8 @@ struct Padding : Fields<Vertex> { void compute() {
   packed[1].high = in[3];
 } };
 struct DroppedLane : Fields<Vertex> { void compute() {
-  const float2 pair = *reinterpret_cast<const float2 *>(&in[10]), beyond = *reinterpret_cast<const volatile float2 *>(&in[12]);
+  const float2 pair = *reinterpret_cast<const float2 *>(&in[10]);
+  const float2 beyond = *reinterpret_cast<const volatile float2 *>(&in[12]);
   out[0] = (float2{pair[1], beyond[0]} * 2.0f)[0] == 0;
 } };
 struct Overwritten : Fields<Vertex> { void compute() {

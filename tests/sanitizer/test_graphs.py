@@ -62,7 +62,7 @@ def test_a_neighbouring_field_is_out_of_bounds(library, ipus):
 def test_copies_carry_what_was_never_written_and_the_engine_goes_on_afterwards(library):
     engine, source, y = shifting(library, 0)
     engine.write(source[:3], [1, 2, 3])
-    with pytest.raises(ipusim.TileFault, match="uninitialised .* from index 3 of field 'in'"):
+    with pytest.raises(ipusim.TileFault, match=r"uninitialised .* from index 3 of field 'in'"):
         engine.run()
     engine.write(source[3], 4)
     assert engine.run().findings == []

@@ -52,7 +52,7 @@ are a worker's even `$AACC` registers, and the *queue* its odd ones.
 
 *Lane* is the half of a bundle that an instruction can fill; `solo` ones cannot be bundled. *Runs on* is W for
 the workers and S for the supervisor. An instruction takes a worker one slot of six cycles, unless its row
-gives more; see [accuracy](accuracy.md).
+gives more; see [accuracy](fidelity.md#accuracy-of-cycle-counts).
 
 Every form runs. Only `sync` can raise `unsupported`, when it would wait for the host or another chip.
 """

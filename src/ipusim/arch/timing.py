@@ -1,4 +1,4 @@
-"""How long instructions take, in tile cycles. docs/accuracy.md compares the model with hardware.
+"""How long instructions take, in tile cycles. docs/fidelity.md compares the model with hardware.
 
 Grades: DOC is stated by Graphcore, EST comes from a cost model or comment in PopLibs, INF is inferred.
 Paths are under `lib/` in graphcore/poplibs.

@@ -20,7 +20,8 @@ def execute(arguments: argparse.Namespace) -> None:
     with Debugger(call.library, call.vertex.name, call.fields, **call.options) as debugger:
         console = Console(debugger)
         print(
-            f"Debugging {call.vertex.name}. `run` goes to the first breakpoint or fault; `help` lists the commands."
+            f"Debugging {call.vertex.name}.",
+            "`run` goes to the first breakpoint or fault; `help` lists the commands.",
         )
         if not any(map(console.onecmd, [*arguments.commands, *["run"] * arguments.run])):
             console.converse()

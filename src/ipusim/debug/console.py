@@ -73,7 +73,8 @@ class Console(cmd.Cmd):
         point = f"{stop.reason.title()} {stop.breakpoint.number}, " if stop.breakpoint else ""
         frame = next((each for each in self._debugger.backtrace() if each.is_users), None)
         print(
-            f"{point}tile {stop.tile}, {thread_name(stop.worker)}, cycle {stop.cycle:,}, {frame or f'at {stop.pc:#x}'}"
+            f"{point}tile {stop.tile}, {thread_name(stop.worker)}, cycle {stop.cycle:,},",
+            frame or f"at {stop.pc:#x}",
         )
         print(*(source_lines(frame.file, frame.line, 0) if frame else ()), sep="\n", end="\n" * bool(frame))
 
@@ -177,7 +178,8 @@ class Console(cmd.Cmd):
         if re.fullmatch(r"\$a\d+", expression):
             word = np.array([value], np.uint32)
             print(
-                f"{expression} = {value:#010x}: float {word.view(np.float32)[0]}, half {word.view(np.float16)}"
+                f"{expression} = {value:#010x}:",
+                f"float {word.view(np.float32)[0]}, half {word.view(np.float16)}",
             )
         elif type(value) is int:
             print(f"{expression} = {value:#x}" + f" ({value})" * (expression == text))

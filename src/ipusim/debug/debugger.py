@@ -63,8 +63,15 @@ class Write(NamedTuple):
     cycle: int | None = None
 
 
+def _copies_to(step: Step, word: int) -> bool:
+    """Whether a step writes the word at this chip address."""
+    if isinstance(step, Move) or (isinstance(step, Transfer) and step.stream.direction == "host-to-device"):
+        return any(((starts < word + 4) & (word < starts + sizes)).any() for *_, starts, sizes in step.pieces)
+    return False
+
+
 class Debugger:
-    """Starts paused, before the first instruction. It has one thread in focus, which steps and is inspected."""
+    """Starts paused, before the first instruction. One thread is in focus: it steps and is inspected."""
 
     def __init__(
         self,
@@ -256,7 +263,7 @@ class Debugger:
         return [frame for frame in self.backtrace() if frame.is_users]
 
     def step(self) -> Stop:
-        """To the next source line of the thread in focus, into calls. Before any vertex, to the first line."""
+        """To the next source line of the thread in focus, into calls. Before any vertex, to its first."""
         code, users = self._code(self._image), self._users()
         marks = [pc for pc in code.frames if code.line(pc) not in (None, users[0][2:] if users else None)]
         if users:
@@ -323,7 +330,7 @@ class Debugger:
         return self._reverse_line(True)
 
     def reverse_continue(self) -> Stop:
-        """Back to the latest breakpoint on this tile, to just before the latest watched store, or to the start."""
+        """Back to this tile's last breakpoint, to just before its last watched store, or to the start."""
         now, state, hits = (
             self._execution.moment,
             self._replay().watch.tile(self.tile).state,
@@ -364,14 +371,8 @@ class Debugger:
         state, target = watch.tile(self.tile).state, self.tile * memory.TILE_STRIDE + address
 
         def note(step: Step) -> None:
-            if isinstance(step, Move) or (
-                isinstance(step, Transfer) and step.stream.direction == "host-to-device"
-            ):
-                if any(
-                    ((starts < target + 4) & (target < starts + sizes)).any()
-                    for *_, starts, sizes in step.pieces
-                ):
-                    copies[:] = [(int(state["hits"]), f"the step {step.name!r}")]
+            if _copies_to(step, target):
+                copies[:] = [(int(state["hits"]), f"the step {step.name!r}")]
 
         watch.tile(self.tile).watchpoints[address // 4], watch.after_step = EVERY_CONTEXT, note
         self._run_to(now)
@@ -389,7 +390,7 @@ class Debugger:
     def trace(
         self, tiles: Collection[int] | None = None, workers: Collection[int | None] | None = None
     ) -> Iterator[Traced]:
-        """Every instruction of the whole run, on these tiles and workers. A fault is raised after its trace."""
+        """Every instruction of the run, on these tiles and workers. A fault is raised after its trace."""
         chosen = self._tiles(None) if tiles is None else [self._tiles(tile)[0] for tile in tiles]
         contexts = (
             EVERY_CONTEXT if workers is None else sum({1 << context_index(worker) for worker in workers})
@@ -444,7 +445,7 @@ class Debugger:
         return address & ~3
 
     def watch(self, place: str | int, *, worker: int | None = ANY) -> Breakpoint:
-        """Stop after a store to a word of the tile in focus: an address, or a field's element such as `out[3]`."""
+        """Stop after a store to a word of the tile in focus: an address, or an element such as `out[3]`."""
         return self._add(place, True, {self.tile: [self._word(place)]}, worker)
 
     def delete(self, number: int | None = None) -> None:

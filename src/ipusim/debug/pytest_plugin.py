@@ -68,7 +68,7 @@ def ipu(request: pytest.FixtureRequest) -> Ipu:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """The simulator's own frames say nothing about a codelet's bug, so the codelet's lines take their place."""
+    """The simulator's frames say nothing about a codelet's bug, so the codelet's lines take their place."""
     report = yield
     error = call.excinfo.value if call.excinfo else None
     if call.excinfo and report.failed and isinstance(error, TileFault | CompileError):

@@ -29,7 +29,7 @@ def _about_steps(profile: Profile) -> Iterator[Advice]:
         slowest, mean = max(step.busy), sum(step.busy) / tiles
         if slowest > 1.3 * mean:
             tile = step.tiles[step.busy.index(slowest)]
-            text = f"tile {tile} takes {slowest / mean:.1f} times the mean of all tiles, and the others wait for it"
+            text = f"tile {tile} takes {slowest / mean:.1f} times the mean, and the others wait for it"
             yield Advice(
                 "imbalance", step.name, share, text + f"; {len(step.tiles)} of {tiles} tiles have work"
             )
@@ -130,7 +130,7 @@ def _about_loops(profile: Profile, executed: list[Executed], total: int) -> Iter
             text = "each pass tests and branches: count the passes before the loop, in steps of one"
             yield Advice("loop without rpt", place, share, text)
         if any(_NARROW_ARITHMETIC.search(each.text) for each in instructions):
-            text = "the loop computes 32 bits at a time: `float2` and `half4` do twice as much in one instruction"
+            text = "the loop computes 32 bits at a time: `float2` and `half4` do 64 in one instruction"
             yield Advice("narrow arithmetic", place, share, text)
 
 

@@ -234,8 +234,8 @@ class Profile:
         return f"<Profile of {self.cycles:,} cycles on {self.recording.tile_count} tiles>"
 
     def _repr_html_(self) -> str:
-        page = html.escape(self.html())
-        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+        page, style = html.escape(self.html()), "width:100%;height:720px;border:0"
+        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="{style}"></iframe>'
 
 
 def _summed(shares: Iterator[Share]) -> list[Share]:

@@ -69,8 +69,8 @@ def read(path: str | os.PathLike[str]) -> Recording:
             raise damaged(path)
         if document["version"] > VERSION:
             raise ProfileError(
-                f"{os.fspath(path)} has version {document['version']} of the profile format, and this release "
-                f"reads up to version {VERSION}: upgrade ipusim"
+                f"{os.fspath(path)} has version {document['version']} of the profile format, "
+                f"and this release reads up to version {VERSION}: upgrade ipusim"
             )
         recording: Recording = _typed(document["recording"], Recording)
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):

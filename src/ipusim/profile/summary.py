@@ -40,13 +40,16 @@ def headline(profile: Profile) -> list[tuple[str, str]]:
     usage = f"{needed[fullest]:,} of {memory.SIZE:,} bytes on tile {fullest}" + ", the fullest" * (count > 1)
     if not profile.recording.fits:
         return [("Memory", f"the graph does not fit: it needs {usage}")]
-    parts = f"{profile.compute_cycles:,} compute, {profile.exchange_cycles:,} exchange, {profile.sync_cycles:,} sync"
+    parts = (
+        f"{profile.compute_cycles:,} compute, {profile.exchange_cycles:,} exchange, "
+        f"{profile.sync_cycles:,} sync"
+    )
     active = sum(tile.compute > 0 for tile in profile.tiles)
     return [
         ("Cycles", f"{profile.cycles:,}: {parts}"),
         (
             "Tiles",
-            f"{active:,} of {count:,} compute; their workers are idle {profile.idle_workers:.0%} of that time",
+            f"{active:,} of {count:,} compute; their workers are idle {profile.idle_workers:.0%} of the time",
         ),
         ("Issues", f"{profile.bundled:.0%} use both lanes; {profile.repeated:.0%} are inside rpt"),
         (

@@ -14,7 +14,7 @@
 // The last record is the one word __ipusim_finish.
 //
 // Its cycles count. Poplar writes straight-line code for each compute set, so the path of a lone vertex is
-// kept as short as that: no stalls, and no taken branch that can be avoided. See docs/accuracy.md.
+// kept as short as that: no stalls, and no taken branch that can be avoided. See docs/fidelity.md.
 #define state m0
 #define table m1
 #define entry m2

@@ -207,7 +207,8 @@ class Checks(Instrument):
                     if not any(at in home for home in homes)
                 ]
                 if stray:
-                    detail = f"a word from tile {first + sender} lands at {stray[0]:#x} on tile {tile}, outside any variable"
+                    landing = f"{stray[0]:#x} on tile {tile}, outside any variable"
+                    detail = f"a word from tile {first + sender} lands at {landing}"
                     yield Mistake(
                         tile, stray[0], detail + f", as do {len(stray) - 1} more" * (len(stray) > 1)
                     )

@@ -71,7 +71,7 @@ class Fields:
         self._planes.fill("poison", self._fresh, 0xFF)
 
     def spoiled_outputs(self) -> tuple[Ints, Ints]:
-        """The chip address of the first poisoned byte in each word that got its poison by a store, and its label."""
+        """The chip address and label of the first poisoned byte in each word that a store poisoned."""
         labels = self._planes.read("labels", self._output_words).view(np.uint32)
         places, offsets = np.flatnonzero(labels) * 4, starts_of(self._output_words[1])
         run = segment_of(offsets, places)

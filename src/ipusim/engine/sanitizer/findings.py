@@ -33,7 +33,7 @@ class Party(NamedTuple):
 
 
 class Finding(TileFault):
-    """A fault that only the sanitizer sees. `other` is the other side of a race, or where a value was used."""
+    """A fault that only the sanitizer sees. `other` is the other side of a race, or a value's use."""
 
     other: Party | None = None
     clock: int | None = None  # Of the store, if it was found in an output after the vertex had ended.
@@ -93,7 +93,8 @@ class Reporter:
         if extent.is_stack and address < extent.addresses.start:
             scratch = memory.WORKER_SCRATCH if party.worker is not None else 0
             top = extent.addresses.stop - scratch
-            detail = f"{verb} {top - address} bytes down {extent.name}, but only {top - extent.addresses.start} are declared"
+            declared = top - extent.addresses.start
+            detail = f"{verb} {top - address} bytes down {extent.name}, but only {declared} are declared"
             return self.finding("stack-overflow", detail, party, address)
         detail = f"{verb} {_place(extent, address)}"
         if address in extent.addresses and not extent.access & Access.WRITE:

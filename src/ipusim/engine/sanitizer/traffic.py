@@ -49,7 +49,8 @@ def _unheard(sender: int, start: int, end: int, windows: list[_Window]) -> str:
         return f"tile {sender} sends {_words(end - start)} to nobody: no tile listens to it in this exchange"
     window = min(windows, key=lambda each: max(each.start - end, start - each.end))
     if window.start <= start < window.end:
-        return f"tile {sender} sends {_words(end - start)} to nobody: tile {window.tile} listens, but lies the other way"
+        cause = f"tile {window.tile} listens, but lies the other way"
+        return f"tile {sender} sends {_words(end - start)} to nobody: {cause}"
     return _timing(
         sender, end - start, window, end - window.end if start >= window.end else start - window.start
     )

@@ -17,7 +17,9 @@ from ipusim.cli import main
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["cli", "codelets", "exchange", "graphs", "operators"])
+@pytest.mark.parametrize(
+    "page", ["cli", "codelets", "debugging", "exchange", "graphs", "operators", "tuning"]
+)
 def test_snippets_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "demo", tmp_path / "work"))
     text = (ROOT / "docs" / f"{page}.md").read_text()

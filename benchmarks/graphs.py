@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ipusim
-from ipusim import exchange, program
+from ipusim import exchange, ops, program
 
 TILES = 1472
 
@@ -177,6 +177,19 @@ def timed_rows(words=256, shifts=(1, 37, 500, 1001)):
     )
 
 
+def checked_product(size=1024):
+    graph, prog = ipusim.Graph(ipusim.Target("ipu21", tiles=TILES)), program.Sequence()
+    a, b = np.random.default_rng(0).integers(-2, 3, (2, size, size)).astype(np.float32)
+    left, right = (graph.add_constant(each.astype(np.float16)) for each in (a, b))
+    for tensor in (left, right):
+        graph.map_linearly(tensor, grain_size=16)
+    product = ops.matmul(graph, left, right, prog, partials=np.float16)
+    engine = ipusim.Engine(graph, prog, sanitize=True)
+    seconds, _ = timed(engine.run)
+    np.testing.assert_array_equal(engine.read(product), a @ b)
+    return f"a half product of {size} cubed under the sanitizer: {seconds} and {peak_megabytes():.0f} MB"
+
+
 def multi_tile_matmul(codelet, plans):
     """`plans` is JSON. Its `matmul.chip` has the matrices `a` and `b`, and the fields of each tile."""
     case = json.loads(Path(plans).read_text())["matmul"]["chip"]
@@ -211,7 +224,10 @@ def multi_tile_matmul(codelet, plans):
     return f"MultiTileMatMul: built and run in {seconds} and {peak_megabytes():.0f} MB"
 
 
-RUNS = {each.__name__: each for each in (two_threads, empty_step, tiny_vertices, all_to_all, timed_rows)}
+RUNS = {
+    each.__name__: each
+    for each in (two_threads, empty_step, tiny_vertices, all_to_all, timed_rows, checked_product)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

@@ -37,10 +37,10 @@ def per_pass(run, at_least=0.1):
     return (seconds(lambda: run(passes + 1)) - seconds(lambda: run(1))) / passes
 
 
-def build(source, output, *flags):
+def build(source, output, *flags, driver="cc"):
     """An executable or a library, with the same front end and flags for every peer."""
     subprocess.run(
-        [ZIG, "cc", "-x", "c++", *SCALAR, "-w", *flags, source, "-o", output], check=True, stdout=sys.stderr
+        [ZIG, driver, "-x", "c++", *SCALAR, "-w", *flags, source, "-o", output], check=True, stdout=sys.stderr
     )
     return output
 

@@ -46,6 +46,21 @@ def test_counts_are_those_of_a_trace(library, vertex, translate_everything):
     )
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_supervisor_vertex_gets_its_own_cycles_and_no_later_ones(library, count):
+    graph = ipusim.Graph(ipusim.Target(tiles=1))
+    graph.add_codelets(library)
+    first, second = graph.add_compute_set("first"), graph.add_compute_set("second")
+    for step, vertex, dtype in [(first, "Supervises", np.uint32)] * count + [(second, "Scale", np.float32)]:
+        graph.set_tile_mapping(out := graph.add_variable(dtype, (60,)), 0)
+        graph.add_vertex(step, vertex, {"in": np.ones(60, np.float32), "out": out}, tile=0)
+    steps = program.Sequence(program.Execute(first), program.Execute(second))
+    profile = ipusim.Engine(graph, steps, profile=True).run().profile
+    shares = {share.name: share for share in profile.vertices()}
+    assert shares["Scale"].worker_cycles == profile.worker_cycles > 0
+    assert 0.9 * profile.steps[0].cycles < shares["Supervises"].supervisor_cycles < profile.steps[0].cycles
+
+
 def test_flop_and_stacks(library):
     assert library.run("Scale", FIELDS, profile=True).profile.flop == 2 * 60
     assert 200 <= library.run("Calls", FIELDS, profile=True).profile.stack_used["worker"] < 240

@@ -18,7 +18,7 @@ from ipusim.graph.runs import Ints, ints, segment_of
 from ipusim.machine.state import SUPERVISOR
 from ipusim.profile import records
 
-TIMELINE_STEPS, TIMELINE_SPANS = 20_000, 200_000  # The spans are shared out among the tiles.
+TIMELINE_STEPS, TIMELINE_SPANS = 20_000, 400_000  # The spans are shared out among the tiles.
 _KINDS = {steps.Compute: "compute set", steps.Move: "copy", steps.Transfer: "stream"}
 _UNLISTED = "(code written at run time)"
 

@@ -10,7 +10,7 @@ from ipusim.machine.faults import Fault
 from ipusim.machine.host.ir import I64, Value
 from ipusim.machine.host.records import Record
 from ipusim.machine.probes import Probe, code_row, layout
-from ipusim.machine.state import STACK_POINTER, SUPERVISOR, VERTEX_BASE
+from ipusim.machine.state import RETURN_ADDRESS, STACK_POINTER, SUPERVISOR, VERTEX_BASE
 
 
 def _tally(tile: Record, row: Value) -> Record:
@@ -62,11 +62,12 @@ class Counter(Probe):
         self.cpu.defer(count)
 
     def _cross_launcher(self, target: Value) -> None:
-        """A supervisor vertex runs from the launcher's jump to it until its jump back."""
+        """A supervisor vertex runs from the launcher's jump to it until it returns, to the launcher or for it."""
         cpu, launcher = self.cpu, self.tile.member("counts")
         here, there = ((pc - launcher["launcher", 0]).lt(launcher["launcher", 1]) for pc in (cpu.pc, target))
         clock, state = cpu.clock, cpu.peek_register("m", target.like(0), 1)
-        self._close_span(clock, there & ~here)
+        supervising = launcher.member(("open_spans", SUPERVISOR))["state"].ne(0)
+        self._close_span(clock, supervising & (there | target.eq(RETURN_ADDRESS)))
 
         def open() -> None:
             with self.b.when(here & ~there & is_executable(target)):

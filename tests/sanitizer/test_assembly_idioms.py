@@ -45,6 +45,28 @@ KERNELS = {
         shl $m1, $m1, 3; st64step $azeros, $m1, $m0+=, 6
         """,
     ),
+    "a neighbour's words are replaced by the second half of a double load": (
+        "race",
+        """
+        shl $m2, $m1, 3; cmpult $m3, $m1, 5; ld64 $a2:3, $m0, $m2, $m3
+        add $m3, $m0, $m2; setzi $m4, 0x4C000; tapack $m4:5, $m4, $m3, $mzero
+        .if !BUG
+        ld2x64pace $azeros, $a2:3, $m4:5+=, $mzero, 0
+        .endif
+        st64 $a2:3, $m0, $m2, 0
+        """,
+    ),
+    "a neighbour's word is dropped on a way out that leads backwards": (
+        "race",
+        """
+        shl $m2, $m1, 2; cmpult $m3, $m1, 5; ld32 $a0, $m0, $m2, $m3; bri 2f
+        1: .if !BUG
+        zero $a0
+        .endif
+        st32 $a0, $m0, $m2, 0; exitz $mzero
+        2: brpos $m1, 1b; st32 $a0, $m0, $m2, 0
+        """,
+    ),
     "a neighbour's sums enter the matrix unit and never leave": (
         "race",
         """

@@ -102,3 +102,15 @@ def test_is_clean_and_runs_as_without_checks(library, vertex):
     checked, plain = (library.run(vertex, fields, sanitize=each, max_cycles=10**6) for each in (True, False))
     assert checked.cycles == plain.cycles
     np.testing.assert_equal(dict(checked), dict(plain))
+
+
+def test_flipping_bits_of_a_last_word_is_a_finding_only_past_the_end(tmp_path):
+    (tmp_path / "flip.cpp").write_text(
+        "#include <poplar/Vertex.hpp>\n"
+        "struct Flip : poplar::Vertex { poplar::InOut<poplar::Vector<char>> bytes; unsigned bits;\n"
+        "  void compute() { *reinterpret_cast<unsigned *>(&bytes[0]) ^= bits; } };"
+    )
+    library = ipusim.compile(tmp_path / "flip.cpp")
+    assert library.run("Flip", {"bytes": [1, 1, 1], "bits": 0x10001}, True)["bytes"].tolist() == [0, 1, 0]
+    with pytest.raises(ipusim.TileFault, match="writes index 3"):
+        library.run("Flip", {"bytes": [1, 1, 1], "bits": 0x1000001}, sanitize=True)

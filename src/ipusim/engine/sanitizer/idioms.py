@@ -10,6 +10,7 @@ from ipusim.objects.linker import Image
 Register = tuple[str, int]
 _FRAME_REGISTERS = (("m", 9), ("m", 11), ("m", 12))
 _WITHOUT_RESULT = ("st", "br", "exit", "put", "uput", "rpt", "trap")
+_DOUBLE_LOADS = ("ld2x64pace", "ld64a32pace", "ld64b16pace")
 _ACCUMULATING = ("acc", "mac", "aop")
 _PIPELINED = ("amp", "slic", "gina")  # What goes in comes out some instructions later, or never.
 _ZEROS = {("m", 15), ("a", 14), ("a", 15)}
@@ -29,6 +30,7 @@ def _operation(instruction: Instruction) -> _Operation:
     name = instruction.form.mnemonic
     is_read_out = name.endswith(("gacc", "stacc"))
     has_result = not name.startswith(_WITHOUT_RESULT) and (is_read_out or not name.endswith(_ACCUMULATING))
+    results = 2 if name in _DOUBLE_LOADS else int(has_result)
     operation = _Operation(name, [], [], [])
     for position, (field, value) in enumerate(
         zip(instruction.form.operands, instruction.values, strict=True)
@@ -36,9 +38,9 @@ def _operation(instruction: Instruction) -> _Operation:
         registers = [(field.file, value + lane) for lane in range(field.count)] if field.file else []
         if field.suffix or (name == "brnzdec" and registers):
             operation.stepped.extend(registers)
-        if position == 0 and has_result:
+        if position < results:
             operation.results.extend(register for register in registers if register not in _ZEROS)
-        if position or not has_result or name == "movz":
+        if position >= results or name == "movz":
             operation.operands.extend(registers or [value])
     return operation
 
@@ -135,7 +137,7 @@ class Idioms:
         return self.mnemonic(pc) in ("br", "call") and self._is_assembly(pc)
 
     def may_discard(self, load: int) -> bool:
-        """Whether a value goes unused on some way to the end that takes no more passes of loops."""
+        """Whether a value goes unused on some way to the end that takes no more passes of its loop."""
         loaded = frozenset(_operation(self._issue(load)[0]).results)
         pending = [(pc, loaded) for pc in self._successors(load)]
         seen = set(pending)
@@ -151,7 +153,7 @@ class Idioms:
             tainted -= {register for each in operations for register in each.results}
             tainted |= {register for each in spoiled for register in each.results}
             targets = self._successors(pc)
-            onward = {(at, tainted) for at in targets if at > pc or len(targets) == 1} - seen
+            onward = {(at, tainted) for at in targets if at > min(pc, load) or len(targets) == 1} - seen
             seen |= onward
             pending += onward
         return False

@@ -165,12 +165,13 @@ class Checker(Probe):
                     yield label, share.view(I32)
 
     def _computes(self, value: Value) -> Value | int:
-        """Compilers write `add` for an `or` of separate bits, which is then only a move."""
+        """An `add` of separate bits is only a move, and so is an `xor` that flips no poisoned bit."""
         name, operands, _ = self._history.get(value.text) or Operation("", ())
-        if name != "add" or value.type != I32:
+        if name not in ("add", "xor") or value.type != I32:
             return Origin.COMPUTED
-        x, y = (each if (spoiled := self._poison(each)) is None else each | spoiled for each in operands)
-        return (x & y).ne(0).select(Origin.COMPUTED, 0)
+        p, q = (value.like(0) if (spoiled := self._poison(each)) is None else spoiled for each in operands)
+        x, y = operands[0] | p, operands[1] | q
+        return (x & y if name == "add" else p & y | q & x).ne(0).select(Origin.COMPUTED, 0)
 
     def _shadows_of(self, value: Value) -> list[tuple[Value, Value]]:
         """The poison and the label of each word."""

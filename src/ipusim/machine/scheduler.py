@@ -54,7 +54,6 @@ def _define_launch(module: Module, setup: Setup) -> Builder:
     for own, initial in _INHERITED.items():
         worker[own] = supervisor[initial]
     worker["FP_STS"], worker["REPEAT_COUNT"], worker["variant"] = 0, 0, worker_variant(supervisor["FP_ICTL"])
-    tile["busy_since"] = cycle
     for probe in setup.probe_types():
         probe.launched(tile, worker)
     b.give(0)
@@ -108,7 +107,7 @@ class _Scheduler:
     def _begin_step(self) -> None:
         tile, supervisor, start = self.tile, self.supervisor, self.chip["start"]
         tile["step"], tile["busy_since"], tile["full_since"] = self.chip["step"], start, NEVER
-        tile["current"], tile["inside_block"] = 0, 0
+        tile["current"], tile["inside_block"], tile["busy_base"] = 0, 0, 0
         for number in range(WORKERS + 1):
             context = tile.member(("contexts", number))
             context["clock"], context["status"] = start, Status.IDLE
@@ -185,6 +184,9 @@ class _Scheduler:
         with b.when(request.eq(Status.JOIN)):
             supervisor["clock"], supervisor["unready"] = now + timing.LOCAL_SYNC, 0
         with b.when(request.eq(Status.LAUNCH_ALL)):
+            # A supervisor that launches the same state again orders its workers by `sync`, not by lock-step.
+            with b.when(tile["launch_base"].ne(tile["busy_base"])):
+                tile["busy_since"], tile["busy_base"] = start + (WORKERS - 1), tile["launch_base"]
             with b.each(b.constant(I32, WORKERS)) as number:
                 base = tile["launch_base"] + number * tile["launch_stride"]
                 b.call(self.launch, tile.pointer, number, start + number.to(I64), base)
@@ -196,6 +198,7 @@ class _Scheduler:
                 idle = worker["status"].eq(Status.IDLE) & worker["clock"].le(now)
                 lowest, free = idle.select(index, lowest), free + idle.to(I32)
             b.call(self.launch, tile.pointer, lowest, start, tile["launch_base"])
+            tile["busy_since"], tile["busy_base"] = start, 0
             tile["full_since"], tile["trail"] = free.eq(1).select(now, NEVER), 0
 
 

@@ -19,12 +19,19 @@
 
 .macro START name
   .section .text.\name, "ax"
-  .worker
+  .supervisor
   .globl \name
   .type \name, @function
   DEF_STACK_USAGE 0 \name
   .align 8
 \name:
+  setzi $m1, \name\().worker
+  runall $m1, $m0, 0
+  sync TEXCH_SYNCZONE_LOCAL
+  br $lr
+
+  .worker
+\name\().worker:
   ld32 $in, $mvertex_base, STATE_IN
   ld32 $out, $mvertex_base, STATE_OUT
   ld32 $quads, $mvertex_base, STATE_COLUMNS

@@ -44,14 +44,15 @@ template class Reduce<Maximum, int, int>;
 template class Reduce<Minimum, int, int>;
 
 // Adds up the rows of [length][4 * quads] in the accumulators. The code is in reduce.S.
-template <typename From, typename To> class SumRows : public MultiVertex {
+// An assembly MultiVertex would be simulated close to lock-step, which is slower and is not needed here.
+template <typename From, typename To> class SumRows : public poplar::SupervisorVertex {
 public:
   In<From> in;
   Out<To> out;
   unsigned length;
 
   static const bool isExternalCodelet = true;
-  void compute(unsigned) {}
+  void compute();
 };
 
 template class SumRows<half, half>;

@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import functools
 import resource
 import subprocess
 import sys
@@ -29,12 +30,24 @@ def seconds(action, repeats=REPEATS):
     return min(samples)
 
 
-def per_pass(run, at_least=0.1):
-    """Seconds for one more pass. The difference between two runs leaves start-up out."""
+def _enough_passes(run, at_least=0.1):
     passes, fixed = 1, seconds(lambda: run(1), 2)
-    while seconds(lambda: run(passes), 2) - fixed < at_least:  # noqa: B023
+    while seconds(functools.partial(run, passes), 2) - fixed < at_least:
         passes *= 2
-    return (seconds(lambda: run(passes + 1)) - seconds(lambda: run(1))) / passes
+    return passes
+
+
+def per_pass(*runs):
+    """Each one's seconds for one more pass. The difference between two runs leaves start-up out.
+
+    They take turns, so that a change in the host's speed touches all alike.
+    """
+    counts = [_enough_passes(run) for run in runs]
+    actions = [
+        functools.partial(run, n) for run, count in zip(runs, counts, strict=True) for n in (count + 1, 1)
+    ]
+    best = np.min([[seconds(action, 1) for action in actions] for _ in range(2 * REPEATS)], axis=0)
+    return (best[::2] - best[1::2]) / counts
 
 
 def build(source, output, *flags, driver="cc"):

@@ -45,7 +45,7 @@ def main(chosen, folder):
             lambda passes: execute(["qemu-riscv64", guest], passes),
             lambda passes: execute([native], passes),
         )
-        ours, qemu, host = map(per_pass, runners)
+        ours, qemu, host = per_pass(*runners)
         assert len({run(300) for run in runners}) == 1, f"{name}: the checksums differ"
         count = instructions(simulate(2, profile=True).profile) - instructions(
             simulate(1, profile=True).profile

@@ -16,10 +16,10 @@ import ipusim
 LIBRARY = ipusim.compile(Path(__file__).with_name("kernels") / "vertices.cpp")
 
 
-def rate(run, **options):
-    """Instructions a second of `run(passes, **options)`."""
-    more, fewer = (instructions(run(passes, profile=True).profile) for passes in (2, 1))
-    return (more - fewer) / per_pass(functools.partial(run, **options))
+def rates(*runs):
+    """The instructions a second of each `run(passes)`."""
+    counts = [[instructions(run(passes, profile=True).profile) for passes in (1, 2)] for run in runs]
+    return np.diff(counts).ravel() / per_pass(*runs)
 
 
 def kernel(name, passes, **options):
@@ -33,7 +33,7 @@ def interpreter():
     with mock.patch("ipusim.engine.chips.Chip", functools.partial(ipusim.Chip, translate="never")):
         interpreted = run(300)
         assert (interpreted["sum"], interpreted.cycles) == (translated["sum"], translated.cycles)
-        print(f"the interpreter, on `hash`: {rate(run) / 1e6:.0f} M instructions a second")
+        print(f"the interpreter, on `hash`: {rates(run)[0] / 1e6:.0f} M instructions a second")
 
 
 def six_workers():
@@ -42,7 +42,7 @@ def six_workers():
     def run(workers, passes, **options):
         return LIBRARY.run("Workers", {"words": words, "workers": workers, "passes": passes}, **options)
 
-    one, six = (rate(functools.partial(run, workers)) for workers in (1, 6))
+    one, six = rates(functools.partial(run, 1), functools.partial(run, 6))
     for _ in range(100):
         expected = expected * 5 + (expected >> 7) + 1
     np.testing.assert_array_equal(run(6, 100)["words"], expected)
@@ -59,21 +59,19 @@ def halves(passes=100):
         return functools.reduce(lambda y, _: y * np.float16(0.5) + x, range(passes), x)
 
     np.testing.assert_array_equal(run(passes)["y"], peer())
-    ratio = seconds(peer) / passes / per_pass(run)
-    print(f"half4: {rate(run) / 1e9:.2f} G instructions a second, {ratio:.1f} times NumPy's float16")
+    ratio = seconds(peer) / passes / per_pass(run)[0]
+    print(f"half4: {rates(run)[0] / 1e9:.2f} G instructions a second, {ratio:.1f} times NumPy's float16")
 
 
 def probes():
-    rates = {option: [] for option in ("plain", "sanitize", "profile")}
+    options, table = ("sanitize", "profile"), []
     for name in NAMES:
-        run, answers = functools.partial(kernel, name), set()
-        for option, found in rates.items():
-            options = {} if option == "plain" else {option: True}
-            found.append(rate(run, **options))
-            answers.add((int((result := run(30, **options))["sum"]), result.cycles))
+        runs = [functools.partial(kernel, name, **each) for each in ({}, *({key: True} for key in options))]
+        answers = {(int(result["sum"]), result.cycles) for result in (run(30) for run in runs)}
         assert len(answers) == 1, f"{name}: a probe changed the answer or the cycles"
-    plain = np.array(rates.pop("plain"))
-    for option, found in rates.items():
+        table.append(rates(*runs))
+    plain, *probed = np.transpose(table)
+    for option, found in zip(options, probed, strict=True):
         slowdowns = plain / found
         print(
             f"{option}=True, over {len(NAMES)} kernels:",

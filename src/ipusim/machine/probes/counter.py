@@ -62,7 +62,7 @@ class Counter(Probe):
         self.cpu.defer(count)
 
     def _cross_launcher(self, target: Value) -> None:
-        """A supervisor vertex runs from the launcher's jump to it until it returns, to the launcher or for it."""
+        """A supervisor vertex runs from the launcher's jump to it until it returns, to there or past it."""
         cpu, launcher = self.cpu, self.tile.member("counts")
         here, there = ((pc - launcher["launcher", 0]).lt(launcher["launcher", 1]) for pc in (cpu.pc, target))
         clock, state = cpu.clock, cpu.peek_register("m", target.like(0), 1)

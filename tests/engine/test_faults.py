@@ -49,6 +49,7 @@ def test_a_fault_stops_the_other_tiles_and_leaves_memory_readable(graph, threads
     engine = Engine(graph, Sequence(graph.execute("Bump", x=number, by=-4), say), threads=threads)
     fault = fault_of(engine)
     assert (fault.kind, fault.tile) == ("assertion", 2) and fault.location.endswith(line_of("The assertion"))
+    assert "services.S" not in str(fault)
     assert "got -3" in str(fault) and engine.read(number) == -3 and not engine.read(out).any()
 
     engine.write(number, 9)

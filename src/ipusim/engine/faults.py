@@ -128,6 +128,8 @@ def trace(fault: TileFault, build: Build, context: Context, step: Compute | None
     caller = int(context.m[6]) - 4
     from_prologue = context.pc == image.symbols.get("_stackoverflow") and image.frames_at(caller)
     frames = unwind(image, context, caller if from_prologue else None if fault.location else fault.pc)
+    if fault.kind == "assertion":  # The runtime's call to the host is no part of the cause.
+        frames = [frame for frame in frames if frame.pc != fault.pc] or frames
     users = (f"{frame.file}:{frame.line}" for frame in frames if frame.is_users)
     fault.location, fault.backtrace = fault.location or next(users, None), _shortened(frames)
     vertex = running_vertex(build, step, fault.tile, context) if step else None

@@ -88,3 +88,13 @@ def test_ctrl_c_stops_a_run_and_the_engine_runs_again(graph, inside_a_vertex):
         engine.run()
     engine.write(passes, 1)
     assert engine.run(1) == before
+
+
+def test_a_bad_pointer_in_printf_is_traced_to_its_caller(tmp_path):
+    (tmp_path / "say.cpp").write_text(
+        "#include <poplar/Vertex.hpp>\n#include <print.h>\n"
+        'struct Say : poplar::Vertex { unsigned at; void compute() { printf("%s!", (char *)at); } };'
+    )
+    with pytest.raises(ipusim.TileFault, match="formatted output reaches 0x10,") as caught:
+        ipusim.compile(tmp_path / "say.cpp").run("Say", {"at": 16})
+    assert caught.value.location.endswith("say.cpp:3") and "services.S" not in str(caught.value)

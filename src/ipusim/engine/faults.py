@@ -9,6 +9,7 @@ from ipusim.arch import memory
 from ipusim.engine import records
 from ipusim.engine.build import Build
 from ipusim.engine.records import FieldRecord, VertexRecord
+from ipusim.engine.services import SERVICES, STACK_OVERFLOW
 from ipusim.engine.steps import Compute
 from ipusim.engine.system import LAUNCH_FRAME
 from ipusim.engine.unwinding import StackFrame, frames_at, unwind
@@ -126,10 +127,10 @@ def trace(fault: TileFault, build: Build, context: Context, step: Compute | None
     image = build.placement.linked[fault.tile].image
     # Our prologues leave the address of their call to `_stackoverflow` in $m6; popc's branch there.
     caller = int(context.m[6]) - 4
-    from_prologue = context.pc == image.symbols.get("_stackoverflow") and image.frames_at(caller)
+    from_prologue = context.pc == image.symbols.get(STACK_OVERFLOW) and image.frames_at(caller)
     frames = unwind(image, context, caller if from_prologue else None if fault.location else fault.pc)
-    if fault.kind == "assertion":  # The runtime's call to the host is no part of the cause.
-        frames = [frame for frame in frames if frame.pc != fault.pc] or frames
+    traps = {image.symbols.get(name) for name in SERVICES}  # A call to the host is no part of the cause.
+    frames = [frame for frame in frames if frame.pc not in traps] or frames
     users = (f"{frame.file}:{frame.line}" for frame in frames if frame.is_users)
     fault.location, fault.backtrace = fault.location or next(users, None), _shortened(frames)
     vertex = running_vertex(build, step, fault.tile, context) if step else None

@@ -10,6 +10,12 @@ from ipusim.engine.formatting import Arguments, render
 from ipusim.errors import TileFault
 from ipusim.machine.tile import Context, Tile
 
+SERVICES = _PRINT, _FORMAT, _ASSERT, STACK_OVERFLOW = (
+    "__ipusim_vprintf",
+    "__ipusim_vsnprintf",
+    "__ipusim_assert_fail",
+    "_stackoverflow",
+)
 _STRING_CHUNK = 256
 
 
@@ -64,18 +70,18 @@ class Services:
         symbols, tile = self._build.placement.linked[number].image.symbols, _Memory(context.tile)
         first, second, third, fourth = context.m[:4].tolist()
         try:
-            if pc == symbols.get("__ipusim_vprintf"):
+            if pc == symbols.get(_PRINT):
                 text = tile.format(first, second)
                 self._print(number, context.worker, text)
-            elif pc == symbols.get("__ipusim_vsnprintf"):
+            elif pc == symbols.get(_FORMAT):
                 text = tile.format(third, fourth)
                 if second:
                     tile.write(first, text[: second - 1] + b"\0")
-            elif pc == symbols.get("__ipusim_assert_fail"):
+            elif pc == symbols.get(_ASSERT):
                 reason = tile.text(first)
                 detail = f"assert({reason}) failed in {tile.text(fourth)}" if third else reason
                 raise TileFault("assertion", detail, 0, None, 0)
-            elif pc == symbols.get("_stackoverflow"):
+            elif pc == symbols.get(STACK_OVERFLOW):
                 raise TileFault("stack-overflow", self._stack_advice(number, context.worker), 0, None, 0)
             else:
                 return False

@@ -29,6 +29,11 @@ def _open_span(tile: Record, context: Value | int, start: Value, state: Value) -
     span["start"], span["state"], span["context"] = start, state, context
 
 
+def _supervisor_vertex(tile: Record) -> Value:
+    """The state of the one that is running, or zero."""
+    return tile.member("counts").member(("open_spans", SUPERVISOR))["state"]
+
+
 class Counter(Probe):
     def _enter(self, pc: Value, times: Value | int) -> None:
         _tally(self.tile, code_row(pc))["entered"] += times
@@ -66,7 +71,7 @@ class Counter(Probe):
         cpu, launcher = self.cpu, self.tile.member("counts")
         here, there = ((pc - launcher["launcher", 0]).lt(launcher["launcher", 1]) for pc in (cpu.pc, target))
         clock, state = cpu.clock, cpu.peek_register("m", target.like(0), 1)
-        supervising = launcher.member(("open_spans", SUPERVISOR))["state"].ne(0)
+        supervising = _supervisor_vertex(self.tile).ne(0)
         self._close_span(clock, supervising & (there | target.eq(RETURN_ADDRESS)))
 
         def open() -> None:
@@ -113,7 +118,7 @@ class Counter(Probe):
     def launched(tile: Record, worker: Record) -> None:
         _tally(tile, code_row(worker["pc"]))["entered"] += 1
         # What a supervisor vertex starts belongs to that vertex.
-        owner = tile.member("counts").member(("open_spans", SUPERVISOR))["state"]
+        owner = _supervisor_vertex(tile)
         _open_span(tile, worker["WSR"], worker["clock"], owner.ne(0).select(owner, worker["m", VERTEX_BASE]))
 
     @staticmethod

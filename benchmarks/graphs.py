@@ -15,10 +15,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import matmul
 import numpy as np
 
 import ipusim
-from ipusim import exchange, ops, program
+from ipusim import exchange, program
 
 TILES = 1472
 
@@ -178,13 +179,8 @@ def timed_rows(words=256, shifts=(1, 37, 500, 1001)):
 
 
 def checked_product(size=1024):
-    graph, prog = ipusim.Graph(ipusim.Target("ipu21", tiles=TILES)), program.Sequence()
-    a, b = np.random.default_rng(0).integers(-2, 3, (2, size, size)).astype(np.float32)
-    left, right = (graph.add_constant(each.astype(np.float16)) for each in (a, b))
-    for tensor in (left, right):
-        graph.map_linearly(tensor, grain_size=16)
-    product = ops.matmul(graph, left, right, prog, partials=np.float16)
-    engine = ipusim.Engine(graph, prog, sanitize=True)
+    a, b = matmul.factors(size)
+    engine, product = matmul.loaded(a, b, np.float16, sanitize=True)
     seconds, _ = timed(engine.run)
     np.testing.assert_array_equal(engine.read(product), a @ b)
     return f"a half product of {size} cubed under the sanitizer: {seconds} and {peak_megabytes():.0f} MB"

@@ -28,16 +28,27 @@ def fastest(action, times):
     return min(samples)
 
 
-def first_run(a, b, partials, threads):
-    """From nothing to the product."""
+def factors(size):
+    # Sums of small integers are exact even as halves.
+    return np.random.default_rng(0).integers(-2, 3, (2, size, size)).astype(np.float32)
+
+
+def loaded(a, b, partials, **options):
+    """An engine that is ready to multiply, and the tensor of the product."""
     graph, prog = ipusim.Graph(ipusim.Target("ipu21", tiles=TILES)), program.Sequence()
     left, right = (graph.add_variable(np.float16, a.shape, name) for name in "ab")
     for tensor in (left, right):
         graph.map_linearly(tensor, grain_size=16)
     result = ops.matmul(graph, left, right, prog, partials=partials)
-    engine = ipusim.Engine(graph, prog, threads=threads)
+    engine = ipusim.Engine(graph, prog, **options)
     engine.write(left, a)
     engine.write(right, b)
+    return engine, result
+
+
+def first_run(a, b, partials, threads):
+    """From nothing to the product."""
+    engine, result = loaded(a, b, partials, threads=threads)
     engine.run()
     return engine, result, engine.read(result)
 
@@ -53,8 +64,7 @@ def steps_of(engine):
 
 
 def measure(size, partials, threads):
-    # Sums of small integers are exact even as halves.
-    a, b = np.random.default_rng(0).integers(-2, 3, (2, size, size)).astype(np.float32)
+    a, b = factors(size)
     expected, flops = a @ b, 2 * size**3
     first_run(a, b, partials, threads)[0].run()
 

@@ -63,5 +63,10 @@ def instructions(profile):
     return sum(each.runs * (1 + ("bundle" in each.instruction.marks)) for each in profile.instructions())
 
 
+def instructions_per_pass(run):
+    one, two = (instructions(run(passes, profile=True).profile) for passes in (1, 2))
+    return two - one
+
+
 def geometric_mean(ratios):
     return float(np.exp(np.log(list(ratios)).mean()))

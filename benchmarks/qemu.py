@@ -5,6 +5,7 @@
 Needs Debian's qemu-user. Times are CPU time on one core for one pass, and all checksums must agree.
 """
 
+import functools
 import re
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import build, geometric_mean, instructions, per_pass
+from measure import build, geometric_mean, instructions_per_pass, per_pass
 
 import ipusim
 
@@ -20,10 +21,15 @@ KERNELS = Path(__file__).with_name("kernels")
 NAMES = re.findall(r"X\((\w+)\)", (KERNELS / "kernels.hpp").read_text())
 INTEGER = NAMES[: NAMES.index("float_calls")]
 DATA_BYTES = 2 * 4 * 16384
+LIBRARY = ipusim.compile(KERNELS / "vertices.cpp")
+
+
+def kernel(name, passes, **options):
+    fields = {"data": np.zeros(DATA_BYTES, np.uint8), "sum": 0, "passes": passes}
+    return LIBRARY.run(f"Run_{name}", fields, **options)
 
 
 def main(chosen, folder):
-    library = ipusim.compile(KERNELS / "vertices.cpp")
     native = build(KERNELS / "main.cpp", folder / "native")
     guest = build(KERNELS / "main.cpp", folder / "riscv64", "-target", "riscv64-linux-musl")
     over_qemu, under_native = {}, {}
@@ -33,23 +39,17 @@ def main(chosen, folder):
     )
     for name in chosen:
 
-        def simulate(passes, name=name, **options):
-            fields = {"data": np.zeros(DATA_BYTES, np.uint8), "sum": 0, "passes": passes}
-            return library.run(f"Run_{name}", fields, **options)
-
         def execute(command, passes, name=name):
             return int(subprocess.run([*command, name, str(passes)], check=True, capture_output=True).stdout)
 
         runners = (
-            lambda passes: int(simulate(passes)["sum"]),
+            lambda passes, name=name: int(kernel(name, passes)["sum"]),
             lambda passes: execute(["qemu-riscv64", guest], passes),
             lambda passes: execute([native], passes),
         )
         ours, qemu, host = per_pass(*runners)
         assert len({run(300) for run in runners}) == 1, f"{name}: the checksums differ"
-        count = instructions(simulate(2, profile=True).profile) - instructions(
-            simulate(1, profile=True).profile
-        )
+        count = instructions_per_pass(functools.partial(kernel, name))
         over_qemu[name], under_native[name] = qemu / ours, ours / host
         times = " ".join(f"{each * 1e6:6.1f} us" for each in (ours, qemu, host))
         print(

@@ -4,27 +4,18 @@ python benchmarks/tile.py
 """
 
 import functools
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from measure import geometric_mean, instructions, per_pass, seconds
-from qemu import DATA_BYTES, NAMES
+from measure import geometric_mean, instructions_per_pass, per_pass, seconds
+from qemu import LIBRARY, NAMES, kernel
 
 import ipusim
-
-LIBRARY = ipusim.compile(Path(__file__).with_name("kernels") / "vertices.cpp")
 
 
 def rates(*runs):
     """The instructions a second of each `run(passes)`."""
-    counts = [[instructions(run(passes, profile=True).profile) for passes in (1, 2)] for run in runs]
-    return np.diff(counts).ravel() / per_pass(*runs)
-
-
-def kernel(name, passes, **options):
-    fields = {"data": np.zeros(DATA_BYTES, np.uint8), "sum": 0, "passes": passes}
-    return LIBRARY.run(f"Run_{name}", fields, **options)
+    return [instructions_per_pass(run) for run in runs] / per_pass(*runs)
 
 
 def interpreter():
@@ -59,8 +50,9 @@ def halves(passes=100):
         return functools.reduce(lambda y, _: y * np.float16(0.5) + x, range(passes), x)
 
     np.testing.assert_array_equal(run(passes)["y"], peer())
-    ratio = seconds(peer) / passes / per_pass(run)[0]
-    print(f"half4: {rates(run)[0] / 1e9:.2f} G instructions a second, {ratio:.1f} times NumPy's float16")
+    (ours,) = per_pass(run)
+    rate, ratio = instructions_per_pass(run) / ours, seconds(peer) / passes / ours
+    print(f"half4: {rate / 1e9:.2f} G instructions a second, {ratio:.1f} times NumPy's float16")
 
 
 def probes():

@@ -38,6 +38,7 @@ TARGET_FLAGS = (
     "-fno-short-enums",
     *("-Xclang", "-fnative-half-type"),
     *("-Xclang", "-fnative-half-arguments-and-returns"),
+    *("-Xclang", "-fexperimental-strict-floating-point"),  # Hexagon alone would ignore requests for it.
     "-flax-vector-conversions=none",
     "-fmax-type-align=8",
     "-fno-math-errno",

@@ -17,7 +17,8 @@ _DIALECT = re.compile(
     r"|fast-math|finite-math-only|associative-math|reciprocal-math|signed-zeros|unsafe-math-optimizations"
     r"|(un)?signed-char|short-enums|freestanding|permissive|ms-extensions|jump-tables|char8_t"
     r"|optimize-sibling-calls|lax-vector-conversions(=\w+)?|(template|bracket)-depth=\d+"
-    r"|constexpr-(depth|steps)=\d+|error-limit=\d+)"
+    r"|constexpr-(depth|steps)=\d+|error-limit=\d+|trapping-math|rounding-math)"
+    r"|-ffp-exception-behavior=\w+"
 )
 # Line information is always there, and the rest is how every file is compiled anyway.
 _IGNORED = re.compile(
@@ -26,7 +27,7 @@ _IGNORED = re.compile(
     r"|-fno-(exceptions|rtti|math-errno|common|threadsafe-statics|(slp-)?vectorize|stack-protector)"
 )
 # What popc's older clang lets pass must not fail a build, even with -Werror.
-_SILENT = "unknown-pragmas unknown-warning-option gnu-line-marker vla-cxx-extension"
+_SILENT = "unknown-pragmas unknown-warning-option gnu-line-marker vla-cxx-extension overriding-option"
 _NEVER_ERRORS = (
     "double-promotion implicit-function-declaration implicit-int int-conversion incompatible-pointer-types "
     "incompatible-function-pointer-types missing-template-arg-list-after-template-kw pass-failed "
@@ -82,6 +83,8 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
             standards.append(flag)
         elif _WARNING.fullmatch(flag):
             warnings.append(flag)
+        elif flag.startswith("-ffp-model="):
+            dialect += [flag, "-ffp-contract=off"]  # A model turns contraction on; the IPU has no fused form.
         elif _DIALECT.fullmatch(flag):
             dialect.append(flag)
         elif not _IGNORED.fullmatch(flag):

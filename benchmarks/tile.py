@@ -4,13 +4,10 @@ python benchmarks/tile.py
 """
 
 import functools
-from unittest import mock
 
 import numpy as np
 from measure import geometric_mean, instructions_per_pass, per_pass, seconds
 from qemu import LIBRARY, NAMES, kernel
-
-import ipusim
 
 
 def rates(*runs):
@@ -19,12 +16,11 @@ def rates(*runs):
 
 
 def interpreter():
-    run = functools.partial(kernel, "hash")
-    translated = run(300)
-    with mock.patch("ipusim.engine.chips.Chip", functools.partial(ipusim.Chip, translate="never")):
-        interpreted = run(300)
-        assert (interpreted["sum"], interpreted.cycles) == (translated["sum"], translated.cycles)
-        print(f"the interpreter, on `hash`: {rates(run)[0] / 1e6:.0f} M instructions a second")
+    run = functools.partial(kernel, "hash", translate=False)
+    translated = kernel("hash", 300)
+    interpreted = run(300)
+    assert (interpreted["sum"], interpreted.cycles) == (translated["sum"], translated.cycles)
+    print(f"the interpreter, on `hash`: {rates(run)[0] / 1e6:.0f} M instructions a second")
 
 
 def six_workers():

@@ -1,6 +1,5 @@
 """A test run has one disk cache of its own, unless IPUSIM_CACHE_DIR names one."""
 
-import functools
 import os
 import shutil
 import tempfile
@@ -17,7 +16,7 @@ def pytest_configure(config):
 
 @pytest.fixture
 def translate_everything(monkeypatch):
-    """Engines then translate code when they first meet it."""
-    from ipusim.engine import chips
+    """`translate="always"` becomes the default, for engines that a test does not make itself."""
+    from ipusim.machine.policy import POLICIES
 
-    monkeypatch.setattr(chips, "Chip", functools.partial(chips.Chip, translate="always"))
+    monkeypatch.setitem(POLICIES, True, "always")

@@ -8,6 +8,7 @@ from ipusim.arch.floating_point import FloatingPoint
 from ipusim.arch.target import Target
 from ipusim.errors import GraphError, suggestion
 from ipusim.graph.graph import compile_codelets
+from ipusim.machine.policy import Translate
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.vertices import Field
 
@@ -84,6 +85,7 @@ class Library:
         stack_size: int | None = None,
         floating_point: FloatingPoint | None = None,
         tight_alignment: bool = False,
+        translate: Translate = True,
     ) -> VertexRun:
         """Every field gets a value. That of an output gives its size and first contents."""
         from ipusim.engine.options import Options
@@ -95,6 +97,7 @@ class Library:
             stack_size=stack_size,
             floating_point=floating_point,
             tight_alignment=tight_alignment,
+            translate=translate,
         )
         loaded = self.bench.load(vertex, {} if fields is None else fields, options)
         run = loaded.engine.run(max_cycles=max_cycles)

@@ -20,7 +20,15 @@ from ipusim.library import Library, VertexRun
 from ipusim.objects.vertices import Vertex
 
 _ASSIGNMENT = re.compile(r"(?!\d)(\w[\w.:]*)=(.*)", re.DOTALL)
-_RUN_OPTIONS = ("sanitize", "max_cycles", "seed", "stack_size", "floating_point", "tight_alignment")
+_RUN_OPTIONS = (
+    "sanitize",
+    "max_cycles",
+    "seed",
+    "stack_size",
+    "floating_point",
+    "tight_alignment",
+    "translate",
+)
 
 
 @dataclasses.dataclass
@@ -66,6 +74,13 @@ def add_arguments(parser: Parser) -> None:
         action="store_true",
         default=None,
         help="align fields only as far as they declare",
+    )
+    add(
+        "--no-translate",
+        dest="translate",
+        action="store_false",
+        default=None,
+        help="interpret all code: slower, with the same results and cycles",
     )
     add("--max-cycles", type=natural, metavar="N", help="fault with a timeout after N cycles")
     add("--seed", type=natural, metavar="N", help="seed the random number generators")

@@ -15,14 +15,19 @@ from ipusim.errors import TileFault
 from ipusim.graph.runs import Ints, changes, starts_of
 from ipusim.machine.chip import Chip
 from ipusim.machine.faults import Fault
+from ipusim.machine.policy import Translate
 from ipusim.machine.setup import ProbeName
 from ipusim.machine.tile import Context, Tile
 
 
 class Chips:
-    def __init__(self, target: Target, threads: int | None, probes: Sequence[ProbeName] = ()) -> None:
+    def __init__(
+        self, target: Target, threads: int | None, probes: Sequence[ProbeName], translate: Translate
+    ) -> None:
         self.target, one = target, Target(target.arch, target.tiles)
-        self.chips = [Chip(one, threads=threads, probes=probes) for _ in range(target.ipus)]
+        self.chips = [
+            Chip(one, threads=threads, translate=translate, probes=probes) for _ in range(target.ipus)
+        ]
 
     def serve(self, stop: Fault, server: Callable[[int, Context], bool]) -> None:
         """`server` gets the number of a tile that has stopped so, and says whether it may go on."""

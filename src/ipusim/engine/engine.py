@@ -28,6 +28,7 @@ from ipusim.graph.program import Program, Stream
 from ipusim.graph.tensor import variables_of
 from ipusim.graph.values import Array, as_bytes, fit
 from ipusim.machine.faults import Fault
+from ipusim.machine.policy import Translate
 
 _REMEMBERED_VIEWS = 256
 _SHOWN_OUTPUT = 10  # Lines that a fault's message repeats.
@@ -77,6 +78,7 @@ class Engine:
         stack_size: int | None = None,
         floating_point: FloatingPoint | None = None,
         tight_alignment: bool = False,
+        translate: Translate = True,
     ) -> None:
         if not isinstance(graph, Graph):
             raise GraphError(f"an Engine takes a Graph first, not {graph!r}")
@@ -88,6 +90,7 @@ class Engine:
             stack_size=stack_size,
             floating_point=floating_point,
             tight_alignment=tight_alignment,
+            translate=translate,
         )
         roots: list[Any] = list(programs) if isinstance(programs, list | tuple) else [programs]
         vertices = sum(len(compute_set.vertices) for compute_set in graph.compute_sets)
@@ -108,7 +111,7 @@ class Engine:
         self.services = Services(build)
         self.streams = Streams(build.graph.streams)
         kinds = _instruments(options)
-        self.chips = Chips(build.target, options.threads, [kind.probe for kind in kinds])
+        self.chips = Chips(build.target, options.threads, [kind.probe for kind in kinds], options.translate)
         self.chips.serve(Fault.TRAP, self.services.on_trap)
         self.instruments = [kind(self) for kind in kinds]
         for instrument in self.instruments:

@@ -10,6 +10,7 @@ from ipusim.arch import memory
 from ipusim.arch.floating_point import FloatingPoint
 from ipusim.engine.sanitizer.settings import Sanitizer
 from ipusim.errors import GraphError
+from ipusim.machine.policy import Translate, policy_of
 
 if TYPE_CHECKING:
     from ipusim.engine.instruments import Instrument
@@ -31,6 +32,7 @@ class Options:
     stack_size: int | None = None
     floating_point: FloatingPoint | None = None
     tight_alignment: bool = False
+    translate: Translate = True
     instruments: tuple[type["Instrument"], ...] = ()  # Besides those that the options above ask for.
 
     def __post_init__(self) -> None:
@@ -41,6 +43,7 @@ class Options:
             raise GraphError(f"sanitize must be True, False or an ipusim.Sanitizer, not {self.sanitize!r}")
         if not isinstance(self.floating_point, FloatingPoint | None):
             raise GraphError(f"floating_point must be an ipusim.FloatingPoint, not {self.floating_point!r}")
+        policy_of(self.translate)
 
     @property
     def fallback_stack(self) -> int:

@@ -12,12 +12,13 @@ from ipusim.arch.target import Target
 from ipusim.errors import GraphError
 from ipusim.machine import transfers
 from ipusim.machine.faults import Fault
+from ipusim.machine.policy import Translate, policy_of
 from ipusim.machine.setup import ProbeName, Setup
 from ipusim.machine.state import WRITABLE
 from ipusim.machine.stepping import Stepper
 from ipusim.machine.storage import Storage
 from ipusim.machine.tile import Context, Tile, checked_index, set_csr, words
-from ipusim.machine.translations import Policy, Translations
+from ipusim.machine.translations import Translations
 
 
 def _positive(name: str, number: Any, least: int = 1) -> int:
@@ -41,15 +42,17 @@ class Chip:
         target: Target | None = None,
         *,
         threads: int | None = None,
-        translate: Policy = "hot",
+        translate: Translate = True,
         probes: Sequence[ProbeName] = (),
     ) -> None:
         self.target = Target() if target is None else target
         if not isinstance(self.target, Target):
             raise GraphError(f"a Chip is made from a Target, not from {target!r}")
         threads = _usable_cores() if threads is None else _positive("threads", threads)
-        setup, self.storage = Setup(self.target.arch, tuple(probes)), Storage(self.target.tiles)
-        self.stepper = Stepper(self.storage, setup, threads, Translations(self.storage, setup, translate))
+        setup = Setup(self.target.arch, tuple(probes))
+        self.storage = Storage(self.target.tiles)
+        self.translations = Translations(self.storage, setup, policy_of(translate))
+        self.stepper = Stepper(self.storage, setup, threads, self.translations)
         self._everyone = np.arange(self.target.tiles)
 
     @property

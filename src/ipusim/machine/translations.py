@@ -1,21 +1,19 @@
 """Decides when code is worth translating, and keeps a chip's table of translated regions."""
 
 import json
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 
 from ipusim import cache
 from ipusim.arch import memory
-from ipusim.errors import GraphError
 from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Module
+from ipusim.machine.policy import Policy
 from ipusim.machine.regions import Code, Plan, Survey
 from ipusim.machine.setup import Setup
 from ipusim.machine.state import CODE_WORDS, MAX_LINKS, MAX_REGIONS, Variant
 from ipusim.machine.storage import Storage
-
-Policy = Literal["hot", "always", "never"]
 
 FIRST_LOOK = 2000  # Runs of a block before it pays to look for a translation on disk.
 # Translating an instruction takes as long as interpreting tens of thousands, but the cache keeps the result.
@@ -35,8 +33,6 @@ def _as_tuples(stored: Any) -> Any:
 
 class Translations:
     def __init__(self, storage: Storage, setup: Setup, policy: Policy) -> None:
-        if policy not in get_args(Policy):
-            raise GraphError(f"translate must be one of {get_args(Policy)}, not {policy!r}")
         self._storage, self._setup, self._eager = storage, setup, policy == "always"
         storage.chip["first_threshold"] = {"hot": FIRST_LOOK, "always": 0, "never": _NEVER}[policy]
         self._sites = storage.chip["sites"].reshape(len(Variant), CODE_WORDS)

@@ -9,7 +9,7 @@ from elftools.elf.elffile import ELFFile
 from ipusim import CompileError
 from ipusim.objects.elf import read_elf, write_elf
 from ipusim.objects.linker import select
-from ipusim.objects.model import Frame, StackUsage, UnwindRow
+from ipusim.objects.model import Frame, StackUsage, Traits, UnwindRow
 from ipusim.objects.serial import dump_object, load_object
 from ipusim.objects.vertices import Constraint, Field, Vertex
 from objects.samples import BASE, codelets_of, damaged, foreign_elf, function, link, obj, word_at
@@ -73,10 +73,17 @@ def test_our_object_loads_whole(written):
         Frame("compté.s", 13, VERTEX.entry),
     )
     assert image.unwind_at(BASE + 8) == UnwindRow(4, 11, 8, ((10, -4),))
+    assert not image.traits_at(BASE + 8)
+
+
+def test_an_object_remembers_the_version_of_its_file():
+    loaded, _ = read_elf(VERSION_1.read_bytes(), "count.o")
+    assert load_object(dump_object(loaded)).version == 1
 
 
 def test_the_cache_form_keeps_everything():
     original = obj(SOURCE, "not UTF-8 \udce9.s")
+    original.sections[1].lines[0] = original.sections[1].lines[0]._replace(traits=Traits.COMPILED)
     original.initializers.append("setup")
     assert load_object(dump_object(original)) == original
 

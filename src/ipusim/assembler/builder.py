@@ -17,6 +17,7 @@ from ipusim.errors import CompileError
 from ipusim.isa import COISSUE_BIT
 from ipusim.objects import relocations
 from ipusim.objects.model import (
+    NO_TRAITS,
     Frame,
     LineRow,
     ObjectFile,
@@ -24,6 +25,7 @@ from ipusim.objects.model import (
     Section,
     SectionKind,
     StackUsage,
+    Traits,
     UnwindRow,
 )
 
@@ -41,6 +43,7 @@ class Site(NamedTuple):
 
     text: str
     frames: tuple[Frame, ...]
+    traits: Traits = NO_TRAITS
 
     def error(self, message: str) -> CompileError:
         text = self.text if len(self.text) <= 200 else self.text[:200] + "..."
@@ -83,6 +86,7 @@ class Draft:
     unwind: list[UnwindRow] = field(default_factory=list)
     remembered: list[UnwindRow] = field(default_factory=list)
     location: tuple[Frame, ...] = ()  # From `.loc`, which stands in for the place in the assembly text.
+    traits: Traits = NO_TRAITS
     fixups: list[_Fixup] = field(default_factory=list)
     repeats: list[tuple[int, Site]] = field(default_factory=list)
 
@@ -115,7 +119,8 @@ class Builder:
         self._reserved = 0
 
     def site(self) -> Site:
-        return Site(self.expander.statement.text, self.section.location or self.expander.frames())
+        frames = self.section.location or self.expander.frames()
+        return Site(self.expander.statement.text, frames, self.section.traits)
 
     def warn(self, message: str) -> None:
         warnings.warn(str(self.site().error(message)), stacklevel=1)
@@ -130,17 +135,17 @@ class Builder:
         if self._bundle is not None:
             raise CompileError("expected an instruction or '}': a bundle is open")
 
-    def _mark(self, frames: tuple[Frame, ...]) -> None:
-        section = self.section
-        if not section.lines or section.lines[-1].frames != frames:
-            section.lines.append(LineRow(len(section.data), frames))
+    def _mark(self, site: Site) -> None:
+        rows = self.section.lines
+        if not rows or rows[-1].frames != site.frames or rows[-1].traits != site.traits:
+            rows.append(LineRow(len(self.section.data), site.frames, site.traits))
 
     def emit_bytes(self, data: bytes) -> None:
         self._refuse_in_bundle()
         if self.section.kind == "zero" and any(data):
             raise CompileError(f"section {self.section.name} can hold only zeros")
         if data and (self.section.kind == "code" or not self.section.lines):
-            self._mark(self.site().frames)
+            self._mark(self.site())
         self.section.data += data
 
     def emit_value(self, value: Value, size: int) -> None:
@@ -148,7 +153,7 @@ class Builder:
             site, section = self.site(), self.section
             if section.kind == "zero":
                 raise CompileError(f"section {section.name} can hold only zeros")
-            self._mark(site.frames)
+            self._mark(site)
             section.fixups.append(_Fixup(len(section.data), _DATA_RELOCATIONS[size], value, site, size))
             value = 0
         self.emit_bytes(pack_integer(value, size))
@@ -226,7 +231,7 @@ class Builder:
             if section.kind == "zero":
                 raise site.error(f"section {section.name} can hold only zeros")
             section.kind = section.kind or "code"
-        self._mark(site.frames)
+        self._mark(site)
         if encoded.fixup:
             section.fixups.append(_Fixup(offset, *encoded.fixup, site))
         if encoded.form.mnemonic == "rpt":

@@ -10,7 +10,7 @@ from ipusim.assembler.registers import parse_register
 from ipusim.assembler.source import STRING, split_list, string_bytes, string_text, symbol_name
 from ipusim.errors import CompileError
 from ipusim.objects import leb128
-from ipusim.objects.model import Frame, SectionKind, StackUsage, UnwindRow
+from ipusim.objects.model import NO_TRAITS, Frame, SectionKind, StackUsage, Traits, UnwindRow
 from ipusim.objects.stacks import stronger
 
 Handler = Callable[[Builder, str, str], None]
@@ -285,6 +285,16 @@ def _location(builder: Builder, name: str, text: str) -> None:
         raise CompileError(f'expected `{name} file line ["function"]`, with a file number from .file')
     frame = Frame(builder.files[int(match[1])], int(match[2]), string_text(match[3]) if match[3] else "")
     builder.section.location = (frame,) if name == ".loc" else (*builder.section.location, frame)
+
+
+@directive(".traits")
+def _traits(builder: Builder, name: str, text: str) -> None:
+    traits = NO_TRAITS
+    for item in split_list(text):
+        if item.upper() not in Traits.__members__:
+            raise CompileError(f"expected any of {', '.join(Traits.__members__).lower()}, not {item!r}")
+        traits |= Traits[item.upper()]
+    builder.section.traits = traits
 
 
 @directive(".stack_usage")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ipusim.errors import CompileError
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.model import (
+    NO_TRAITS,
     SUPERVISOR_SUFFIX,
     TEMPORARY_PREFIX,
     Frame,
@@ -15,6 +16,7 @@ from ipusim.objects.model import (
     Relocation,
     Section,
     Symbol,
+    Traits,
     UnwindRow,
 )
 from ipusim.objects.relocations import relocate
@@ -65,6 +67,10 @@ class Image:
     def frames_at(self, pc: int) -> tuple[Frame, ...]:
         found = self._locate(pc)
         return self.sections[found[0]].frames_at(found[1]) if found else ()
+
+    def traits_at(self, pc: int) -> Traits:
+        found = self._locate(pc)
+        return self.sections[found[0]].traits_at(found[1]) if found else NO_TRAITS
 
     def unwind_at(self, pc: int) -> UnwindRow | None:
         found = self._locate(pc)

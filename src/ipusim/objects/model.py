@@ -2,9 +2,11 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from enum import IntFlag
 from typing import Literal, NamedTuple
 
 SectionKind = Literal["code", "data", "constant", "zero"]
+FORMAT_VERSION = 2
 TEMPORARY_PREFIX = ".L"  # Symbols named so serve relocations and are never shown.
 SUPERVISOR_SUFFIX = ".supervisor"  # Names the copy of a function that is compiled for the supervisor.
 
@@ -17,11 +19,23 @@ class Frame(NamedTuple):
     function: str = ""
 
 
+class Traits(IntFlag):
+    """What our compiler knows about an instruction. Assembly and the objects of other tools have none."""
+
+    COMPILED = 1  # Our back end chose it. The text of an `asm` statement does not count.
+    VOLATILE = 2  # An access that is volatile or atomic in the source.
+    STRICT_FLOAT = 4  # Floating-point exceptions happen only where the source has them.
+
+
+NO_TRAITS = Traits(0)
+
+
 class LineRow(NamedTuple):
     """Code from `offset` up to the next row comes from `frames`: innermost inlined call or macro first."""
 
     offset: int
     frames: tuple[Frame, ...]
+    traits: Traits = NO_TRAITS
 
 
 class UnwindRow(NamedTuple):
@@ -55,9 +69,16 @@ class Section:
     lines: list[LineRow] = field(default_factory=list)
     unwind: list[UnwindRow] = field(default_factory=list)
 
-    def frames_at(self, offset: int) -> tuple[Frame, ...]:
+    def _line_at(self, offset: int) -> LineRow:
         index = bisect_right(self.lines, offset, key=lambda row: row.offset)
-        return self.lines[index - 1].frames if index else ()
+        return self.lines[index - 1] if index else LineRow(0, ())
+
+    def frames_at(self, offset: int) -> tuple[Frame, ...]:
+        return self._line_at(offset).frames
+
+    def traits_at(self, offset: int) -> Traits:
+        """Each half of a bundle has its own."""
+        return self._line_at(offset).traits
 
     def unwind_at(self, offset: int) -> UnwindRow | None:
         index = bisect_right(self.unwind, offset, key=lambda row: row.offset)
@@ -82,3 +103,4 @@ class ObjectFile:
     symbols: dict[str, Symbol] = field(default_factory=dict)  # Defined symbols only.
     stack_usage: dict[str, StackUsage] = field(default_factory=dict)  # By function or section name.
     initializers: list[str] = field(default_factory=list)  # Global symbols of constructors to run at load.
+    version: int = FORMAT_VERSION  # Less if it was read from the file of an earlier release.

@@ -13,6 +13,7 @@ from ipusim.objects.model import (
     Section,
     StackUsage,
     Symbol,
+    Traits,
     UnwindRow,
 )
 from ipusim.objects.vertices import Constraint, Field, Vertex
@@ -25,12 +26,17 @@ def rows_to_json(section: Section) -> dict[str, Any]:
         [row.offset, *(numbers.setdefault(frame, len(numbers)) for frame in row.frames)]
         for row in section.lines
     ]
-    return {"frames": list(numbers), "lines": lines, "unwind": section.unwind}
+    traits = [row.traits for row in section.lines]
+    return {"frames": list(numbers), "lines": lines, "traits": traits, "unwind": section.unwind}
 
 
 def rows_from_json(stored: dict[str, Any]) -> tuple[list[LineRow], list[UnwindRow]]:
     frames = [Frame(*frame) for frame in stored["frames"]]
-    lines = [LineRow(row[0], tuple([frames[number] for number in row[1:]])) for row in stored["lines"]]
+    traits = stored.get("traits", [0] * len(stored["lines"]))  # Version 1 has none.
+    lines = [
+        LineRow(row[0], tuple([frames[number] for number in row[1:]]), Traits(bits))
+        for row, bits in zip(stored["lines"], traits, strict=True)
+    ]
     unwind = [
         UnwindRow(offset, register, distance, tuple(map(tuple, saved)))
         for offset, register, distance, saved in stored["unwind"]
@@ -44,7 +50,7 @@ def dump_object(obj: ObjectFile) -> bytes:
         for s in obj.sections
     ]
     symbols = [(s.name, s.section, s.value, s.size, s.binding, s.kind) for s in obj.symbols.values()]
-    stored = (obj.name, obj.arch, sections, symbols, obj.stack_usage, obj.initializers)
+    stored = (obj.name, obj.arch, sections, symbols, obj.stack_usage, obj.initializers, obj.version)
     return json.dumps(stored, separators=(",", ":")).encode()
 
 
@@ -55,7 +61,7 @@ def _load_section(stored: list[Any]) -> Section:
 
 
 def load_object(data: bytes) -> ObjectFile:
-    name, arch, sections, symbols, stack_usage, initializers = json.loads(data)
+    name, arch, sections, symbols, stack_usage, initializers, version = json.loads(data)
     return ObjectFile(
         name,
         arch,
@@ -63,6 +69,7 @@ def load_object(data: bytes) -> ObjectFile:
         {symbol[0]: Symbol(*symbol) for symbol in symbols},
         {function: StackUsage(*usage) for function, usage in stack_usage.items()},
         initializers,
+        version,
     )
 
 

@@ -106,7 +106,9 @@ class Module:
         number = 2 * self._index.entries[name].start + supervisor
         function = Function(link_name, number, supervisor, has("vertex"))
         definition = self._index.definition(name)
-        function.naked, function.optimise = self._index.is_naked(name), self._optimise
+        function.naked = self._index.has_attribute(name, "naked")
+        function.optimise = self._optimise
+        function.strict_float = not self._optimise or self._index.has_attribute(name, "strictfp")
         function.location = definition.location
         if not supervisor and self._linkage.serves_both_modes(name):
             function.supervisor_copy = link_name + SUPERVISOR_SUFFIX

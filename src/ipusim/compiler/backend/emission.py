@@ -21,6 +21,7 @@ from ipusim.compiler.backend.mir import (
 )
 from ipusim.compiler.backend.operands import written_results
 from ipusim.compiler.backend.text import Listing, operand_text, symbol
+from ipusim.objects.model import NO_TRAITS, Traits
 
 _SHORT_COUNT = 1 << 15
 _INVERSES = {"brz": "brnz", "brnz": "brz", "brneg": "brpos", "brpos": "brneg"}
@@ -60,6 +61,7 @@ class _Writer:
         self._function, self._out = function, listing
         self._serial = itertools.count()
         self._long_loops: list[Block] = []
+        self._own_traits = Traits.COMPILED | (Traits.STRICT_FLOAT if function.strict_float else NO_TRAITS)
 
     def _label(self, block: Block) -> str:
         return self._function.label(_destination(block))
@@ -67,11 +69,22 @@ class _Writer:
     def _new_label(self) -> str:
         return f".L{self._function.number}_next{next(self._serial)}"
 
-    def _bundle(self, main: str, aux: Instr) -> None:
-        """Each half keeps its own source line."""
+    def _describe(self, instr: Instr | None = None) -> None:
+        """Say where the next lines come from: an instruction, or else the writer itself."""
+        traits = self._own_traits
+        if instr:
+            self._out.locate(instr.location)
+            if instr.op == "asm":
+                traits = NO_TRAITS
+            elif instr.is_volatile:
+                traits |= Traits.VOLATILE
+        self._out.mark(traits)
+
+    def _bundle(self, main: str, aux: Instr | None) -> None:
+        """Each half keeps its own source line and traits."""
         self._out.add("{ " + main)
-        self._out.locate(aux.location)
-        self._out.add(f"  {_text(aux)} }}")
+        self._describe(aux)
+        self._out.add(f"  {_text(aux) if aux else 'fnop'} }}")
 
     def _lines(self, instr: Instr) -> list[str]:
         match instr.op, instr.uses:
@@ -92,13 +105,14 @@ class _Writer:
         return [_text(instr)]
 
     def _instruction(self, instr: Instr, as_bundle: bool = False) -> None:
-        self._out.locate(instr.location)
-        if instr.partner:
+        if as_bundle and instr.lane == "aux":
+            self._out.locate(instr.location)
+            self._describe()
+            self._bundle("nop", instr)
+            return
+        self._describe(instr)
+        if instr.partner or as_bundle:
             self._bundle(_text(instr), instr.partner)
-        elif as_bundle:
-            self._out.add(
-                f"{{ {_text(instr)} ; fnop }}" if instr.lane == "main" else f"{{ nop ; {_text(instr)} }}"
-            )
         else:
             self._out.add(*self._lines(instr))
 
@@ -108,7 +122,7 @@ class _Writer:
         for instr in block.body[:-1] if shares else block.body:
             self._instruction(instr)
         if branch:
-            self._out.locate(block.terminator.location)
+            self._describe(block.terminator)
         if shares:
             self._bundle(branch, block.body[-1])
         elif branch:
@@ -116,11 +130,12 @@ class _Writer:
 
     def _jump(self, target: Block, following: Block | None) -> None:
         if _destination(target) is not following:
+            self._describe()
             self._out.add(f"bri {self._label(target)}")
 
     def _repeat(self, block: Block) -> None:
         end = block.terminator
-        self._out.locate(end.location)
+        self._describe(end)
         if "fits" not in end.flags:
             self._check_count(block)
         self._out.add(f"{{ rpt {end.uses[0]}, {len(block.body) - 1} ; fnop }}")
@@ -143,7 +158,7 @@ class _Writer:
     def _long_loop(self, block: Block) -> None:
         """The same loop, for more passes than `rpt` can count."""
         (counter,), again = block.terminator.uses, self._new_label()
-        self._out.locate(block.terminator.location)
+        self._describe(block.terminator)
         if not block.terminator.defs:
             self._out.add(
                 self._function.label(block, "_longer:"), f"add {counter}, {counter}, {_SHORT_COUNT}"
@@ -178,13 +193,14 @@ class _Writer:
             self._jump(targets[1], following)
         else:
             self._body_then(block, "")
-            self._out.locate(end.location)
+            self._describe(end)
             self._out.add(*(frame.epilogue(self._function) if end.op == "return" else [_text(end)]))
 
     def write(self) -> None:
         function, out = self._function, self._out
         out.add(".cfi_startproc")
         out.locate(function.location)
+        self._describe()
         if function.supervisor_copy:
             out.add(f"brz {WORKER_BASE}, {symbol(function.supervisor_copy)}")
         out.add(*frame.prologue(function))
@@ -199,7 +215,9 @@ class _Writer:
         for block in self._long_loops:
             self._long_loop(block)
         out.locate(function.location)
+        self._describe()
         out.add(*frame.overflow_code(function))
+        out.mark(NO_TRAITS)
 
 
 def write_function(function: Function, listing: Listing) -> None:

@@ -112,6 +112,11 @@ class Instr:
         return f"{', '.join(map(str, self.defs))} = {self.op} {', '.join(map(str, self.uses))}"
 
     @property
+    def is_volatile(self) -> bool:
+        """Whether this is a load or store that is volatile or atomic in the source."""
+        return self.op != "asm" and self.effect in (READS | STATE, WRITES | STATE)
+
+    @property
     def lane(self) -> str | None:
         """The half of a bundle that this can be, if any."""
         if self.op == "asm":
@@ -193,6 +198,7 @@ class Function:
         self.naked = False
         self.supervisor_copy: str | None = None  # Where the supervisor goes if a pointer leads it here.
         self.optimise = True
+        self.strict_float = False  # Floating-point operations stay where the source has them.
         self.location: str | None = None
         self.blocks: list[Block] = []
         self.loops: list[Loop] = []  # Inner loops first.

@@ -4,6 +4,7 @@ import re
 
 from ipusim.compiler.backend.llvm.locations import Locations
 from ipusim.compiler.backend.mir import Address, Operand
+from ipusim.objects.model import NO_TRAITS, Traits
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_.][\w.]*", re.ASCII)
 
@@ -25,16 +26,23 @@ def operand_text(operand: Operand) -> str:
 
 
 class Listing:
-    """Lines of assembly, with directives for the source position wherever that changes."""
+    """Lines of assembly, with directives for the source position and the traits wherever those change."""
 
     def __init__(self, locations: Locations) -> None:
         self.lines: list[str] = []
         self._locations = locations
         self._files: set[int] = set()
         self._current: object = None
+        self._traits = NO_TRAITS
 
     def add(self, *lines: str) -> None:
         self.lines += [line if line.endswith(":") else "\t" + line for line in lines]
+
+    def mark(self, traits: Traits) -> None:
+        if traits != self._traits:
+            self._traits = traits
+            names = (name.lower() for name, trait in Traits.__members__.items() if trait in traits)
+            self.add(f".traits {', '.join(names)}".rstrip())
 
     def locate(self, location: str | None) -> None:
         positions = self._locations.positions(location)

@@ -21,4 +21,3 @@ NO_TYPE, OBJECT, FUNCTION, SECTION, FILE = range(5)
 # What ELF has no place for: the format's version, the file's CRC-32 (taken with this field zero), then JSON.
 INFO_SECTION, INFO_TYPE = ".ipusim", 0x80697075  # The type is from the range that ELF leaves to users.
 INFO_HEADER = struct.Struct("<II")
-INFO_VERSION = 1

@@ -14,6 +14,7 @@ from ipusim.objects import dwarf, relocations
 from ipusim.objects.elf import layout
 from ipusim.objects.merging import unused_name
 from ipusim.objects.model import (
+    FORMAT_VERSION,
     TEMPORARY_PREFIX,
     LineRow,
     ObjectFile,
@@ -112,13 +113,14 @@ class _Reader:
             if named or part["sh_type"] == layout.INFO_TYPE:
                 contents, start = self._contents(part), part["sh_offset"]
                 version, checksum = layout.INFO_HEADER.unpack_from(contents)
-                if version > layout.INFO_VERSION:
+                if version > FORMAT_VERSION:
                     raise CompileError(
                         f"the object file has format version {version}, and this release reads up to"
-                        f" version {layout.INFO_VERSION}: upgrade ipusim, or compile the sources again"
+                        f" version {FORMAT_VERSION}: upgrade ipusim, or compile the sources again"
                     )
                 if zlib.crc32(self.data[: start + 4] + bytes(4) + self.data[start + 8 :]) != checksum:
                     raise ValueError("its checksum is wrong")
+                self.obj.version = version
                 return json.loads(contents[layout.INFO_HEADER.size :])
         return None
 

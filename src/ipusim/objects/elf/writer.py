@@ -10,7 +10,7 @@ from ipusim.errors import CompileError
 from ipusim.objects import dwarf, relocations
 from ipusim.objects.elf import layout
 from ipusim.objects.merging import merge_objects
-from ipusim.objects.model import ObjectFile
+from ipusim.objects.model import FORMAT_VERSION, ObjectFile
 from ipusim.objects.serial import rows_to_json, vertex_to_json
 from ipusim.objects.vertices import Vertex
 
@@ -58,9 +58,7 @@ def write_elf(objects: Sequence[ObjectFile], vertices: Iterable[Vertex], arch: s
         "initializers": obj.initializers,
         "vertices": [vertex_to_json(vertex) for vertex in vertices],
     }
-    stored = (
-        layout.INFO_HEADER.pack(layout.INFO_VERSION, 0) + json.dumps(info, separators=(",", ":")).encode()
-    )
+    stored = layout.INFO_HEADER.pack(FORMAT_VERSION, 0) + json.dumps(info, separators=(",", ":")).encode()
     lines, addresses = dwarf.line_table(obj.sections)
 
     parts = [_Part("", 0, b"", alignment=0)]
@@ -125,5 +123,5 @@ def _file(parts: list[_Part], strings: _Strings, arch: str) -> bytes:
     sizes = (layout.FILE_HEADER.size, 0, 0, layout.SECTION_HEADER.size, len(parts), len(parts) - 1)
     layout.FILE_HEADER.pack_into(file, 0, *kind, 0, 0, len(file), layout.ARCH_FLAGS[arch], *sizes)
     file += headers
-    layout.INFO_HEADER.pack_into(file, info_offset, layout.INFO_VERSION, zlib.crc32(file))
+    layout.INFO_HEADER.pack_into(file, info_offset, FORMAT_VERSION, zlib.crc32(file))
     return bytes(file)

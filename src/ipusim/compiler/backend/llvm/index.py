@@ -98,13 +98,14 @@ class Index:
         match = re.search(r"\)[^()]* align (\d+)[^()]*$", self.line(self.entries[function].start))
         return int(match[1]) if match else 1
 
-    def is_naked(self, function: str) -> bool:
+    def has_attribute(self, function: str, keyword: str) -> bool:
         group = re.search(r" (#\d+)", self.line(self.entries[function].start))
-        return group is not None and group[1] in self._naked_groups
+        return group is not None and keyword in self._attribute_groups.get(group[1], ())
 
     @functools.cached_property
-    def _naked_groups(self) -> set[str]:
-        return set(re.findall(r"\nattributes (#\d+) = [^\"\n]* naked ", self.text))
+    def _attribute_groups(self) -> dict[str, list[str]]:
+        groups = re.findall(r"\nattributes (#\d+) = ([^\"\n]*)", self.text)
+        return {name: keywords.split() for name, keywords in groups}
 
     @functools.cached_property
     def label_numbers(self) -> dict[tuple[str, str], int]:

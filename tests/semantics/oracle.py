@@ -1,6 +1,8 @@
 """Test inputs, and the chip's rules for results, stated with NumPy."""
 
+import gfloat
 import numpy as np
+from gfloat.formats import format_info_binary16
 
 from semantics.harness import INVALID, OVERFLOW
 
@@ -56,6 +58,12 @@ def rounded(x, dtype):
     if dtype == np.float32:
         return flushed(x.astype(np.float32))
     return np.where(np.isinf(x), np.nan, np.clip(x, -65504, 65504)).astype(np.float16)
+
+
+def directed_halves(x, mode):
+    """Rounded to halves as a value of `$FP_CTL.RND` says."""
+    name = ["TiesToEven", "TowardPositive", "TowardNegative", "TowardZero", "TiesToAway"][mode]
+    return gfloat.round_ndarray(format_info_binary16, x, gfloat.RoundMode[name], sat=True)
 
 
 def flags_of(result, dtype, *sources):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from semantics.harness import DIVIDE, INVALID, apply, each, each_form
-from semantics.oracle import assert_same, exact, flags_of, reals, rounded, shape_of
+from semantics.oracle import assert_same, directed_halves, exact, flags_of, flushed, reals, rounded, shape_of
 
 ROUNDED = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "absadd": lambda x, y: abs(x) + abs(y)}
 COMPARISONS = {
@@ -39,6 +39,15 @@ def test_rounded_arithmetic(form):
     np.testing.assert_array_equal(result.flags, flags_of(expected, y.dtype, x, y))
 
 
+@pytest.mark.parametrize("name", ROUNDED)
+@pytest.mark.parametrize("mode", range(5))
+def test_half_arithmetic_is_rounded_once(name, mode):
+    rng = np.random.default_rng(mode)
+    x, y = (rng.normal(size=(2, 500, 4)) * 2.0 ** rng.integers(-24, 13, (2, 500, 4))).astype(np.float16)
+    found = apply(f"f16v4{name}", x, y, control=mode << 16).view(np.float16)
+    np.testing.assert_array_equal(found, directed_halves(ROUNDED[name](exact(x), exact(y)), mode))
+
+
 @each_form(in_every_shape(COMPARISONS))
 def test_comparison(form):
     name, result, x, y = run_lanewise(form)
@@ -50,7 +59,7 @@ def test_comparison(form):
 @each_form(in_every_shape(EXTREMES))
 def test_extreme(form):
     name, result, x, y = run_lanewise(form)
-    np.testing.assert_array_equal(result.view(y.dtype), EXTREMES[name](x, y))
+    np.testing.assert_array_equal(result.view(y.dtype), flushed(EXTREMES[name](x, y)))
 
 
 def test_minus_zero_is_less_than_zero():
@@ -64,7 +73,7 @@ def test_clamp(mnemonic):
     dtype, lanes = shape_of(mnemonic)
     x, bounds = reals(1, dtype, lanes), np.sort(np.nan_to_num(reals(2, dtype, 2)))
     np.testing.assert_array_equal(
-        apply(mnemonic, x, bounds).view(dtype), np.clip(x, bounds[:, :1], bounds[:, 1:])
+        apply(mnemonic, x, bounds).view(dtype), flushed(np.clip(x, bounds[:, :1], bounds[:, 1:]))
     )
 
 
@@ -103,9 +112,10 @@ def test_square_root(mnemonic):
 def test_classification(mnemonic):
     dtype, lanes = shape_of(mnemonic)
     info = np.finfo(dtype)
-    sizes = np.array([0, info.tiny - info.smallest_subnormal, info.tiny, np.inf], dtype)
-    infinity = sizes[-1:].view(f"u{sizes.itemsize}")
-    in_order = np.concatenate([(infinity + 1).view(dtype), [dtype(np.nan)], -sizes[::-1], sizes])
+    sizes = np.array([np.inf, 0, info.tiny - info.smallest_subnormal, info.tiny], dtype)
+    infinity = sizes[:1].view(f"u{sizes.itemsize}")
+    signed = np.column_stack([-sizes, sizes]).ravel()
+    in_order = np.concatenate([(infinity + 1).view(dtype), [dtype(np.nan)], signed])
     picks = np.random.default_rng(0).integers(0, 10, (50, lanes))
     expected = np.pad(picks + 1, ((0, 0), (0, 4 - lanes)))
     np.testing.assert_array_equal(apply(mnemonic, in_order[picks]).view(np.uint8), expected)

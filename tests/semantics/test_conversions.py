@@ -1,16 +1,23 @@
 """Conversions against NumPy, gfloat and ml_dtypes."""
 
-import gfloat
 import ml_dtypes
 import numpy as np
 import pytest
-from gfloat.formats import format_info_binary16
 
-from semantics.harness import INVALID, NANOO, OVERFLOW, apply, covers, each
-from semantics.oracle import all_halves, assert_same, exact, flags_of, integers, reals, rounded, shape_of
+from semantics.harness import INVALID, NANOO, OVERFLOW, apply, covers, each, evaluate
+from semantics.oracle import (
+    all_halves,
+    assert_same,
+    directed_halves,
+    exact,
+    flags_of,
+    integers,
+    reals,
+    rounded,
+    shape_of,
+)
 
 ROUNDINGS = [np.rint, np.ceil, np.floor, np.trunc, lambda x: np.copysign(np.floor(abs(x) + 0.5), x)]
-GFLOAT_MODES = ["TiesToEven", "TowardPositive", "TowardNegative", "TowardZero", "TiesToAway"]
 QUARTERS = {0: ml_dtypes.float8_e5m2fnuz, 2: ml_dtypes.float8_e4m3fnuz}
 
 
@@ -34,16 +41,39 @@ def test_directed_rounding_to_halves(mode):
     halves = all_halves(4)[::4]
     ties = (exact(halves) + exact(np.nextafter(halves, np.float16(0)))) / 2
     x = np.nan_to_num(np.concatenate([reals(1, np.float32, 4), ties.astype(np.float32)]))
-    expected = gfloat.round_ndarray(
-        format_info_binary16, exact(x), gfloat.RoundMode[GFLOAT_MODES[mode]], sat=True
-    )
+    expected = directed_halves(exact(x), mode)
     np.testing.assert_array_equal(apply("f32v4tof16", x, control=mode << 16).view(np.float16), expected)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"f16v2{name} $a4, $a0, $a0" for name in ("add", "absadd", "mul")),
+        "f16v4sub $a4:5, $a0:1, $a2:3",
+        "f16v2exp $a4, $a0",
+        "f16v2exp2 $a4, $a0",
+        "f32tof16 $a4, $a1",
+        "f32v2tof16 $a4, $a0:1",
+        "f32v4tof16 $a4:5, $a0:3",
+        "f32v4acc $a0:3; f16v4gacc $a4:5",
+        "f32v4acc $a0:3; f16v2gina $a4, $azero, 0",
+        "f32v4acc $a0:3; f16v4mix $a4:5, $azeros, $azeros",
+        "setzi $a4, 20; uput $FP_SCL, $a4; f8v4tof16 $a4:5, $a0",
+    ],
+)
+def test_overflow_to_nan_is_also_invalid(text):
+    large = {"a0:3": np.float16([[60000] * 4 + [-60000] * 4])}
+    assert evaluate(text, large, "a4").flags.tolist() == [OVERFLOW]
+    result = evaluate(text, large, "a4", control=NANOO)
+    assert result.flags.tolist() == [INVALID | OVERFLOW]
+    assert np.isnan(result.view(np.float16)[0, 1])
+
+
 @each("f32fromi32 f32fromui32")
-def test_integers_to_floats(mnemonic):
+@pytest.mark.parametrize("mode", [0, 1, 3])
+def test_integers_to_floats_round_to_nearest(mnemonic, mode):
     x = integers(1).view(np.uint32 if "ui" in mnemonic else np.int32)
-    assert_same(apply(mnemonic, x).view(np.float32), x.astype(np.float32))
+    assert_same(apply(mnemonic, x, control=mode << 16).view(np.float32), x.astype(np.float32))
 
 
 @each("f32toi32 f32toui32")
@@ -108,6 +138,6 @@ def test_the_quarters_that_popart_documents(format_bits, control, value, code):
 def test_classes_of_quarters(format_bits):
     codes, dtype = np.arange(256, dtype=np.uint8).reshape(-1, 4), QUARTERS[format_bits]
     x, tiny = codes.view(dtype).astype(np.float32), float(ml_dtypes.finfo(dtype).tiny)
-    expected = np.select([np.isnan(x), x <= -tiny, x < 0, x == 0, x < tiny], [2, 4, 5, 7, 8], 9)
+    expected = np.select([np.isnan(x), x <= -tiny, x < 0, x == 0, x < tiny], [2, 9, 7, 6, 8], 10)
     result = apply("f8v4class", codes, prologue=configure(format_bits, 0))
     np.testing.assert_array_equal(result.view(np.uint8), expected)

@@ -5,9 +5,12 @@ from collections.abc import Callable
 
 from ipusim.arch import floating_point as fp
 from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.host.ir import F32, I8, I16, Value
+from ipusim.machine.host.ir import F32, I8, I16, I32, Value
 from ipusim.machine.semantics import numerics
 from ipusim.machine.semantics.numerics import (
+    Class,
+    finite_class,
+    is_finite,
     is_nan,
     is_signalling,
     magnitude,
@@ -19,6 +22,7 @@ from ipusim.machine.semantics.numerics import (
     widen,
 )
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state import Variant
 
 Lanewise = Callable[[Cpu, Value, Value], Value]  # Of floats, or of the bits of halves.
 
@@ -38,13 +42,33 @@ def _as_floats(x: Value) -> Value:
     return widen(x) if x.type.bits == 16 else x
 
 
-def _rounded(operation: Callable[[Value, Value], Value]) -> Lanewise:
+def _sum_of_halves(cpu: Cpu, x: Value, y: Value) -> Value:
+    """A float that rounds to the same half as the exact sum does.
+
+    Rounding to nearest needs no care. For the other modes, an inexact sum takes the odd neighbour.
+    """
+    total = x + y
+    if cpu.variant is not Variant.ROUNDING_WORKER:
+        return total
+    share_of_y = total - x
+    lost = (x - (total - share_of_y)) + (y - share_of_y)
+    truncated = total.bits - (lost.bits ^ total.bits).slt(0).to(I32)
+    return abs(lost).gt(0.0).select(truncated | 1, total.bits).view(F32)
+
+
+def _sum(terms: Callable[[Value, Value], tuple[Value, Value]]) -> Lanewise:
     def compute(cpu: Cpu, x: Value, y: Value) -> Value:
         if x.type.bits == 16:
-            return narrow(cpu, operation(widen(x), widen(y)), x, y)
-        return settle(cpu, operation(opaque(x), opaque(y)), x, y)
+            return narrow(cpu, _sum_of_halves(cpu, *terms(widen(x), widen(y))), x, y)
+        return settle(cpu, operator.add(*terms(opaque(x), opaque(y))), x, y)
 
     return compute
+
+
+def _product(cpu: Cpu, x: Value, y: Value) -> Value:
+    if x.type.bits == 16:
+        return narrow(cpu, widen(x) * widen(y), x, y)
+    return numerics.multiply(cpu, x, y)
 
 
 def _comparison(predicate: str) -> Lanewise:
@@ -60,19 +84,26 @@ def _comparison(predicate: str) -> Lanewise:
     return compute
 
 
+def _flushed(bits: Value) -> Value:
+    """A denormal float becomes zero; a denormal half stays."""
+    if bits.type.bits == 16:
+        return bits
+    return (bits & numerics.FLOAT_INFINITY).eq(0).select(bits & 1 << 31, bits)
+
+
 def _extreme(cpu: Cpu, x: Value, y: Value, greater: bool) -> Value:
-    """Chosen on the bits, so that -0 is less than +0 and no host instruction can alter a denormal."""
+    """Chosen on the bits, so that -0 is less than +0."""
     first, second = x.bits, y.bits
     both_negative = (first & second).slt(0)
     chosen = (first.slt(second) ^ both_negative).select(*((second, first) if greater else (first, second)))
     if cpu.speculates:
         cpu.expect(x.compare("ord", y) if x.type.kind == "float" else ~(is_nan(x) | is_nan(y)))
-        return chosen.view(x.type)
+        return _flushed(chosen).view(x.type)
     signalling = is_signalling(x) | is_signalling(y)
     signal(cpu, fp.INVALID, signalling)
     number = is_nan(x).select(second, is_nan(y).select(first, chosen))
     nan = numerics.HALF_NAN if x.type.bits == 16 else numerics.FLOAT_NAN
-    return (signalling | is_nan(number)).select(nan, number).view(x.type)
+    return (signalling | is_nan(number)).select(nan, _flushed(number)).view(x.type)
 
 
 def maximum(cpu: Cpu, x: Value, y: Value) -> Value:
@@ -87,10 +118,10 @@ def _absolute_maximum(cpu: Cpu, x: Value, y: Value) -> Value:
     return maximum(cpu, magnitude(x).view(x.type), magnitude(y).view(y.type))
 
 
-_define_lanewise("add", "Add.", _rounded(operator.add))
-_define_lanewise("sub", "Subtract the last operand from the one before it.", _rounded(operator.sub))
-_define_lanewise("mul", "Multiply.", _rounded(operator.mul))
-_define_lanewise("absadd", "Add the magnitudes.", _rounded(lambda x, y: abs(x) + abs(y)))
+_define_lanewise("add", "Add.", _sum(lambda x, y: (x, y)))
+_define_lanewise("sub", "Subtract the last operand from the one before it.", _sum(lambda x, y: (x, -y)))
+_define_lanewise("mul", "Multiply.", _product)
+_define_lanewise("absadd", "Add the magnitudes.", _sum(lambda x, y: (abs(x), abs(y))))
 _define_lanewise("max", "The greater operand; a quiet NaN loses to a number.", maximum)
 _define_lanewise("min", "The lesser operand; a quiet NaN loses to a number.", minimum)
 _define_lanewise("absmax", "The greater magnitude.", _absolute_maximum)
@@ -157,12 +188,10 @@ def f32sqrt(cpu: Cpu, dst: Arg, x: Arg) -> None:
     dst.write(settle(cpu, opaque(x.read(F32)).apply("sqrt"), x.read(F32)))
 
 
-def classify(x: Value, least_normal: int) -> Value:
-    """A byte for each lane: 1 and 2 for signalling and quiet NaNs, then 3 to 10 from -inf to +inf."""
-    size = magnitude(x)
-    rank = size.ne(0).to(I8) + size.ge(least_normal).to(I8) + size.ge(numerics.infinity_bits(x)).to(I8)
-    number = x.bits.slt(0).select(6 - rank, 7 + rank)
-    return is_nan(x).select(2 - is_signalling(x).to(I8), number)
+def _classify(x: Value, least_normal: int) -> Value:
+    infinite = x.bits.slt(0).select(Class.NEGATIVE_INFINITY, x.bits.to(I8).like(Class.POSITIVE_INFINITY))
+    nan = is_signalling(x).select(Class.SIGNALLING_NAN, infinite.like(Class.QUIET_NAN))
+    return is_finite(x).select(finite_class(x, least_normal), is_nan(x).select(nan, infinite))
 
 
 def _write_classes(dst: Arg, classes: Value) -> None:
@@ -172,11 +201,14 @@ def _write_classes(dst: Arg, classes: Value) -> None:
 
 @instruction("f32class f32v2class")
 def classify_floats(cpu: Cpu, dst: Arg, x: Arg) -> None:
-    """A byte for each lane: 1 signalling NaN, 2 quiet NaN, then classes from 3 for -inf to 10 for +inf."""
-    _write_classes(dst, classify(x.read(F32), 1 << 23))
+    """A byte for each lane: 1 for a signalling NaN and 2 for a quiet one.
+
+    Then, negative before positive: 3 and 4 for infinity, 5 and 6 zero, 7 and 8 denormal, 9 and 10 normal.
+    """
+    _write_classes(dst, _classify(x.read(F32), 1 << 23))
 
 
 @instruction("f16v2class f16v4class")
 def classify_halves(cpu: Cpu, dst: Arg, x: Arg) -> None:
-    """A byte for each lane: 1 signalling NaN, 2 quiet NaN, then classes from 3 for -inf to 10 for +inf."""
-    _write_classes(dst, classify(x.read(I16), 1 << 10))
+    """As `f32class`."""
+    _write_classes(dst, _classify(x.read(I16), 1 << 10))

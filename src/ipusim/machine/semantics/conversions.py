@@ -32,13 +32,13 @@ def to_halves(cpu: Cpu, dst: Arg, x: Arg) -> None:
 
 @instruction("f32fromi32")
 def f32fromi32(cpu: Cpu, dst: Arg, x: Arg) -> None:
-    """Convert a signed integer to the nearest float."""
+    """Convert a signed integer to the nearest float, whatever `$FP_CTL` says."""
     dst.write(x.value.to(F32, signed=True))
 
 
 @instruction("f32fromui32")
 def f32fromui32(cpu: Cpu, dst: Arg, x: Arg) -> None:
-    """Convert an unsigned integer to the nearest float."""
+    """Convert an unsigned integer to the nearest float, whatever `$FP_CTL` says."""
     dst.write(x.value.to(F32))
 
 

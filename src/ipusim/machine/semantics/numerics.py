@@ -1,8 +1,8 @@
 """The chip's floating-point rules, which all arithmetic goes through.
 
-Halves travel as 16-bit integers and are computed as floats, which is exact enough that the second rounding
-changes nothing. The host flushes denormal floats. Where the cpu speculates, these functions give the host's
-result and leave infinities and NaNs to the interpreter; otherwise they settle every bit and every flag.
+Halves travel as 16-bit integers and are computed as floats. The host flushes denormal floats. Where the cpu
+speculates, these functions give the host's result and leave infinities and NaNs to the interpreter; otherwise
+they settle every bit and every flag.
 """
 
 import functools
@@ -14,7 +14,7 @@ from ipusim.arch import floating_point as fp
 from ipusim.machine.cpu import Arg, Cpu
 from ipusim.machine.faults import Fault
 from ipusim.machine.host import jit
-from ipusim.machine.host.ir import F16, F32, I16, I32, I64, Number, Value
+from ipusim.machine.host.ir import F16, F32, I8, I16, I32, I64, Number, Value
 from ipusim.machine.state import Variant
 
 FLOAT_NAN, FLOAT_INFINITY = 0x7FC00000, 0x7F800000
@@ -31,6 +31,18 @@ class Rounding(IntEnum):
     floor = 2
     trunc = 3
     round = 4
+
+
+class Class(IntEnum):
+    """What the `class` instructions give. Each positive class follows its negative one."""
+
+    SIGNALLING_NAN = 1
+    QUIET_NAN = 2
+    NEGATIVE_INFINITY = 3
+    POSITIVE_INFINITY = 4
+    NEGATIVE_ZERO = 5
+    NEGATIVE_DENORMAL = 7
+    NEGATIVE_NORMAL = 9
 
 
 def magnitude(x: Value) -> Value:
@@ -52,6 +64,13 @@ def is_finite(x: Value) -> Value:
 
 def is_signalling(x: Value) -> Value:
     return is_nan(x) & magnitude(x).lt(HALF_NAN if x.type.bits == 16 else FLOAT_NAN)
+
+
+def finite_class(x: Value, least_normal: Number) -> Value:
+    """A `Class` for each lane, as a byte. `least_normal` is given as bits."""
+    size, positive = magnitude(x), (~x.bits.slt(0)).to(I8)
+    small = size.eq(0).select(Class.NEGATIVE_ZERO, positive.like(Class.NEGATIVE_DENORMAL))
+    return size.ge(least_normal).select(Class.NEGATIVE_NORMAL, small) + positive
 
 
 def either(conditions: Sequence[Value]) -> Value:
@@ -158,7 +177,8 @@ def nearest_halves(x: Value) -> Value:
 def narrow(cpu: Cpu, x: Value, *sources: Value) -> Value:
     """Floats as the bits of halves. `sources` are the halves that they were computed from, if any.
 
-    No result is infinite: an overflow gives the largest half, or a NaN under NANOO, and an infinity a NaN.
+    No result is infinite: an overflow gives the largest half, and an infinity a NaN. Under NANOO an overflow
+    gives a NaN too, and is an invalid operation as well.
     """
     rounded = round_to_format(cpu, x, 10, -14) if cpu.variant is Variant.ROUNDING_WORKER else x
     fits, halves = abs(rounded).lt(HALF_OVERFLOW), nearest_halves(rounded)
@@ -168,10 +188,11 @@ def narrow(cpu: Cpu, x: Value, *sources: Value) -> Value:
     origins = sources or (x,)
     made = ~is_finite(x) & ~either([*map(is_nan, origins)])
     signal(cpu, fp.INVALID, made | either([*map(is_signalling, origins)]))
-    signal(cpu, fp.OVERFLOW, is_finite(x) & ~fits)
+    overflows, nanoo = is_finite(x) & ~fits, (cpu["FP_CTL"] & fp.NAN_ON_OVERFLOW).ne(0)
+    signal(cpu, fp.OVERFLOW, overflows)
+    signal(cpu, fp.INVALID, overflows & nanoo.repeat(x.type.lanes))
     largest = (x.bits >> 16 & 0x8000 | HALF_MAX).to(I16)
-    overflowed = (cpu["FP_CTL"] & fp.NAN_ON_OVERFLOW).ne(0).select(HALF_NAN, largest)
-    return fits.select(halves, is_finite(x).select(overflowed, HALF_NAN))
+    return fits.select(halves, is_finite(x).select(nanoo.select(HALF_NAN, largest), HALF_NAN))
 
 
 def widen_exactly(cpu: Cpu, halves: Value) -> Value:

@@ -9,10 +9,11 @@ from ipusim.machine.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I8, I16, I32, Value
 from ipusim.machine.semantics.numerics import (
     FLOAT_NAN,
+    Class,
+    finite_class,
     is_finite,
     is_nan,
     is_signalling,
-    magnitude,
     narrow,
     round_to_format,
     signal,
@@ -72,7 +73,10 @@ def from_quarters(cpu: Cpu, dst: Arg, x: Arg) -> None:
 
 @instruction("f16v2tof8 f16v8tof8")
 def to_quarters(cpu: Cpu, dst: Arg, x: Arg) -> None:
-    """Convert scaled halves to quarters, which overflow as halves do. Two results fill both halves."""
+    """Convert scaled halves to quarters, which saturate or, under NANOO, overflow to NaN.
+
+    Two results fill both halves.
+    """
     quarters = _encode(cpu, x.read(I16))
     dst.write(quarters.repeat(2) if x.operand.count == 1 else quarters)
 
@@ -82,5 +86,4 @@ def classify_quarters(cpu: Cpu, dst: Arg, x: Arg) -> None:
     """As `f16v4class`. The NaN counts as quiet."""
     codes = x.read(I8)
     least_normal = (cpu["FP_NFMT"] & REGISTER_FORMAT).ne(0).select(8, 4).to(I8).repeat(4)
-    rank = magnitude(codes).ne(0).to(I8) + magnitude(codes).ge(least_normal).to(I8)
-    dst.write(codes.eq(NAN).select(2, codes.slt(0).select(6 - rank, 7 + rank)))
+    dst.write(codes.eq(NAN).select(Class.QUIET_NAN, finite_class(codes, least_normal)))

@@ -109,6 +109,6 @@ class AccessChecks:
 
     def finish(self) -> None:
         for span in self._spans:
-            self._b.begin(span.label)
-            self._b.jump_if(span.holds(self._tile), span.passed, likely=True)
-            self._b.jump(span.failed)
+            with self._b.block(span.label):
+                self._b.jump_if(span.holds(self._tile), span.passed, likely=True)
+                self._b.jump(span.failed)

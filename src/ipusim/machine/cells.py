@@ -1,6 +1,7 @@
 """A context's registers and fields while translated code runs: host variables, loaded and stored once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from ipusim.machine.cpu import REGISTER_TYPES, field_type
 from ipusim.machine.host.builder import Variable
@@ -36,8 +37,15 @@ class Cells:
             self._variables[cell] = Variable(self._b, self._type(cell))
         return self._variables[cell]
 
-    def begin_block(self, known: dict[Cell, Value]) -> None:
-        self._values, self._groups = known, {}
+    @contextmanager
+    def block(self, known: dict[Cell, Value]) -> Iterator[None]:
+        """The values of one block, which no other can use. It must commit all that it writes."""
+        self._values = known
+        yield
+        if self.pending:
+            raise AssertionError(f"a block ends before it commits {list(self.pending)}")
+        self._values = {}
+        self._groups = {}
 
     def __getitem__(self, cell: Cell) -> Value:
         if cell not in self._values:

@@ -12,6 +12,7 @@ from ipusim.arch.target import Target
 from ipusim.errors import GraphError
 from ipusim.machine import transfers
 from ipusim.machine.faults import Fault
+from ipusim.machine.host import jit
 from ipusim.machine.policy import Translate, policy_of
 from ipusim.machine.setup import ProbeName, Setup
 from ipusim.machine.state import WRITABLE
@@ -49,8 +50,9 @@ class Chip:
         if not isinstance(self.target, Target):
             raise GraphError(f"a Chip is made from a Target, not from {target!r}")
         threads = _usable_cores() if threads is None else _positive("threads", threads)
+        jit.architecture()  # Refuses an unknown host before any memory is mapped.
         setup = Setup(self.target.arch, tuple(probes))
-        self.storage = Storage(self.target.tiles)
+        self.storage = Storage(self.target.tiles, setup.table_bytes)
         self.translations = Translations(self.storage, setup, policy_of(translate))
         self.stepper = Stepper(self.storage, setup, threads, self.translations)
         self._everyone = np.arange(self.target.tiles)

@@ -71,11 +71,19 @@ class _Interpreter:
             self.tile["fault"] = fault.code
             self.b.jump(self.faulted)
 
+    def _site(self, pc: Value) -> Record:
+        index = self.b.variable(self.context["variant"] * CODE_WORDS + (pc - memory.BASE) // 4)
+        shared = self.chip.member(("sites", index.get()))
+        partition = shared["partition"]
+        with self.b.when(partition.ne(0), likely=False):
+            index.set(shared["first_group"] + self.tile["groups", partition].to(I32))
+        return self.chip.member(("sites", index.get()))
+
     def _start_block(self) -> None:
         b, context = self.b, self.context
         pc = context["pc"]
         b.jump_if(~is_executable(pc), self.instruction, likely=False)
-        site = self.chip.member(("sites", context["variant"] * CODE_WORDS + (pc - memory.BASE) // 4))
+        site = self._site(pc)
         source = context["jumped_from"]
         with b.when(source.ne(0), likely=False):
             context["jumped_from"] = 0
@@ -101,6 +109,9 @@ class _Interpreter:
                 region = chip.member(("regions", number))
                 flow = b.call(region["function"], tile.pointer, self.context.pointer)
                 self.flow.set(flow)
+                # Written once, so that threads do not fight over the cache line.
+                with b.when(region["entered"].eq(0) & flow.le(Flow.BACKWARD), likely=False):
+                    region["entered"] = 1
                 b.jump_if(flow.le(Flow.BACKWARD), self.ended, likely=True)
                 with b.when(flow.eq(Flow.BAILED)):
                     region["bails"] += 1

@@ -152,6 +152,13 @@ class Survey:
             if mnemonic not in _ALWAYS_TAKEN or mnemonic == "call":
                 self._reach(after, entry=mnemonic == "call")
 
+    def _makes_progress(self, entry: int) -> bool:
+        """A `rpt` body that is cut short must stay with the interpreter, whose counts tell when it is hot."""
+        repeat = repeat_before(self._words, entry, self._arch, self._mode)
+        if repeat and not all(pc in self._words for pc in range(entry, repeat[1], 4)):
+            return False
+        return bool(issue_at(self._words, entry, self._arch, self._mode))
+
     def plan(self, seed: int) -> Plan | None:
         self._reach(seed, entry=True)
         if repeat := repeat_before(self._code, seed, self._arch, self._mode):
@@ -163,7 +170,7 @@ class Survey:
             self._walk(hottest)
         if not issue_at(self._words, seed, self._arch, self._mode):
             return None
-        entries = {pc for pc in self._entries if issue_at(self._words, pc, self._arch, self._mode)}
+        entries = {pc for pc in self._entries if pc == seed or self._makes_progress(pc)}
         return Plan(
             tuple(sorted(self._words.items())),
             tuple(sorted(self._leaders & self._words.keys())),

@@ -98,6 +98,7 @@ class _Scheduler:
             stop = b.call(interpret, self.chip.pointer, tile.pointer, context.pointer)
             self._stop_if(stop.ne(Stop.NONE), stop, context["clock"])
             tile["current"] = 0
+        b.unreachable()
 
     def _stop_if(self, condition: Value, stop: Value | Stop, clock: Value) -> None:
         with self.b.when(condition, likely=False):

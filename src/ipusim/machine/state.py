@@ -26,6 +26,8 @@ FILE_WORDS = SINK + 4
 STORE_SIZES = (4, 8)
 MAX_REGIONS = 4096
 MAX_LINKS = 1 << 16
+MAX_PARTITIONS = 1024  # Of the tiles, by the code that they hold: see `sites`.
+MAX_GROUP_SITES = 1 << 20
 MAX_HANDLERS = 1 << 13
 MEMO_BITS = 14
 HISTORY = 256  # Cycles of bus and mux history; more than the longest latency plus a fabric window.
@@ -161,6 +163,7 @@ TILE = record(
     counts=layout.COUNTS,
     watch=layout.WATCH,
     port=PORT,
+    groups=(np.uint16, MAX_PARTITIONS),  # This tile's group in each partition.
     verdicts=(U32, MAX_REGIONS),  # For each region: twice the epoch of the last comparison, plus its result.
 )
 assert TILE.itemsize <= memory.BASE
@@ -169,9 +172,17 @@ HANDLER = record(function=POINTER, mask=U32, match=U32, lane=U32, repeats=U32)
 HANDLERS = record(count=U32, memo=(U64, 1 << MEMO_BITS), entries=(HANDLER, MAX_HANDLERS))
 
 # A place where a block starts: how often the interpreter came by, and the translations that it can enter.
-SITE = record(count=U32, threshold=U32, link=U32, sources=(U32, 4))
+SITE = record(
+    count=U32,
+    threshold=U32,
+    link=U32,
+    partition=U32,  # If not zero, a tile's real site is `first_group` plus its group in this partition.
+    first_group=U32,
+    translated=U32,  # Some region holds this word.
+    sources=(U32, 4),
+)
 LINK = record(region=U32, next=U32)
-REGION = record(function=POINTER, words=POINTER, count=U32, end=U32, bails=U32, bail_limit=U32)
+REGION = record(function=POINTER, words=POINTER, count=U32, end=U32, bails=U32, bail_limit=U32, entered=U32)
 
 CHIP = record(
     windows=POINTER,
@@ -204,5 +215,5 @@ CHIP = record(
     # Translations.
     regions=(REGION, MAX_REGIONS),
     links=(LINK, MAX_LINKS),
-    sites=(SITE, len(Variant) * CODE_WORDS),
+    sites=(SITE, len(Variant) * CODE_WORDS + MAX_GROUP_SITES),
 )

@@ -4,10 +4,7 @@ Tiles advance in rounds to a common horizon, so that a fault on one stops the ot
 fault is the one reported.
 """
 
-import functools
-import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +16,13 @@ from ipusim.machine import native
 from ipusim.machine.barriers import Barrier
 from ipusim.machine.faults import FAULTS, Fault
 from ipusim.machine.handlers import handler_table
+from ipusim.machine.host.threads import share
 from ipusim.machine.setup import Setup
+from ipusim.machine.sites import row_of
 from ipusim.machine.state import HISTORY, NEVER, SUPERVISOR, Status, Stop, Variant
 from ipusim.machine.storage import Storage
 from ipusim.machine.tile import Context, Tile, set_csr
 from ipusim.machine.translations import Translations
-
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
 
 Tiles = NDArray[np.int64]
 
@@ -35,14 +31,6 @@ _SOLO_BUDGET, _BUDGET = 1 << 17, 1 << 26  # Cycles of work before threads help, 
 _FABRIC_BUDGET = 1 << 18  # Windows times pairs.
 _NEXT_PHASE = 1 << 48
 _NONE, _FINISHED = int(Stop.NONE), int(Stop.FINISHED)  # NumPy is slow to take an enum as a number.
-
-
-@functools.cache
-def _pool(process: int, size: int) -> "ThreadPoolExecutor":
-    """Threads do not survive a fork, so each process has its own."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(size, "ipusim")
 
 
 class Stepper:
@@ -151,13 +139,10 @@ class Stepper:
             while self._run_tiles(address, _BUDGET):
                 pass
 
-        helpers = [_pool(os.getpid(), self._threads - 1).submit(work) for _ in range(threads - 1)]
-        try:
-            work()
-        finally:
+        def cancel() -> None:
             chip["active_count"] = 0
-            for helper in helpers:
-                helper.result()
+
+        share(work, cancel, threads - 1, self._threads - 1)
 
     def _context(self, tile: int) -> Context:
         """The context that was running, or else the one that is furthest behind."""
@@ -175,13 +160,15 @@ class Stepper:
         storage = self._storage
         current, stops = storage.tiles["current"][tiles] - 1, self._stops[tiles]
         variants, pcs = storage.contexts["variant"][tiles, current], storage.contexts["pc"][tiles, current]
-        subjects = np.where(stops == Stop.HOT, pcs, storage.tiles["word"][tiles])
-        reasons = subjects.astype(np.int64) << 8 | stops << 4 | variants
+        subjects = storage.tiles["word"][tiles].astype(np.int64)
+        hot = stops == Stop.HOT
+        subjects[hot] = self._translations.sites.find(tiles[hot], variants[hot], row_of(pcs[hot]))
+        reasons = subjects << 8 | stops << 4 | variants
         self._stops[tiles] = Stop.NONE
         for index in np.unique(reasons, return_index=True)[1]:
             variant, subject = Variant(variants[index]), int(subjects[index])
             if stops[index] == Stop.HOT:
-                self._translations.consider(int(tiles[index]), variant, subject)
+                self._translations.consider(int(tiles[index]), variant, int(pcs[index]))
             elif stops[index] == Stop.MISPREDICTED:
                 self._translations.make_precise(subject)
             elif instruction := decode(subject, self._setup.arch, variant.mode):

@@ -15,10 +15,13 @@ _PRNG_RESET = {"PRNG_0_0": 0x9E3779B1, "PRNG_0_1": 0x85EBCA77, "PRNG_1_0": 0xC2B
 
 
 class Storage:
-    def __init__(self, tile_count: int) -> None:
+    def __init__(self, tile_count: int, table_bytes: int = 0) -> None:
+        """`table_bytes` is about what will be attached for each tile."""
         self.tile_count = tile_count
         windows = tile_count + tile_count % 2  # The fabric works on pairs of partners.
-        self.windows, self._chip = Block(windows * memory.TILE_STRIDE), Block(CHIP.itemsize)
+        self._yet_to_attach = windows * table_bytes
+        self.windows = Block(windows * memory.TILE_STRIDE, CHIP.itemsize + self._yet_to_attach)
+        self._chip = Block(CHIP.itemsize, self._yet_to_attach)
         self.address = self._chip.address
         self.chip: Any = self._chip.view(CHIP, 1)[0]
         self.bytes: NDArray[np.uint8] = self.windows.view(np.uint8, windows * memory.TILE_STRIDE)
@@ -49,7 +52,9 @@ class Storage:
 
     def attach(self, pointers: Any, stride: int = memory.TILE_STRIDE) -> Block:
         """Memory for a probe: `stride` bytes for each tile, to which its field in `pointers` leads."""
-        block = Block(len(self.tiles) * stride)
+        size = len(self.tiles) * stride
+        self._yet_to_attach = max(self._yet_to_attach - size, 0)
+        block = Block(size, self._yet_to_attach)
         pointers[:] = block.address + stride * np.arange(len(self.tiles), dtype=np.uint64)
         return block
 

@@ -83,15 +83,15 @@ class _Translator(Cpu):
             entries[pc | (body[1] << 32 if body else 0)] = self._block_label(place)
         while self._unwritten:
             label, write = self._unwritten.pop()
-            b.begin(label)
-            write()
+            with b.block(label):
+                write()
         self._accesses.finish()
-        b.begin(self._exit)
-        self._cells.store_all()
-        self.context["clock"] = self.tile["deadline"] - self._budget.get()
-        b.give(self._flow.get())
-        b.begin(prologue)
-        self._enter(entries)
+        with b.block(self._exit):
+            self._cells.store_all()
+            self.context["clock"] = self.tile["deadline"] - self._budget.get()
+            b.give(self._flow.get())
+        with b.block(prologue):
+            self._enter(entries)
 
     def _enter(self, entries: dict[int, str]) -> None:
         b, context, refusal = self.b, self.context, self.b.label()
@@ -102,8 +102,8 @@ class _Translator(Cpu):
         b.jump_if(repeating & context["REPEAT_FIRST"].ne(pc), refusal, likely=False)
         self._cells.load_all()
         b.switch(pc.to(I64) | repeating.select(context["REPEAT_END"], 0).to(I64) << 32, entries, refusal)
-        b.begin(refusal)
-        b.give(Flow.REFUSED)
+        with b.block(refusal):
+            b.give(Flow.REFUSED)
 
     # Control flow
 
@@ -125,6 +125,9 @@ class _Translator(Cpu):
         self.b.jump(self._exit)
 
     def _spend(self, cycles: Value) -> None:
+        """Every way out of a block comes through here."""
+        if self._cells.pending or self._unchecked:
+            raise AssertionError(f"the block at {self._place.pc:#x} is left in the middle of a group")
         self._budget.set(self._budget.get() - cycles)
 
     def _way_to(self, place: Place, backward: bool) -> str:
@@ -148,36 +151,45 @@ class _Translator(Cpu):
         known = [to for source, to in self._plan.indirect if source == pc]
         self._spend(elapsed)
         self.b.switch(target, {to: self._way_to(Place(to), to <= pc) for to in known}, elsewhere)
-        self.b.begin(elsewhere)
-        self.context["jumped_from"] = pc
-        self._leave(target, 0, target.le(pc).select(Flow.BACKWARD, Flow.FORWARD))
+        with self.b.block(elsewhere):
+            self.context["jumped_from"] = pc
+            self._leave(target, 0, target.le(pc).select(Flow.BACKWARD, Flow.FORWARD))
 
     def _block(self, place: Place) -> None:
-        self._cells.begin_block(
-            {("m", LINK_REGISTER): self.b.constant(I32, place.link)} if place.link else {}
-        )
+        link = place.link
+        with self._cells.block({("m", LINK_REGISTER): self.b.constant(I32, link)} if link else {}):
+            self._begin_block(place)
+            while issue := self._next_issue():
+                if not self._translate(issue):
+                    return
+                if self._place.pc in self._leaders:
+                    break
+            self._end_block(at_leader=bool(issue))
+
+    def _begin_block(self, place: Place) -> None:
         self._accesses.begin_block()
         for probe in self.probes:
             probe.begin_block()
         self._place, self._elapsed = place, self.b.constant(I64, 0)
         self._commit()
-        while True:
-            place = self._place
-            issue = issue_at(self._words, place.pc, self.arch, self.mode)
-            if place.repeat and (len(issue) != 2 or not all(may_repeat(half.form) for half in issue)):
-                self.b.jump(self._bail_label())
-                return
-            if not issue:
-                self._commit()
-                self._spend(self._elapsed)
-                self._leave(place.pc, place.unready, Flow.FORWARD)
-                return
-            if not self._translate(issue):
-                return
-            if self._place.pc in self._leaders:
-                self._commit()
-                self._go(self._place, self._elapsed)
-                return
+
+    def _next_issue(self) -> list[Instruction]:
+        """Nothing if it lies outside the region, or only the interpreter can run it."""
+        issue = issue_at(self._words, self._place.pc, self.arch, self.mode)
+        may_run = not self._place.repeat or (len(issue) == 2 and all(may_repeat(half.form) for half in issue))
+        return issue if may_run else []
+
+    def _end_block(self, at_leader: bool) -> None:
+        """The one end of a block that does not end in a jump of its own."""
+        self._commit()
+        place = self._place
+        if at_leader:
+            self._go(place, self._elapsed)
+        elif place.repeat:
+            self.b.jump(self._bail_label())  # No block starts inside a `rpt` body.
+        else:
+            self._spend(self._elapsed)
+            self._leave(place.pc, place.unready, Flow.FORWARD)
 
     def _translate(self, issue: list[Instruction]) -> bool:
         """Generate one instruction or bundle. Returns whether the next can be reached."""

@@ -99,7 +99,7 @@ class Builder:
 
     def __str__(self) -> str:
         header = f"define i32 @{self.name}({', '.join(map(str, self.arguments))}) #0 {{"
-        return "\n".join([header, *self._locals, *self._lines, *["unreachable"] * self._open, "}"])
+        return "\n".join([header, *self._locals, *self._lines, "}"])
 
     def _emit(self, text: str) -> None:
         if not self._open:
@@ -234,12 +234,25 @@ class Builder:
         self._lines.append(f"{label}:")
         self._open = True
 
+    @contextmanager
+    def block(self, label: str) -> Iterator[None]:
+        """Code that is entered and left only by jumps, so that its place in the function cannot matter."""
+        if self._open:
+            raise AssertionError(f"the code before block {label} would fall into it")
+        self.begin(label)
+        yield
+        if self._open:
+            raise AssertionError(f"block {label} has no end")
+
     def _terminate(self, text: str) -> None:
         self._emit(text)
         self._open = False
 
     def jump(self, label: str) -> None:
         self._terminate(f"br label %{label}")
+
+    def unreachable(self) -> None:
+        self._terminate("unreachable")
 
     def jump_if(self, condition: Value, label: str, likely: bool | None = None) -> None:
         if condition.known != 0:
@@ -264,6 +277,9 @@ class Builder:
 
     @contextmanager
     def when(self, condition: Value, likely: bool | None = None) -> Iterator[None]:
+        if condition.known == 1:
+            yield  # No path leads around the body, so none is left open if the body jumps away.
+            return
         body, end = self.label(), self.label()
         self._terminate(f"br {condition}, label %{body}, label %{end}{_WEIGHTS[likely]}")
         self.begin(body)

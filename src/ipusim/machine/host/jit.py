@@ -3,6 +3,7 @@
 import functools
 import os
 import platform
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,15 +12,27 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from ipusim import cache
+from ipusim.errors import Error
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I32, I64
 
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_ARCHITECTURES = {"x86_64": "x86-64", "amd64": "x86-64", "aarch64": "aarch64", "arm64": "aarch64"}
+IS_X86 = _ARCHITECTURES.get(platform.machine().lower()) == "x86-64"
 _X86_FLUSH_DENORMALS = 0x9FC0  # MXCSR with FTZ and DAZ, all exceptions masked.
 _ARM_FLUSH_DENORMALS = 1 << 24  # FPCR.FZ
 
 _lock = threading.RLock()
 _loaded: set[str] = set()
+
+
+def architecture() -> str:
+    """Generated code sets the host's floating-point mode, and shares 64-bit pointers with NumPy."""
+    name = platform.machine()
+    is_64_bit = sys.maxsize > 2**32
+    if name.lower() not in _ARCHITECTURES or not is_64_bit:
+        host = name if is_64_bit else f"{name} with a 32-bit Python"
+        raise Error(f"ipusim can run code only on 64-bit x86-64 and aarch64 hosts, and this one is {host}")
+    return _ARCHITECTURES[name.lower()]
 
 
 @functools.cache
@@ -69,27 +82,41 @@ def _compile(module: Module) -> bytes:
 def key_for(*parts: object) -> str:
     """A name for generated code that depends on `parts`, on the machine's source and on the host."""
     sources = cache.fingerprint("arch", "isa", "machine")
-    return "f" + cache.digest(sources, llvm.llvm_version_info, llvm.get_process_triple(), _cpu(), *parts)
+    host = architecture(), llvm.get_process_triple(), _cpu()
+    return "f" + cache.digest(sources, llvm.llvm_version_info, host, *parts)
+
+
+def _object_file(key: str, code: bytes | None) -> Any:
+    """None unless `code` is an object that names `key`. LLVM ends the process if asked to load another."""
+    if code is None or key.encode() not in code:
+        return None
+    return llvm.ObjectFileRef.from_data(code) or None
 
 
 def is_compiled(key: str) -> bool:
-    return key in _loaded or cache.load("host", key) is not None
+    return key in _loaded or _object_file(key, cache.load("host", key)) is not None
 
 
 def load(key: str, generate: Callable[[Module], object], suffix: str = "") -> int:
     """The address of function `key + suffix`. `generate` fills its module unless that is already compiled."""
 
-    def build() -> bytes:
+    def build() -> Any:
         module = Module()
         generate(module)
-        return _compile(module)
+        code = _compile(module)
+        if not (built := _object_file(key, code)):
+            raise Error("LLVM made no usable object")
+        cache.store("host", key, code)
+        return built
 
     with _lock:
         if key not in _loaded:
-            _engine().add_object_file(llvm.ObjectFileRef.from_data(cache.remember("host", key, build)))
+            _engine().add_object_file(_object_file(key, cache.load("host", key)) or build())
             _engine().finalize_object()
             _loaded.add(key)
         address: int = _engine().get_function_address(key + suffix)
+    if not address and not suffix:
+        raise Error(f"generated code has no function {key}")
     return address
 
 

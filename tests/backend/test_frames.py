@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from compiler.sources import SUPERVISOR, library_at, marked_line, write
+from compiler.sources import SUPERVISOR, library_at, write
 
 import ipusim
 
@@ -90,17 +90,3 @@ def test_a_long_function_with_hundreds_of_live_values(tmp_path):
     v, index = x * np.arange(1, count + 1), np.arange(count)
     run = ipusim.compile(write(tmp_path, text)).run("Long", {"x": x})
     assert (run["x"] == np.where(v & 1, v[::-1] + v[index * 7 % count], x)).all()
-
-
-def test_the_supervisor_is_refused_floating_point_at_its_line(tmp_path):
-    text = f"""
-        __attribute__((noinline)) int scaled(int x) {{
-          return x * 1.5f; // here
-        }}
-        struct No : SupervisorVertex {{ InOut<int> x; {SUPERVISOR} void compute() {{ *x = scaled(*x); }} }};
-        struct Right : Vertex {{ InOut<int> x; void compute() {{ *x = scaled(*x); }} }};"""
-    library = ipusim.compile(path := write(tmp_path, text))
-    with pytest.raises(ipusim.CompileError, match="no floating-point unit") as caught:
-        library.run("No", {"x": 4})
-    assert caught.value.line == marked_line(path)
-    assert library.run("Right", {"x": 4})["x"] == 6

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import ipusim
 from programs.generator import write_program
-from programs.harness import FLAGS, GROUPS, LEVELS, Group, suits_supervisor
+from programs.harness import FLAGS, GROUPS, LEVELS, Group
 
 
 def sources_of(choice, folder):
@@ -22,7 +22,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("choices", nargs="+", help="programs, groups, files, seeds or ranges of seeds")
     parser.add_argument("-O", dest="levels", action="append", help="default: 0, 2 and 3")
-    parser.add_argument("--supervisor", action="store_true", help="run on the supervisor what can run there")
+    parser.add_argument("--supervisor", action="store_true", help="run on the supervisor")
     parser.add_argument("--keep", type=Path, help="a folder for the sources")
     options = parser.parse_args()
     folder = (options.keep or Path(tempfile.mkdtemp(prefix="ipusim-programs-"))).resolve()
@@ -32,9 +32,9 @@ def main():
 
     failed = False
     for level in [f"-O{level}" for level in options.levels] if options.levels else LEVELS:
-        for name, source in group.sources.items():
+        for name in group.sources:
             try:
-                problem = group.first_difference(name, level, options.supervisor and suits_supervisor(source))
+                problem = group.first_difference(name, level, options.supervisor)
             except ipusim.Error as error:
                 problem = str(error)
             print(name, level, problem or "ok", flush=True)

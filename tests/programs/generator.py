@@ -27,7 +27,7 @@ class Variable:
 class Generator:
     def __init__(self, seed):
         self.rng = random.Random(seed)
-        # One program in three has no floating point, and so also runs on the supervisor.
+        # One program in three spends all its statements on integers.
         self.reals = ("float", "float", "half", "double") if seed % 3 else ()
         self.types = INTEGERS + self.reals
         self.scope, self.functions, self.names = [], [], 0

@@ -43,11 +43,6 @@ def inputs():
     return np.choose(rng.choice(3, INPUT_WORDS, p=[0.7, 0.15, 0.15]), [words, short, edges])
 
 
-def suits_supervisor(source):
-    """The supervisor has no floating point."""
-    return not re.search(r"\b(half|float|double|f16|f32|f64)", source.read_text())
-
-
 def rows(results):
     count = results[0]
     assert 0 < count < RESULT_ROWS, f"the program reported {count} results"
@@ -79,7 +74,7 @@ class Group:
         lines = [*sorted(headers), '#include "prelude.hpp"']
         for name, source in self.sources.items():
             lines += [f"namespace {name}_program {{", f'#include "{source}"', "}", f"WORKER_ENTRY({name})"]
-            lines += [f"SUPERVISOR_ENTRY({name})"] if suits_supervisor(source) else []
+            lines += [f"SUPERVISOR_ENTRY({name})"]
         self.path.write_text("\n".join(lines) + "\n")
         self.libraries = {}
 
@@ -95,7 +90,7 @@ class Group:
 
     def run_on_tile(self, name, level, supervisor):
         if level not in self.libraries:
-            self.libraries[level] = ipusim.compile(self.path, flags=[level, "-w", *FLAGS])
+            self.libraries[level] = ipusim.compile(self.path, flags=[*level.split(), "-w", *FLAGS])
         vertex = f"{name}_SupervisorVertex" if supervisor else f"{name}_Vertex"
         fields = {"inputs": inputs(), "results": np.zeros(2 * RESULT_ROWS, np.uint32)}
         run = self.libraries[level].run(vertex, fields, stack_size=16384, max_cycles=2 * 10**9)

@@ -111,7 +111,9 @@ class Module:
         function.strict_float = not self._optimise or self._index.has_attribute(name, "strictfp")
         function.location = definition.location
         if not supervisor and self._linkage.serves_both_modes(name):
-            function.supervisor_copy = link_name + SUPERVISOR_SUFFIX
+            function.other_copy = link_name + SUPERVISOR_SUFFIX
+        elif supervisor and self._linkage.may_get_workers(name):
+            function.other_copy = link_name.removesuffix(SUPERVISOR_SUFFIX)
         select_instructions(function, definition, self._linkage)
         run_passes(function)
         shared = _SHARED_ASSEMBLY.findall(self._assembly) if " asm " in self._index.body(name) else []

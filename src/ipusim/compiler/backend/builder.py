@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 
 from ipusim.compiler.backend.mir import (
+    FLOAT_STATE,
     MASK,
     READS,
     Address,
@@ -319,7 +320,7 @@ class Builder:
             return None
         found: dict[Operand, Instr] = {}
         for instr in reversed(self.block.body[-_RECENT:]):
-            if instr.effect & ~READS:
+            if instr.effect & ~(READS | FLOAT_STATE):
                 break
             found.update({reg: instr for reg in instr.defs if reg in (low, high)})
         if len(found) < 2 or "starts pair" not in found[low].flags:

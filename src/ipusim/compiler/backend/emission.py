@@ -201,8 +201,9 @@ class _Writer:
         out.add(".cfi_startproc")
         out.locate(function.location)
         self._describe()
-        if function.supervisor_copy:
-            out.add(f"brz {WORKER_BASE}, {symbol(function.supervisor_copy)}")
+        if function.other_copy:
+            branch = "brnz" if function.supervisor else "brz"
+            out.add(f"{branch} {WORKER_BASE}, {symbol(function.other_copy)}")
         out.add(*frame.prologue(function))
         entry, *others = function.blocks
         kept = {_destination(block) for block in others}

@@ -10,7 +10,8 @@ from ipusim.compiler.backend.mir import Address, signed
 from ipusim.objects.model import SUPERVISOR_SUFFIX
 
 _WORD = re.compile(r"(?<![\w.$])[A-Za-z_][\w.]*")
-_NEEDS_WORKER = re.compile(r"\b(?:float|half|exitn?z|exitpos|exitneg)\b")
+_FLOATS = re.compile(r"\b(?:float|half)\b")
+_EXIT = re.compile(r"\bexit(?:n?z|pos|neg)\b")
 
 
 class Linkage:
@@ -66,6 +67,8 @@ class Linkage:
     def address(self, name: str, supervisor: bool) -> Address:
         name, offset = self.resolve(name)
         is_own = supervisor and self.has_supervisor_copy(name) and not self.serves_both_modes(name)
+        if is_own and self._has_floats(name):
+            is_own = self._suits_supervisor(name)  # If not, the address can only be meant for workers.
         return Address(self.link_name(name) + SUPERVISOR_SUFFIX * is_own, offset)
 
     def has_supervisor_copy(self, name: str) -> bool:
@@ -83,7 +86,7 @@ class Linkage:
             ):
                 return False
             if entry.kind == "function":
-                self._supervisor_tables[name] = not _NEEDS_WORKER.search(self.index.body(name))
+                self._supervisor_tables[name] = not self._needs_worker(name)
             elif self.index.is_constant(name):
                 targets = (self.resolve(other)[0] for other in self.index.references(name))
                 self._supervisor_tables[name] = any(map(self.has_supervisor_copy, targets))
@@ -112,6 +115,21 @@ class Linkage:
         """Whether the workers' copy of a function must send the supervisor on to its own."""
         if name not in self._in_variables or self.index.entries[name].kind != "function":
             return False
+        return self._suits_supervisor(name)
+
+    def may_get_workers(self, name: str) -> bool:
+        """Whether the supervisor's copy must send on a worker that has its address: floats differ there."""
+        return name in self.index.addressed and self.has_supervisor_copy(name) and self._has_floats(name)
+
+    def _has_floats(self, name: str) -> bool:
+        return self.index.entries[name].kind == "function" and bool(_FLOATS.search(self.index.body(name)))
+
+    def _needs_worker(self, function: str) -> bool:
+        body = self.index.body(function)
+        return bool(_EXIT.search(body)) or (" asm " in body and self._has_floats(function))
+
+    def _suits_supervisor(self, name: str) -> bool:
+        """Whether the supervisor can run a function and all that it calls."""
         return all(
             self.has_supervisor_copy(other)
             for other in self._reached([name], "function")

@@ -22,7 +22,8 @@ FIRST_VIRTUAL = 32
 # What an instruction does besides defining registers.
 READS, WRITES = 1, 2  # Memory.
 STATE = 4  # Volatile, or uses hidden state such as the accumulators: these stay in order.
-BARRIER = 15  # Nothing moves across it.
+FLOAT_STATE = 8  # Strict floating point: it runs where the source has it, in order with all that has STATE.
+BARRIER = 31  # Nothing moves across it.
 
 
 def signed(word: int) -> int:
@@ -196,7 +197,7 @@ class Function:
         self.name, self.number = name, number  # The number makes labels unique in the unit.
         self.supervisor, self.vertex = supervisor, vertex
         self.naked = False
-        self.supervisor_copy: str | None = None  # Where the supervisor goes if a pointer leads it here.
+        self.other_copy: str | None = None  # Where the other mode goes if a pointer leads it here.
         self.optimise = True
         self.strict_float = False  # Floating-point operations stay where the source has them.
         self.location: str | None = None

@@ -67,19 +67,26 @@ def merge_equal_values(function: Function) -> None:
     function.replace(replacements)
 
 
+def _hoist(body: list[Instr], preheader: Block, varying: set[Reg], sure_to_run: bool) -> list[Instr]:
+    """Returns what stays."""
+    staying = []
+    for instr in body:
+        harmless = sure_to_run or not (instr.op.startswith("f") or instr.op == "asm")
+        if harmless and _is_pure(instr) and varying.isdisjoint(registers_in(instr.uses)):
+            varying.remove(instr.defs[0])
+            preheader.body.append(instr)
+        else:
+            staying.append(instr)
+    return staying
+
+
 def hoist_invariants(function: Function) -> None:
     for loop in function.loops:
         # Floating point can trap, so it moves only if it is sure to run, and under the same controls.
         controls_change = any(instr.effect == BARRIER for instr in loop.instructions())
         varying, sure_to_run = loop.defined(), not controls_change
-        for block in loop.spine:
-            body = []
-            for instr in block.body:
-                harmless = sure_to_run or not (instr.op.startswith("f") or instr.op == "asm")
-                if harmless and _is_pure(instr) and varying.isdisjoint(registers_in(instr.uses)):
-                    varying.remove(instr.defs[0])
-                    loop.preheader.body.append(instr)
-                else:
-                    body.append(instr)
-            block.body = body
+        spine = set(loop.spine)
+        for block in loop.blocks:
+            if block in spine:
+                block.body = _hoist(block.body, loop.preheader, varying, sure_to_run)
             sure_to_run &= all(successor in loop.blocks for successor in block.successors)

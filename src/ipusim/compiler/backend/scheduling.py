@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from ipusim.arch import timing
 from ipusim.compiler.backend.liveness import lanes_read, lanes_written
-from ipusim.compiler.backend.mir import BARRIER, READS, STATE, WRITES, Instr
+from ipusim.compiler.backend.mir import BARRIER, FLOAT_STATE, READS, STATE, WRITES, Instr
 
 _WINDOW = 150  # Instructions. Longer runs are cut, since the work grows with the square.
 
@@ -25,7 +25,8 @@ class _Node:
 
 
 def _must_keep_order(first: Instr, second: Instr) -> bool:
-    if first.effect & second.effect & STATE:
+    both_use_state = first.effect & (STATE | FLOAT_STATE) and second.effect & (STATE | FLOAT_STATE)
+    if both_use_state and (first.effect | second.effect) & STATE:
         return True
     both_access = first.effect & (READS | WRITES) and second.effect & (READS | WRITES)
     return bool(both_access and (first.effect | second.effect) & WRITES and first.region is second.region)

@@ -79,6 +79,11 @@ class Index:
         lists = [name for name in ("llvm.used", "llvm.compiler.used") if name in self.entries]
         return {kept for name in lists for kept in self.references(name)}
 
+    @functools.cached_property
+    def addressed(self) -> set[str]:
+        """The globals that are named other than to call them."""
+        return set(map(name_of, re.findall(rf"(@{_NAME})(?![-\w.$(])", self.text)))
+
     def references(self, name: str) -> list[str]:
         """The globals that a variable's initial value or a function's body names."""
         entry = self.entries[name]

@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Callable
 
-from ipusim.compiler.backend.llvm import types
+from ipusim.compiler.backend.llvm import constrained, types
 from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value, Variable
 from ipusim.compiler.backend.llvm.types import BOOL, VOID, WORD, Type
 
@@ -341,7 +341,15 @@ class Parser:
             call.assembly = string(template), string(constraints)
         else:
             call.callee = self.value(WORD)
+        start = self.position
         call.operands = self.arguments()[0]
+        if (
+            call.callee
+            and call.callee.kind == "global"
+            and call.callee.payload.startswith(constrained.PREFIX)
+        ):
+            metadata = [string(token) for token in self.tokens[start:] if token.startswith('!"')]
+            return constrained.plain_twin(call, call.callee.payload, metadata)
         return call
 
 

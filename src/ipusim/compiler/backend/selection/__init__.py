@@ -11,6 +11,7 @@ from ipusim.compiler.backend.selection import (  # noqa: F401 (importing a modul
     integers,
     intrinsics,
     memory,
+    soft_floats,
     vectors,
 )
 from ipusim.compiler.backend.selection.selector import Selector

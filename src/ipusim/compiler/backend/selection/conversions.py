@@ -83,9 +83,9 @@ def extend(s: Selector, instruction: Instruction) -> Words:
         return [word for pair in pairs for word in s.ungroup(pair, 2)][: type.count]
     if type.kind == "vector":
         return s.by_lanes(instruction)
-    if x.type is HALF and not s.function.supervisor:
+    if x.type is HALF:
         x = s.compute("fpext", FLOAT, x)
-    return calls.helper(s, f"__extend{_MODE_NAMES[x.type]}df2", DOUBLE, x)
+    return calls.helper(s, "__extendsfdf2", DOUBLE, x)
 
 
 @rule("fptrunc")
@@ -118,7 +118,7 @@ def integer_to_real(s: Selector, instruction: Instruction) -> Words:
     mode = _integer_mode(x.type)
     if x.type is not mode:
         x = s.compute("sext" if is_signed else "zext", mode, x)
-    if mode is WORD and type is FLOAT:
+    if mode is WORD and type is FLOAT and not s.function.supervisor:
         return [s.aux("f32fromi32" if is_signed else "f32fromui32", *s.in_aux(x))]
     return calls.helper(
         s, f"__float{'' if is_signed else 'un'}{_MODE_NAMES[mode]}{_MODE_NAMES[type]}", type, x
@@ -131,11 +131,13 @@ def real_to_integer(s: Selector, instruction: Instruction) -> Words:
     if x.type is HALF:
         x = s.compute("fpext", FLOAT, x)
     mode = _integer_mode(type)
-    if mode is WORD and x.type is FLOAT:
+    if x.type is FLOAT and type.bits < 32:
+        is_signed = True
+    if mode is WORD and x.type is FLOAT and not s.function.supervisor:
         word: Operand = s.in_aux(x)[0]
         if not defined_by(word, "f32int"):
             word = s.aux("f32int", word, 3)  # The conversion itself rounds as $FP_CTL says.
-        words = [s.aux("f32toi32" if is_signed or type.bits < 32 else "f32toui32", word)]
+        words = [s.aux("f32toi32" if is_signed else "f32toui32", word)]
     else:
         words = calls.helper(
             s, f"__fix{'' if is_signed else 'uns'}{_MODE_NAMES[x.type]}{_MODE_NAMES[mode]}", mode, x

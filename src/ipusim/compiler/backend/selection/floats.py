@@ -23,7 +23,7 @@ _OPPOSITE = {
     "uno": "ord",
     "true": "false",
 }
-_ROUNDING_MODES = {
+ROUNDING_MODES = {
     "rint": 0,
     "nearbyint": 0,
     "roundeven": 0,
@@ -32,7 +32,14 @@ _ROUNDING_MODES = {
     "trunc.real": 3,
     "round": 4,
 }
-_INSTRUCTIONS = {"sqrt": "sqrt", "exp": "exp", "exp2": "exp2", "log": "ln", "log2": "log2", "tanh": "tanh"}
+UNARY_INSTRUCTIONS = {
+    "sqrt": "sqrt",
+    "exp": "exp",
+    "exp2": "exp2",
+    "log": "ln",
+    "log2": "log2",
+    "tanh": "tanh",
+}
 _LIBRARY_NAMES = {"frem": "fmod", "trunc.real": "trunc", "minnum": "fmin", "maxnum": "fmax"}
 _LIBRARY_NAMES |= {"minimumnum": "fmin", "maximumnum": "fmax"}
 _ARITHMETIC_USERS = ("fadd", "fsub", "fmul", "fdiv", "fcmp")
@@ -69,7 +76,7 @@ def native(s: Selector, name: str, lane: Type, x: Words, y: Words) -> Words:
     return result
 
 
-def _through_float(s: Selector, instruction: Instruction) -> Words:
+def through_float(s: Selector, instruction: Instruction) -> Words:
     """An operation on halves, done on floats. For `/` and `sqrt`, rounding twice changes nothing."""
     type = instruction.type
     wide = types.vector(type.count, FLOAT) if type.kind == "vector" else FLOAT
@@ -90,7 +97,7 @@ def add_sub_mul(s: Selector, instruction: Instruction) -> Words:
 @rule("fdiv")
 def divide(s: Selector, instruction: Instruction) -> Words:
     if instruction.type.element is HALF:
-        return _through_float(s, instruction)
+        return through_float(s, instruction)
     if instruction.type.kind == "vector":
         return s.by_lanes(instruction)
     if instruction.type is DOUBLE:
@@ -130,7 +137,7 @@ def negate(s: Selector, instruction: Instruction) -> Words:
     signs = _signs(s, x.type)
     if not shapes.is_native_float(x.type) or s.function.supervisor:
         return [s.op("xor", word, sign) for word, sign in zip(s.in_main(x), signs, strict=True)]
-    if x.type.element is FLOAT and _is_only_computed_with(s, instruction):
+    if x.type.element is FLOAT and not s.function.strict_float and _is_only_computed_with(s, instruction):
         # The aux file has no `xor`. Subtracting alters denormals and NaNs, but so do these users.
         return native(s, "sub", FLOAT, signs, s.in_aux(x))
     pairs = zip(s.in_aux(x), signs, strict=True)
@@ -166,19 +173,38 @@ def _compare(s: Selector, predicate: str, lane: Type, x: Words, y: Words) -> Wor
     return result
 
 
+def _compare_quietly(s: Selector, predicate: str, lane: Type, x: Words, y: Words) -> Words:
+    """The instructions that order their operands trap on any NaN, so they get zeros in its place."""
+    if predicate in _OPPOSITE:
+        return [s.aux("not", word) for word in _compare_quietly(s, _OPPOSITE[predicate], lane, x, y)]
+    if predicate not in ("olt", "ole", "ogt", "oge"):
+        return _compare(s, predicate, lane, x, y)
+    ordered = _compare(s, "ord", lane, x, y)
+
+    def where_ordered(words: Words) -> Words:
+        return [s.aux("and", *pair) for pair in zip(words, ordered, strict=True)]
+
+    return where_ordered(_compare(s, predicate, lane, where_ordered(x), where_ordered(y)))
+
+
+def compare_by_call(s: Selector, routine: str, predicate: str, x: Value, y: Value) -> Words:
+    """The routine gives 0 for less, 1 for equal, 2 for greater and 3 for unordered."""
+    outcomes = {"olt": 1, "oeq": 2, "ole": 3, "ogt": 4, "one": 5, "oge": 6, "ord": 7, "une": 13, "false": 0}
+    accepted = outcomes[predicate] if predicate in outcomes else 15 - outcomes[_OPPOSITE[predicate]]
+    (outcome,) = calls.helper(s, routine, WORD, x, y)
+    return [s.truncate(s.op("shr", accepted, outcome), 1)]
+
+
 @rule("fcmp")
 def fcmp(s: Selector, instruction: Instruction) -> Words:
     (x, y), predicate = instruction.operands, instruction.flags[-1]
     if shapes.is_native_float(x.type):
         lane = x.type.element
-        return conditions(s, instruction, Mask(lane, _compare(s, predicate, lane, s.in_aux(x), s.in_aux(y))))
+        compare = _compare_quietly if "quiet" in instruction.flags else _compare
+        return conditions(s, instruction, Mask(lane, compare(s, predicate, lane, s.in_aux(x), s.in_aux(y))))
     if x.type.kind == "vector":
         return s.by_lanes(instruction)
-    # The routine gives 0 for less, 1 for equal, 2 for greater and 3 for unordered.
-    outcomes = {"olt": 1, "oeq": 2, "ole": 3, "ogt": 4, "one": 5, "oge": 6, "ord": 7, "une": 13, "false": 0}
-    accepted = outcomes[predicate] if predicate in outcomes else 15 - outcomes[_OPPOSITE[predicate]]
-    (outcome,) = calls.helper(s, "__ipusim_compare_doubles", WORD, x, y)
-    return [s.truncate(s.op("shr", accepted, outcome), 1)]
+    return compare_by_call(s, "__ipusim_compare_doubles", predicate, x, y)
 
 
 @rule("minnum maxnum minimumnum maximumnum")
@@ -199,17 +225,17 @@ def extreme_or_nan(s: Selector, instruction: Instruction) -> Words:
     )
 
 
-@rule(" ".join([*_ROUNDING_MODES, *_INSTRUCTIONS]))
+@rule(" ".join([*ROUNDING_MODES, *UNARY_INSTRUCTIONS]))
 def unary_function(s: Selector, instruction: Instruction) -> Words | None:
     name, lane = instruction.opcode, instruction.type.element
-    if lane is HALF and name in _INSTRUCTIONS and name != "sqrt":
-        return [s.aux("f16v2" + _INSTRUCTIONS[name], word) for word in s.in_aux(instruction.operands[0])]
+    if lane is HALF and name in UNARY_INSTRUCTIONS and name != "sqrt":
+        return [s.aux("f16v2" + UNARY_INSTRUCTIONS[name], word) for word in s.in_aux(instruction.operands[0])]
     if lane is not FLOAT:
         return library_function(s, instruction)
     words = s.in_aux(instruction.operands[0])
-    if name in _ROUNDING_MODES:
-        return [s.aux("f32int", word, _ROUNDING_MODES[name]) for word in words]
-    return [s.aux("f32" + _INSTRUCTIONS[name], word) for word in words]
+    if name in ROUNDING_MODES:
+        return [s.aux("f32int", word, ROUNDING_MODES[name]) for word in words]
+    return [s.aux("f32" + UNARY_INSTRUCTIONS[name], word) for word in words]
 
 
 @rule("frem fma pow ldexp exp10 log10 sin cos tan asin acos atan atan2 sinh cosh")
@@ -221,7 +247,7 @@ def library_function(s: Selector, instruction: Instruction) -> Words:
         x, y, z = (s.compute("fpext", DOUBLE, operand) for operand in instruction.operands)
         return s.words(s.compute("fptrunc", HALF, s.compute("fmuladd", DOUBLE, x, y, z)))
     if type is HALF:
-        return _through_float(s, instruction)
+        return through_float(s, instruction)
     name = _LIBRARY_NAMES.get(instruction.opcode, instruction.opcode)
     return calls.helper(s, name + "f" * (type is FLOAT), type, *instruction.operands)
 
@@ -229,7 +255,7 @@ def library_function(s: Selector, instruction: Instruction) -> Words:
 @rule("powi", lanewise=True)
 def integer_power(s: Selector, instruction: Instruction) -> Words:
     if instruction.type is HALF:
-        return _through_float(s, instruction)
+        return through_float(s, instruction)
     x, exponent = instruction.operands
     return calls.helper(
         s, "__powisf2" if x.type is FLOAT else "__powidf2", x.type, x, s.as_word(exponent, True)
@@ -259,7 +285,8 @@ def two_results(s: Selector, instruction: Instruction) -> Words:
     if x.type is HALF:
         type = types.struct((FLOAT, FLOAT if second is HALF else second))
         words = s.words(s.compute(instruction.opcode, type, s.compute("fpext", FLOAT, x)))
-        halves = [s.aux("f32tof16", word) for word in words[: 1 + (second is HALF)]]
+        wide = [selected(FLOAT, [word]) for word in words[: 2 if second is HALF else 1]]
+        halves = [s.words(s.compute("fptrunc", HALF, each))[0] for each in wide]
         return halves + words[len(halves) :]
     place = selected(WORD, [Address(s.function.new_slot(second.size, second.align))])
     words = calls.helper(s, instruction.opcode + "f" * (first is FLOAT), first, x, place)

@@ -7,6 +7,7 @@ from ipusim.compiler.backend.llvm.types import HALF, Type
 from ipusim.compiler.backend.mir import (
     AUX,
     BARRIER,
+    FLOAT_STATE,
     READS,
     STATE,
     WRITES,
@@ -30,6 +31,9 @@ _ONE_INSTRUCTION = re.compile(
     r"\s*(\w+)[ \t]*((?:\{\d+\}|[-+\w, \t]|:B[LU]?|\+=|\$\w*zeros?|\$m1[235])*)[\s;]*"
 )
 _ONLY_READS = re.compile(r"f(?:16|32)\w+ \$0(?:, \$[1-9])*")  # One instruction, and its inputs as sources.
+_ARITHMETIC = re.compile(r"\bf(?:8|16|32)\w+\s")
+# How the headers and the maths library spell these functions, which the supervisor has in software.
+_FUNCTION = re.compile(r"f(?:32|16v2)(exp2?|ln|log2|tanh) \$0, \$1")
 _ACCESS = re.compile(r"\b(?:ld(?!const)|st)\w*\s")
 
 
@@ -102,6 +106,8 @@ def _lane(text: str, operands: list[Operand]) -> str | None:
 def select(s: Selector, instruction: Instruction) -> Words:
     assert instruction.assembly
     text, written = instruction.assembly
+    if s.function.supervisor and written == "=r,r" and (function := _FUNCTION.fullmatch(text)):
+        return s.words(s.compute(function[1].replace("ln", "log"), instruction.type, *instruction.operands))
     entries = [entry.partition("|")[0] for entry in written.split(",") if entry]
     clobbers = [entry for entry in entries if entry[0] == "~"]
     entries = [entry for entry in entries if entry[0] != "~"]
@@ -165,6 +171,8 @@ def select(s: Selector, instruction: Instruction) -> Words:
         effect |= READS | (WRITES if effect or "st" in text else 0)
     elif lane is None:
         effect |= READS  # Enough to keep it from being copied or merged with another.
+    if s.function.strict_float and _ARITHMETIC.search(text):
+        effect |= FLOAT_STATE
     statement = s.emit("asm", defs, uses, effect, constraints)
     statement.text, statement.flags = text.strip(" \t\n;") if lane else text, (lane,) if lane else ()
 

@@ -8,12 +8,22 @@ from ipusim.compiler.backend.builder import Builder
 from ipusim.compiler.backend.linkage import Linkage
 from ipusim.compiler.backend.llvm.model import Definition, Instruction, Unsupported, Value
 from ipusim.compiler.backend.llvm.types import HALF, WORD, Type
-from ipusim.compiler.backend.mir import UNASSIGNED, Block, Function, Instr, Operand, Reg, defined_by
+from ipusim.compiler.backend.mir import (
+    FLOAT_STATE,
+    UNASSIGNED,
+    Block,
+    Function,
+    Instr,
+    Operand,
+    Reg,
+    defined_by,
+)
 from ipusim.compiler.backend.selection import arithmetic, shapes
 from ipusim.compiler.backend.selection.arithmetic import Words
 
 Rule = Callable[["Selector", Instruction], Words | None]
 RULES: dict[str, Rule] = {}  # By opcode. That of an intrinsic is its name without "llvm." and the types.
+SOFT_RULES: dict[str, Rule] = {}  # Those that take their place on the supervisor.
 
 
 class Mask(NamedTuple):
@@ -58,6 +68,8 @@ class Selector(Builder):
 
     def aux(self, op: str, *uses: Operand, width: int = 1, effect: int = 0) -> Operand:
         self.require_worker()
+        if self.function.strict_float and op.startswith("f"):
+            effect |= FLOAT_STATE
         return super().aux(op, *uses, width=width, effect=effect)
 
     def require_worker(self) -> None:
@@ -65,7 +77,8 @@ class Selector(Builder):
             raise Unsupported("the supervisor has no floating-point unit: do this in a worker")
 
     def run(self, instruction: Instruction) -> Words:
-        select = RULES.get(instruction.opcode)
+        is_soft = self.function.supervisor and instruction.opcode in SOFT_RULES
+        select = (SOFT_RULES if is_soft else RULES).get(instruction.opcode)
         if select is None:
             raise Unsupported(f"the operation {instruction.opcode!r} is not supported")
         return select(self, instruction) or []

@@ -19,6 +19,8 @@ class Fallback:
         """The result of a step in translating the code at `pc`, or None if it fails for any reason."""
         try:
             return action()
+        except TranslationWarning:
+            raise  # From an attempt inside this one, under a filter that makes it an error.
         except Exception as error:
             if not self._has_warned:
                 self._has_warned = True

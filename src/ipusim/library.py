@@ -24,6 +24,7 @@ class VertexRun:
         self._fields = fields
         self.cycles, self.stdout, self.profile = run.cycles, run.stdout, run.profile
         self.findings = list(run.findings)
+        self.excused = run.excused
         self.status = status  # What `compute()` returned. For a `MultiVertex`, whether it was true on all.
 
     def __getitem__(self, name: str) -> Any:

@@ -44,6 +44,7 @@ class Run:
     stdout: str
     profile: Any = None  # An `ipusim.profile.Profile`, with `profile=True`.
     findings: Sequence[TileFault] = ()  # What the sanitizer collected or logged.
+    excused: int = 0  # Instructions at which a strict sanitizer would have stopped.
 
     @property
     def cycles(self) -> int:

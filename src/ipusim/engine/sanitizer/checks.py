@@ -12,7 +12,8 @@ from ipusim.engine.instruments import Instrument
 from ipusim.engine.sanitizer.extents import Extents, Program
 from ipusim.engine.sanitizer.fields import Fields, Planes
 from ipusim.engine.sanitizer.findings import Finding, Party, Reporter, context_of, pc_of
-from ipusim.engine.sanitizer.idioms import Idioms
+from ipusim.engine.sanitizer.flow import Flow
+from ipusim.engine.sanitizer.idioms import excuse_of_load, excuse_of_store
 from ipusim.engine.sanitizer.settings import Sanitizer
 from ipusim.engine.sanitizer.traffic import Mistake, lost_words
 from ipusim.engine.steps import Compute, Step
@@ -20,8 +21,9 @@ from ipusim.engine.transfers import Cost
 from ipusim.engine.unwinding import frames_at
 from ipusim.errors import TileFault
 from ipusim.graph.runs import ints
+from ipusim.isa import COISSUE_BIT
 from ipusim.machine.faults import Fault
-from ipusim.machine.probes.layout import ROW_BITS, STAMP_CLOCK, Access, Origin, Problem, Site, Traffic
+from ipusim.machine.probes.layout import ROW_BITS, STAMP_CLOCK, Access, Origin, Problem, Traffic
 from ipusim.machine.probes.shadows import Shadows
 from ipusim.machine.regions import Code
 from ipusim.machine.state import SUPERVISOR
@@ -31,7 +33,12 @@ if TYPE_CHECKING:
     from ipusim.engine.engine import Engine
 
 _ANOMALIES = ("NaN or other invalid operation", "division by zero", "overflow")
-_USES = {Problem.POISONED_ADDRESS: "decides an address", Problem.POISONED_BRANCH: "decides a branch"}
+_USES = {
+    Problem.POISONED_ADDRESS: "decides an address",
+    Problem.POISONED_BRANCH: "decides a branch",
+    Problem.POISONED_TRAP: "goes into arithmetic that can trap",
+}
+_VERBS = {False: "reads", True: "writes"}
 _HOLDERS = ("variable", "constant", "temporary", "global")
 
 
@@ -42,12 +49,13 @@ class Checks(Instrument):
         super().__init__(engine)
         wanted, build = engine.options.sanitize, self.build
         self._settings = wanted if isinstance(wanted, Sanitizer) else Sanitizer()
-        self._planes, self._extents = Planes(self.chips), Extents(build)
+        self._planes, self._extents = Planes(self.chips), Extents(build, self._settings.strict)
         self._fields = functools.cache(lambda step: Fields(build, step, self._planes))
         self._step: Compute | None = None
         self._findings: dict[object, Finding] = {}
         self._fatal: list[Finding] = []
-        self._muted: list[tuple[Any, int]] = []
+        self._learnt: list[tuple[Any, int]] = []  # Sites, and the flags that this run has given them.
+        self._excuses: dict[tuple[Program, int, bool], int] = {}
         for number, chip in enumerate(self.chips.chips):
             chip.stepper.on_phase_end = functools.partial(self._check_exchange, number)
         for linked, tiles in build.tiles_by_system.items():
@@ -96,9 +104,15 @@ class Checks(Instrument):
 
     def begin_run(self) -> None:
         self._findings, self._fatal = {}, []
-        for site, bit in self._muted:
-            site["flags"] &= ~np.uint32(bit)
-        self._muted = []
+        for site, flags in self._learnt:
+            site["flags"] &= ~np.uint32(flags)
+        self._learnt = []
+        for program in self._extents.programs.values():
+            program.take_excused()
+
+    def _mark(self, site: Any, flags: int) -> None:
+        site["flags"] |= flags
+        self._learnt.append((site, flags))
 
     def cause_of(self, fault: TileFault) -> TileFault | None:
         """A mistake in an exchange is noticed late, so it comes before whatever followed from it."""
@@ -111,7 +125,8 @@ class Checks(Instrument):
         return own[0] if own else None
 
     def results(self) -> dict[str, Any]:
-        return {"findings": list(self._findings.values())}
+        excused = {place for program in self._extents.programs.values() for place in program.take_excused()}
+        return {"findings": list(self._findings.values()), "excused": len(excused)}
 
     # While code runs
 
@@ -121,15 +136,22 @@ class Checks(Instrument):
             self._extents.programs[self.build.placement.linked[tile]],
         )
         checks, reporter = shadows.checks[local], self._reporter(tile)
-        problem, details, site = Problem(checks["problem"]), checks["details"], program.site(context.pc)
+        problem, details, pc = Problem(checks["problem"]), checks["details"], context.pc
+        if problem is Problem.POISONED_TRAP and context.tile.read(pc, 1, np.uint32)[0] & COISSUE_BIT:
+            pc += 4  # Arithmetic is the second half of a bundle.
+        site = program.site(pc)
         if site["flags"] & 1 << problem:
             return True
+        thread = SUPERVISOR if context.worker is None else context.worker
         if problem in _USES:
-            user = reporter.party(SUPERVISOR if context.worker is None else context.worker, context.pc)
+            user = reporter.party(thread, pc)
             label = int(checks["label"])
             finding = reporter.poisoned(label, shadows.origin(local, label), user, _USES[problem])
         elif problem in (Problem.BAD_LOAD, Problem.BAD_STORE):
             finding = reporter.bad_access(details, "reads" if problem is Problem.BAD_LOAD else "writes")
+        elif problem is Problem.CHANGED_REGISTER:
+            party = reporter.party(thread, pc)
+            finding = reporter.changed_registers(int(checks["label"]), int(details["pc"]), party)
         elif not (race := self._race(program, context, problem, details, reporter)):
             return True
         else:
@@ -137,41 +159,33 @@ class Checks(Instrument):
         faults.trace(finding, self.build, context, self._step)
         if not self._report(finding):
             return False
-        site["flags"] |= 1 << problem
-        self._muted.append((site, 1 << problem))
+        self._mark(site, 1 << problem)
         return True
 
     def _race(
         self, program: Program, context: Context, problem: Problem, details: Any, reporter: Reporter
     ) -> Finding | None:
-        """None if the load turns out to be one that the checks treat differently."""
-        idioms = Idioms(
-            Code(context.tile.storage.memory(context.tile.id)), program.image, self.build.target.arch
-        )
-        load = pc_of(int(details["rival"])) if problem is Problem.STORE_AFTER_LOAD else context.pc
-        if problem is Problem.STORE_AFTER_STORE:
-            if idioms.clears(context.pc) and idioms.clears(pc_of(int(details["rival"]))):
-                program.site(context.pc)["flags"] |= 1 << problem
-                return None
-            return reporter.race(details, "writes", "writes")
-        site = program.site(load)
-        if load not in program.examined:
-            program.examined.add(load)
-            if idioms.spins(load):
-                site["flags"] |= Site.SPINS
-            elif idioms.reads_ahead(load):
-                site["flags"] |= Site.READS_AHEAD | Site.MAY_DISCARD * idioms.may_discard(load)
-        if problem is Problem.STORE_AFTER_LOAD:
-            return (
-                None
-                if site["flags"] & (Site.SPINS | Site.MAY_DISCARD)
-                else reporter.race(details, "writes", "reads")
-            )
-        return (
-            None
-            if site["flags"] & (Site.SPINS | Site.READS_AHEAD)
-            else reporter.race(details, "reads", "writes")
-        )
+        """None if an access turns out to have an excuse. The checks then judge it again."""
+        rival = pc_of(int(details["rival"]))
+        own_stores = problem is not Problem.LOAD_AFTER_STORE
+        rival_stores = problem is not Problem.STORE_AFTER_LOAD
+        learnt = False
+        for pc, stores in ((context.pc, own_stores), (rival, rival_stores)):
+            site = program.site(pc)
+            if flags := self._excuse(program, context, pc, stores) & ~int(site["flags"]):
+                self._mark(site, flags)
+                learnt = True
+        return None if learnt else reporter.race(details, _VERBS[own_stores], _VERBS[rival_stores])
+
+    def _excuse(self, program: Program, context: Context, pc: int, stores: bool) -> int:
+        """The `Site` flags of an access that is in a race."""
+        if self._settings.strict:
+            return 0
+        if (program, pc, stores) not in self._excuses:
+            code = Code(context.tile.storage.memory(context.tile.id))
+            flow = Flow(code, program.image, self.build.target.arch)
+            self._excuses[program, pc, stores] = (excuse_of_store if stores else excuse_of_load)(flow, pc)
+        return self._excuses[program, pc, stores]
 
     def _check_exchange(self, chip: int) -> None:
         shadows, first = self._planes.shadows[chip], chip * self.build.target.tiles

@@ -1,5 +1,6 @@
 """The extents of memory that pointers are made for, and the places where such pointers are born."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ from ipusim.arch import memory
 from ipusim.device import is_system_file
 from ipusim.engine.build import Build
 from ipusim.engine.state import descriptor_size
-from ipusim.engine.system import Linked
-from ipusim.engine.wiring import SCALED, Column
+from ipusim.engine.system import LAUNCH, Linked
+from ipusim.engine.wiring import SCALED, Column, Wiring
 from ipusim.graph.runs import Ints, ints, ramp
 from ipusim.machine.host.memory import Block
 from ipusim.machine.probes import layout
@@ -19,10 +20,17 @@ from ipusim.machine.probes.layout import Access, Site
 from ipusim.machine.probes.tags import tags_of
 from ipusim.machine.state import CODE_WORDS
 from ipusim.objects import relocations
+from ipusim.objects.model import Section, Traits
 
 PRIVATE = Access.READ | Access.WRITE
 SHARED = PRIVATE | Access.SHARED
 INPUT, OUTPUT = Access.READ | Access.FIELD, SHARED | Access.OUTPUT | Access.FIELD
+MEMBER = SHARED | Access.FIELD  # A plain `Vector` is state of the vertex, which may write it.
+
+
+def access_of_rows(wiring: Wiring) -> Ints:
+    kinds = {"input": INPUT, "output": OUTPUT, "inout": OUTPUT, "plain": MEMBER}
+    return ints([kinds[column.field.direction] for column in wiring.columns.values()])[wiring.row_column]
 
 
 class Extent(NamedTuple):
@@ -44,10 +52,39 @@ class Program:
         self.linked, self.image, self.stacks = linked, linked.image, stacks
         self.block = Block(CODE_WORDS * layout.SITE.itemsize)
         self._sites = self.block.view(layout.SITE, CODE_WORDS)
-        self.examined: set[int] = set()
 
     def site(self, pc: int) -> Any:
         return self._sites[(pc - memory.BASE) // 4]
+
+    def sites(self, start: int, stop: int) -> Any:
+        return self._sites[(start - memory.BASE) // 4 : (stop - memory.BASE) // 4]
+
+    def take_excused(self) -> list[tuple[str, int] | None]:
+        """The instructions that were excused since the last call, each as a symbol and an offset."""
+        start, code = self.linked.spans[0]
+        marks = self.sites(start, start + len(code))["excused"]
+        rows = np.flatnonzero(marks)
+        marks[rows] = 0
+        return [self.image.symbol_at(start + 4 * row) for row in rows.tolist()]
+
+    def describe_code(self, section: Section, start: int, strict: bool) -> None:
+        """Pass on to the checks what the compiler knows about a section."""
+        stop = start + len(section.data)
+        for row, following in itertools.zip_longest(section.lines, section.lines[1:]):
+            sites = self.sites(start + row.offset, start + following.offset if following else stop)
+            if Traits.COMPILED in row.traits:
+                sites["flags"] |= np.uint32(Site.RELIES_ON_CONVENTION)
+                if Traits.VOLATILE not in row.traits:
+                    sites["flags"] |= np.uint32(Site.PLAIN)
+        files = [row.frames[-1].file for row in section.lines if row.frames]
+        is_runtime = bool(files) and all(map(is_system_file, files))
+        if strict or is_runtime:  # Our runtime never reads ahead, so its caller can be named at once.
+            self.sites(start, stop)["flags"] |= np.uint32(Site.READS_EXACTLY)
+        if start == self.image.symbols[LAUNCH]:
+            self.sites(start, stop)["flags"] |= np.uint32(Site.RELIES_ON_CONVENTION)
+        for address in self.image.symbols.values() if not is_runtime else ():
+            if start <= address < stop and Traits.COMPILED not in section.traits_at(address - start):
+                self.site(address)["flags"] |= Site.ROUTINE_ENTRY
 
     def memory_map(self) -> Iterator[tuple[range, int]]:
         """What any vertex may reach."""
@@ -62,8 +99,9 @@ class Program:
 class Extents:
     """Number 0 is no extent. The rows of fields follow, then the tables of nested fields, then the rest."""
 
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, strict: bool) -> None:
         self._build, wiring = build, build.wiring
+        self._strict = strict
         self._nested = [column for column in wiring.columns.values() if column.field.nested]
         tables = [self._table(column) for column in self._nested]
         self._first_named = 1 + len(wiring.row_bytes) + sum(len(starts) for starts, _ in tables)
@@ -79,7 +117,7 @@ class Extents:
         )
         self.table["start"][1:], self.table["end"][1:] = starts, starts + sizes
         self.table["access"][1:] = Access.READ
-        self.table["access"][1 : 1 + len(wiring.row_bytes)] = np.where(wiring.row_written, OUTPUT, INPUT)
+        self.table["access"][1 : 1 + len(wiring.row_bytes)] = access_of_rows(wiring)
         self.table["access"][self._first_named :] = [each.access for each in self._named]
         self.table["tag"] = tags_of(np.arange(len(self.table), dtype=np.uint32))
 
@@ -132,18 +170,14 @@ class Extents:
                 numbers[found[0]] = self._add(
                     Extent(f"global {found[0]!r}", range(start, start + len(data)), access)
                 )
-        for section, (start, data) in zip(image.sections, image.segments, strict=True):
+        for section, (start, _) in zip(image.sections, image.segments, strict=True):
             if section.kind != "code":
                 continue
             for relocation in section.relocations:
                 if relocation.type == relocations.ABS_20 and relocation.symbol in numbers:
                     number = np.array([numbers[relocation.symbol]], np.uint32)
                     program.site(start + relocation.offset)["tag"] = tags_of(number)[0]
-            if section.lines and all(
-                is_system_file(row.frames[-1].file) for row in section.lines if row.frames
-            ):
-                for pc in range(start, start + len(data), 4):
-                    program.site(pc)["flags"] |= Site.READS_EXACTLY
+            program.describe_code(section, start, self._strict)
         return program
 
     def pointers(self) -> Iterator[tuple[Ints, NDArray[np.uint32]]]:

@@ -9,7 +9,7 @@ from ipusim.arch.memory import TILE_STRIDE
 from ipusim.engine.arrays import reach_before
 from ipusim.engine.build import Build
 from ipusim.engine.chips import Chips
-from ipusim.engine.sanitizer.extents import INPUT, OUTPUT, SHARED
+from ipusim.engine.sanitizer.extents import INPUT, MEMBER, OUTPUT, SHARED, access_of_rows
 from ipusim.engine.state import Bytes
 from ipusim.engine.steps import Compute
 from ipusim.graph.runs import Ints, segment_of, starts_of
@@ -53,6 +53,8 @@ class Fields:
         starts, sizes = wiring.row_tile[rows] * TILE_STRIDE + build.row_address[rows], wiring.row_bytes[rows]
         written, read = wiring.row_written[rows], wiring.row_read[rows]
         self._inputs, self._outputs = ((starts[which], sizes[which]) for which in (~written, written))
+        is_member = access_of_rows(wiring)[rows] == MEMBER
+        self._members = starts[is_member], sizes[is_member]
         launches = np.flatnonzero(build.states.step == step.number)
         self._states = step.tiles * TILE_STRIDE + step.tables, build.states.size[launches]
         first = self._outputs[0] // 4 * 4
@@ -67,6 +69,7 @@ class Fields:
     def open(self) -> None:
         for runs, access in ((self._states, SHARED), (self._inputs, INPUT), (self._outputs, OUTPUT)):
             self._planes.fill("access", runs, access)
+        self._planes.fill("access", self._members, MEMBER)
         self._before = self._planes.read("poison", self._outputs)
         self._planes.fill("poison", self._fresh, 0xFF)
 

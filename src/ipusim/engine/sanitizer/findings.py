@@ -14,7 +14,7 @@ from ipusim.engine.unwinding import frames_at
 from ipusim.errors import TileFault
 from ipusim.machine.probes import layout
 from ipusim.machine.probes.checker import UNSET_ACCUMULATORS, UNSET_REGISTERS
-from ipusim.machine.probes.layout import Access, Origin
+from ipusim.machine.probes.layout import CALLEE_SAVED, Access, Origin
 from ipusim.machine.state import SINK
 
 _ROW = (1 << layout.ROW_BITS) - 1
@@ -100,6 +100,13 @@ class Reporter:
         if address in extent.addresses and not extent.access & Access.WRITE:
             detail += " and is " + ("a constant" if extent.vertex is None else "an Input")
         return self.finding("out-of-bounds", detail, party, address)
+
+    def changed_registers(self, changed: int, routine: int, party: Party) -> Finding:
+        """`changed` has a bit for each of the callee-saved registers."""
+        names = [f"${file}{number}" for bit, (file, number) in enumerate(CALLEE_SAVED) if changed >> bit & 1]
+        name, _ = self._image.symbol_at(routine) or (hex(routine), 0)
+        detail = f"{name} returns with {' and '.join(names)} changed, which its caller expects it to keep"
+        return self.finding("calling-convention", detail, party)
 
     def race(self, details: Any, verb: str, other_verb: str) -> Finding:
         address, rival = int(details["address"]), int(details["rival"])

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 
 from ipusim.errors import GraphError, suggestion
 
-KINDS = ("out-of-bounds", "uninitialised", "race", "stack-overflow", "exchange", "floating-point")
+KINDS = (
+    "out-of-bounds",
+    "uninitialised",
+    "race",
+    "stack-overflow",
+    "calling-convention",
+    "exchange",
+    "floating-point",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,11 +26,13 @@ class Sanitizer:
     `suppress`: findings to ignore, as "KIND" or "KIND:PLACE". A place is a file, `file:line`, a function or a
     vertex, and may have shell wildcards.
     `log_floating_point`: also list the first invalid operation, division by zero and overflow of a run.
+    `strict`: excuse nothing, neither waiting on a flag nor reading ahead. See `run.excused`.
     """
 
     collect: bool = False
     suppress: Sequence[str] = ()
     log_floating_point: bool = False
+    strict: bool = False
 
     def __post_init__(self) -> None:
         rules = (self.suppress,) if isinstance(self.suppress, str) else tuple(self.suppress)

@@ -19,7 +19,7 @@ from ipusim.machine.state import TILE
 
 _EVERY_BYTE = 0x01010101
 _ROW = (1 << layout.ROW_BITS) - 1
-_FLAG_WORD = 2**64 - 1  # In place of a load's stamp: workers spin on this word.
+_STAMP_PLANES = ("writers", "readers", "earlier_readers")
 
 
 def stamp(clock: Value, context: Value, pc: Value) -> Value:
@@ -33,6 +33,10 @@ def origin_index(label: Any) -> Any:
 
 def _context_of(stamp: Value) -> Value:
     return stamp.to(I32) >> STAMP_CONTEXT & 7
+
+
+def _row_of(stamp: Value) -> Value:
+    return stamp.to(I32) & _ROW
 
 
 def _bytes_below(count: Value) -> Value:
@@ -53,7 +57,8 @@ class _Check:
         self.size, self.tile = size, Record(b.arguments[0], TILE)
         self.address, tag, self.stamp = b.arguments[1:]
         self.checks = self.tile.member("checks")
-        self.row, self.context = self.stamp.to(I32) & _ROW, _context_of(self.stamp)
+        self.row = _row_of(self.stamp)
+        self.context = _context_of(self.stamp)
         number = tags.extent_of(tag)
         self.number = number.lt(self.checks["extent_count"]).select(number, 0)
         self.extent = self.checks.row("extents", layout.EXTENT, self.number)
@@ -63,8 +68,7 @@ class _Check:
         return [(self.address & ~3) + offset for offset in range(0, self.size, 4)]
 
     def shadow(self, plane: str, word: Value) -> Value:
-        is_stamps = plane.endswith("ers")
-        return self.b.offset(self.checks[plane], word * 2 if is_stamps else word)
+        return self.b.offset(self.checks[plane], word * 2 if plane in _STAMP_PLANES else word)
 
     def access(self, word: Value) -> Value:
         """The `Access` of each byte."""
@@ -83,6 +87,9 @@ class _Check:
 
     def site_has(self, row: Value, flags: int) -> Value:
         return (self.checks.row("sites", layout.SITE, row)["flags"] & flags).ne(0)
+
+    def excuse(self, row: Value) -> None:
+        self.checks.row("sites", layout.SITE, row)["excused"] = 1
 
     def describe(self, details: Record, address: Value, rival: Value | int = 0) -> None:
         details["address"], details["extent"], details["rival"] = address, self.number, rival
@@ -116,10 +123,29 @@ class _Check:
     def may_race(self, access: Value) -> Value:
         return (access & Access.SHARED * _EVERY_BYTE).ne(0) & self.context.lt(WORKERS)
 
+    @property
+    def period(self) -> Value:
+        """Names the time since the workers were last all idle. Never zero."""
+        return self.checks["joined"].to(I32) << 1 | 1
+
+    def is_signalling(self, word: Value, other: Value) -> Value:
+        """Whether workers wait on this word now, and neither this access nor the other is a plain one."""
+        is_flag = self.b.load(self.shadow("waited_on", word), I32).eq(self.period)
+        return is_flag & ~self.site_has(self.row, Site.PLAIN) & ~self.site_has(_row_of(other), Site.PLAIN)
+
+    def report_unless(self, excused: Value, row: Value, problem: Problem, word: Value, rival: Value) -> None:
+        with self.b.when(excused):
+            self.excuse(row)
+        with self.b.when(~excused):
+            self.report(problem, word, rival)
+
     def acquire(self, written: Value) -> None:
+        """What came before a store is now ordered. So is the store itself, unless it is a plain one."""
         b, writer = self.b, _context_of(written)
+        clock = written >> STAMP_CLOCK
+        clock = self.site_has(_row_of(written), Site.PLAIN).select(clock.max(1) - 1, clock)
         for other in range(WORKERS):
-            theirs = writer.eq(other).select(written >> STAMP_CLOCK, b.load(self.known(writer, other), I64))
+            theirs = writer.eq(other).select(clock, b.load(self.known(writer, other), I64))
             b.store(self.known(self.context, other), b.load(self.known(self.context, other), I64).max(theirs))
 
 
@@ -135,8 +161,10 @@ class _Load(_Check):
             label = b.variable(b.load(self.shadow("labels", word), I32))
             outside = wanted & ~readable
             with b.when((poison.get() | outside).ne(0), likely=False):
-                with b.when(outside.eq(wanted) & self.site_has(self.row, Site.READS_EXACTLY)):
-                    self.report(Problem.BAD_LOAD, word + _first_byte(wanted))
+                with b.when(outside.eq(wanted)):
+                    may_wait = ~self.site_has(self.row, Site.READS_EXACTLY)
+                    first = word + _first_byte(wanted)
+                    self.report_unless(may_wait, self.row, Problem.BAD_LOAD, first, self.stamp.like(0))
                 foreign = (access & Access.OUTPUT * _EVERY_BYTE).eq(0).select(Origin.FOREIGN, 0)
                 with b.when(poison.get().eq(0) | label.get().eq(0)):
                     spoiled = poison.get().eq(0).select(outside, poison.get())
@@ -159,15 +187,18 @@ class _Load(_Check):
         b, rival = self.b, self.b.variable(self.stamp.like(0))
         written, done = b.load(self.shadow("writers", word), I64), b.label()
         latest, earlier = self.shadow("readers", word), self.shadow("earlier_readers", word)
-        with b.when(self.site_has(self.row, Site.SPINS), likely=False):
+        spins = self.site_has(self.row, Site.SPINS)
+        with b.when(spins, likely=False):
+            with b.when(self.is_unordered(written)):
+                self.excuse(self.row)
             self.acquire(written)
-            b.store(earlier, written.like(_FLAG_WORD))
-        b.jump_if(b.load(earlier, I64).eq(_FLAG_WORD), done, likely=False)
+            b.store(self.shadow("waited_on", word), self.period)
+        b.jump_if(spins, done, likely=False)
         with b.when(self.is_unordered(written), likely=False):
+            polls = self.is_signalling(word, written)
             ahead = self.site_has(self.row, Site.READS_AHEAD)
-            rival.set(ahead.select(written, 0))
-            with b.when(~ahead):
-                self.report(Problem.LOAD_AFTER_STORE, word, written)
+            rival.set((ahead & ~polls).select(written, 0))
+            self.report_unless(polls | ahead, self.row, Problem.LOAD_AFTER_STORE, word, written)
         previous = b.load(latest, I64)
         with b.when(_context_of(previous).ne(self.context) & previous.ne(0), likely=False):
             b.store(earlier, previous)
@@ -201,27 +232,27 @@ class _Store(_Check):
                 label.set((unwritten | (poison.get() & ~outside).eq(0)).select(0, label.get()))
                 poison.set(poison.get() & ~outside | b.load(place, I32) & outside & ~stray)
             with b.when(self.may_race(access)):
-                self._check_race(word)
+                self._check_race(word, checks["value", index])
             with b.when((access & Access.SHARED * _EVERY_BYTE).ne(0)):
                 b.store(self.shadow("writers", word), self.stamp)
             b.store(place, poison.get())
             b.store(self.shadow("labels", word), label.get())
         b.give(0)
 
-    def _check_race(self, word: Value) -> None:
+    def _check_race(self, word: Value, value: Value) -> None:
         b = self.b
-        written, latest, earlier = (
-            b.load(self.shadow(plane, word), I64) for plane in ("writers", "readers", "earlier_readers")
-        )
-        with b.when(earlier.ne(_FLAG_WORD), likely=True):
-            with b.when(self.is_unordered(written), likely=False):
-                self.report(Problem.STORE_AFTER_STORE, word, written)
-            for read in (latest, earlier):
-                with (
-                    b.when(self.is_unordered(read), likely=False),
-                    b.when(~self.site_has(read.to(I32) & _ROW, Site.SPINS | Site.MAY_DISCARD)),
-                ):
-                    self.report(Problem.STORE_AFTER_LOAD, word, read)
+        written, *reads = (b.load(self.shadow(plane, word), I64) for plane in _STAMP_PLANES)
+        with b.when(self.is_unordered(written), likely=False):
+            # Stores of one value leave the same in any order.
+            repeats = value.eq(b.load(b.offset(self.tile.pointer, word), I32))
+            both_clear = self.site_has(self.row, Site.CLEARS) & self.site_has(_row_of(written), Site.CLEARS)
+            excused = both_clear | repeats & self.is_signalling(word, written)
+            self.report_unless(excused, self.row, Problem.STORE_AFTER_STORE, word, written)
+        for read in reads:
+            with b.when(self.is_unordered(read), likely=False):
+                excused = self.site_has(_row_of(read), Site.SPINS | Site.MAY_DISCARD)
+                excused |= self.is_signalling(word, read)
+                self.report_unless(excused, _row_of(read), Problem.STORE_AFTER_LOAD, word, read)
 
 
 def functions(kind: str) -> list[int]:

@@ -17,7 +17,7 @@ from ipusim.machine.faults import Fault
 from ipusim.machine.host.builder import Operation
 from ipusim.machine.host.ir import I32, I64, Type, Value
 from ipusim.machine.host.records import Record
-from ipusim.machine.probes import Probe, code_row, layout, poison, tags, traffic
+from ipusim.machine.probes import Probe, calls, code_row, layout, poison, tags, traffic
 from ipusim.machine.probes.accesses import stamp
 from ipusim.machine.probes.layout import Origin, Problem, Site, Traffic
 from ipusim.machine.state import (
@@ -192,7 +192,8 @@ class Checker(Probe):
     def _require_defined(self, value: Value, problem: Problem) -> None:
         if (spoiled := self._poison(value)) is not None:
             with self.b.when(spoiled.ne(0), likely=False):
-                self._checks["problem"], self._checks["label"] = problem, self._origin(value)
+                self._checks["problem"] = problem
+                self._checks["label"] = self._origin(value)
                 self.cpu.require((self._site["flags"] & 1 << problem).ne(0), Fault.CHECK)
 
     def addressing(self, address: Value) -> None:
@@ -201,6 +202,9 @@ class Checker(Probe):
     def branching(self, target: Value, condition: Value) -> None:
         for value in (condition, target):
             self._require_defined(value, Problem.POISONED_BRANCH)
+        if self.form.mnemonic in calls.JUMPS:
+            poison_of = functools.partial(self._shadow, which=_POISON)
+            calls.Jump(self.cpu, self.form, self._site, target, poison_of).check()
 
     # Memory
 
@@ -284,7 +288,15 @@ class Checker(Probe):
         if accumulators := [name for name in ACCUMULATORS if name in written]:
             self._write_accumulators({name: written[name] for name in accumulators})
         if "FP_STS" in written and not self.cpu.speculates:
+            self._check_traps(written["FP_STS"])
             self._note_anomalies(written["FP_STS"] & ~self.cpu.peek_field("FP_STS"))
+
+    def _check_traps(self, status: Value) -> None:
+        """Junk that is harmless in this run can trap in another, even if the result is dropped."""
+        raised = status
+        while (operation := self._history.get(raised.text)) and operation.name == "or":
+            raised, flag = operation.operands  # Each flag by itself, since one that is set hides its poison.
+            self._require_defined(flag & self.cpu.peek_field("FP_CTL"), Problem.POISONED_TRAP)
 
     def _write_accumulators(self, values: dict[str, Value]) -> None:
         poisons = {
@@ -317,6 +329,7 @@ class Checker(Probe):
     def step_began(tile: Record, cycle: Value) -> None:
         checks = tile.member("checks")
         checks["joined"] = cycle
+        checks.member(("threads", SUPERVISOR))["open_call_count"] = 0
         with tile.b.each(tile.b.constant(I32, WORKERS + 1)) as index:
             stack = checks.row("extents", layout.EXTENT, checks["stacks"] + index)
             _spoil_context(checks, tile.member(("contexts", index)), index, stack)
@@ -337,6 +350,7 @@ class Checker(Probe):
         thread = checks.member(("threads", index))
         thread["known"] = checks["joined"].repeat(WORKERS + 1)
         thread["known", SUPERVISOR] = NEVER
+        thread["open_call_count"] = 0
 
     @staticmethod
     def joined(tile: Record, cycle: Value) -> None:

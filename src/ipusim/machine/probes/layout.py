@@ -33,16 +33,22 @@ class Problem(IntEnum):
     STORE_AFTER_LOAD = 5
     STORE_AFTER_STORE = 6
     BAD_LOAD = 7
+    POISONED_TRAP = 8  # Arithmetic on junk, while a trap that it could raise is enabled.
+    CHANGED_REGISTER = 9  # A routine returns without a register that it must keep.
 
 
 class Site(IntFlag):
     """What the host has found out about an instruction. Bit n below these mutes problem n."""
 
-    SPINS = 1 << 8  # A load that waits for a flag.
-    READS_AHEAD = 1 << 9  # A load whose value may never be used.
-    MAY_DISCARD = 1 << 10  # The same, and on the way out of its loop it is indeed dropped.
-    VERTEX_ENTRY = 1 << 11
-    READS_EXACTLY = 1 << 12  # Our runtime never reads ahead, so its caller can be named at once.
+    SPINS = 1 << 16  # A load that waits for a flag.
+    READS_AHEAD = 1 << 17  # A load whose value may never be used.
+    MAY_DISCARD = 1 << 18  # The same, and on the way out of its loop it is indeed dropped.
+    CLEARS = 1 << 19  # A store of zero in a fill that workers share.
+    VERTEX_ENTRY = 1 << 20
+    READS_EXACTLY = 1 << 21  # A load outside its extent is reported at once, not when its value is used.
+    PLAIN = 1 << 22  # Compiled from an access that is not volatile, so no race of it is excused.
+    RELIES_ON_CONVENTION = 1 << 23  # Compiled code and the launcher count on the callee-saved registers.
+    ROUTINE_ENTRY = 1 << 24  # Of hand-written code, which may fail to keep them.
 
 
 class Origin(IntFlag):
@@ -59,15 +65,30 @@ STAMP_CLOCK, STAMP_CONTEXT = ROW_BITS + 3, ROW_BITS  # The shifts in a stamp: wh
 ACCESS_SIZES = (1, 2, 4, 8, 16)
 
 EXTENT = record(start=U32, end=U32, access=U32, tag=U32)  # What a pointer with this tag may reach.
-SITE = record(flags=U32, tag=U32, stacks=U32)  # The tag that a `setzi` gives; an entry's stack extents.
+SITE = record(
+    flags=U32,
+    tag=U32,  # That a `setzi` gives.
+    stacks=U32,  # The first of the stack extents of a vertex that starts here.
+    excused=U32,  # Whether a strict run would have stopped here.
+)
 ORIGIN = record(rival=U64, address=U32, extent=U32, pc=U32, context=U32)
 ANOMALY = record(clock=U64, pc=U32, context=U32)
+CALLEE_SAVED = (("m", 7), ("m", 8), ("m", 9), ("m", 11), ("a", 6), ("a", 7))
+MAX_OPEN_CALLS = 8
+OPEN_CALL = record(
+    entry=U32,
+    return_address=U32,
+    values=(U32, len(CALLEE_SAVED)),
+    poison=(U32, len(CALLEE_SAVED)),
+)
 THREAD = record(
     known=(U64, CONTEXTS),  # The cycle up to which each context's accesses come before this one's.
     sums=(U32, 16),  # Poison.
     queue=(U32, 16),
     accumulator_label=U32,
     third_tags=(U32, 12),  # For each register pair of `tapack`: the third tag, and the other two combined.
+    open_call_count=U32,
+    open_calls=(OPEN_CALL, MAX_OPEN_CALLS),  # Of hand-written routines, innermost last.
 )
 
 
@@ -89,6 +110,7 @@ CHECKS = record(
     writers=POINTER,
     readers=POINTER,
     earlier_readers=POINTER,
+    waited_on=POINTER,  # For each word, the period in which a worker last spun on it.
     sites=POINTER,
     extents=POINTER,
     origins=POINTER,

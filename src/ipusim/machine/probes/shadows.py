@@ -13,7 +13,7 @@ from ipusim.machine.storage import Storage
 class Shadows:
     def __init__(self, storage: Storage) -> None:
         self.storage, self.checks = storage, storage.tiles["checks"]
-        sizes = dict.fromkeys(("poison", "labels", "access"), TILE_STRIDE)
+        sizes = dict.fromkeys(("poison", "labels", "access", "waited_on"), TILE_STRIDE)
         sizes |= dict.fromkeys(("writers", "readers", "earlier_readers"), 2 * TILE_STRIDE)
         sizes["origins"] = layout.ORIGIN_SLOTS * layout.ORIGIN.itemsize
         sizes["traffic"] = layout.MAX_TRAFFIC * layout.TRAFFIC.itemsize

@@ -1,7 +1,7 @@
 // The __builtin_ipu_* functions, as inline assembly.
 //
 // Every C and C++ file starts with this header, so it includes nothing and takes no name that a program
-// could use. Including it again, by hand, brings `half` and the vector types as well.
+// could use. Including it again, by hand, brings <ipudef.h> as well.
 #ifdef __IPUSIM_BUILTINS_H
 #include <ipudef.h>
 #else
@@ -173,6 +173,30 @@ __IPU_TRANSCENDENTAL(tanh)
 __IPU_UNARY(f32oox, "f32oox", float, float)
 __IPU_UNARY(f32oorx, "f32oorx", float, float)
 
+// LLVM's intrinsics rsqrt, sigmoid and tanh take five types. IR from other compilers finds them by these names.
+__IPU_INLINE __ipu_half2 __ipu_rsqrt_of_pair(__ipu_half2 __x) {
+  __ipu_half2 __roots = {(__fp16)__builtin_ipu_f32oorx(__x[0]), (__fp16)__builtin_ipu_f32oorx(__x[1])};
+  return __roots;
+}
+#define __IPU_EVERY_TYPE(name, of_float, of_pair)                                                            \
+  __IPU_INLINE float __builtin_ipu_##name##_f32(float __x) { return of_float(__x); }                         \
+  __IPU_INLINE __ipu_half2 __builtin_ipu_##name##_v2f16(__ipu_half2 __x) { return of_pair(__x); }            \
+  __IPU_INLINE __fp16 __builtin_ipu_##name##_f16(__fp16 __x) {                                               \
+    __ipu_half2 __pair = {__x, __x};                                                                         \
+    return of_pair(__pair)[0];                                                                               \
+  }                                                                                                          \
+  __IPU_INLINE __ipu_float2 __builtin_ipu_##name##_v2f32(__ipu_float2 __x) {                                 \
+    __ipu_float2 __lanes = {of_float(__x[0]), of_float(__x[1])};                                             \
+    return __lanes;                                                                                          \
+  }                                                                                                          \
+  __IPU_INLINE __ipu_half4 __builtin_ipu_##name##_v4f16(__ipu_half4 __x) {                                   \
+    return __builtin_shufflevector(of_pair(__builtin_shufflevector(__x, __x, 0, 1)),                         \
+                                   of_pair(__builtin_shufflevector(__x, __x, 2, 3)), 0, 1, 2, 3);            \
+  }
+__IPU_EVERY_TYPE(rsqrt, __builtin_ipu_f32oorx, __ipu_rsqrt_of_pair)
+__IPU_EVERY_TYPE(sigmoid, __builtin_ipu_f32sigm, __builtin_ipu_f16v2sigm)
+__IPU_EVERY_TYPE(tanh, __builtin_ipu_f32tanh, __builtin_ipu_f16v2tanh)
+
 // ---- Conversions
 
 // No operand may be 128 bits wide, so such a value is moved to $a0:3, which clang knows as r16 to r19.
@@ -197,34 +221,62 @@ __IPU_INLINE __ipu_half4 __builtin_ipu_f32v4tof16(__ipu_float4 __x) {
 // ---- Classification. The instructions give a byte a lane, which the builtins widen.
 
 #define __IPU_CLASS_BYTES(shape, value) __ipu_in_main(__IPU_VALUE(, float, #shape "class %0, %1", "r"(value)))
-__IPU_INLINE int __builtin_ipu_f32class(float __x) { return (int)__IPU_CLASS_BYTES(f32, __x); }
-__IPU_INLINE __ipu_short2 __builtin_ipu_f16v2class(__ipu_half2 __x) {
-  return (__ipu_short2)__builtin_ipu_shuf8x8lo(__IPU_CLASS_BYTES(f16v2, __x), 0);
+__IPU_INLINE __ipu_short2 __ipu_bytes_as_short2(unsigned __bytes) {
+  return (__ipu_short2)__builtin_ipu_shuf8x8lo(__bytes, 0);
 }
-__IPU_INLINE __ipu_short2 __builtin_ipu_f32v2class(__ipu_float2 __x) {
-  return (__ipu_short2)__builtin_ipu_shuf8x8lo(__IPU_CLASS_BYTES(f32v2, __x), 0);
-}
-__IPU_INLINE __ipu_short4 __builtin_ipu_f16v4class(__ipu_half4 __x) {
-  unsigned __bytes = __IPU_CLASS_BYTES(f16v4, __x);
+__IPU_INLINE __ipu_short4 __ipu_bytes_as_short4(unsigned __bytes) {
   __ipu_uint2 __lanes = {__builtin_ipu_shuf8x8lo(__bytes, 0), __builtin_ipu_shuf8x8hi(__bytes, 0)};
   return (__ipu_short4)__lanes;
+}
+__IPU_INLINE __ipu_int2 __ipu_bytes_as_int2(unsigned __bytes) {
+  __ipu_int2 __lanes = {(int)(__bytes & 0xff), (int)(__bytes >> 8 & 0xff)};
+  return __lanes;
+}
+
+__IPU_INLINE int __builtin_ipu_f32class(float __x) { return (int)__IPU_CLASS_BYTES(f32, __x); }
+__IPU_INLINE __ipu_short2 __builtin_ipu_f16v2class(__ipu_half2 __x) {
+  return __ipu_bytes_as_short2(__IPU_CLASS_BYTES(f16v2, __x));
+}
+__IPU_INLINE __ipu_short2 __builtin_ipu_f32v2class(__ipu_float2 __x) {
+  return __ipu_bytes_as_short2(__IPU_CLASS_BYTES(f32v2, __x));
+}
+__IPU_INLINE __ipu_short4 __builtin_ipu_f16v4class(__ipu_half4 __x) {
+  return __ipu_bytes_as_short4(__IPU_CLASS_BYTES(f16v4, __x));
 }
 __IPU_GENERIC1(class, f32class, int, float)
 __IPU_GENERIC1(class, f16v2class, __ipu_short2, __ipu_half2)
 __IPU_GENERIC1(class, f32v2class, __ipu_short2, __ipu_float2)
 __IPU_GENERIC1(class, f16v4class, __ipu_short4, __ipu_half4)
 
-// A scalar test gives 0 or 1; a vector test gives no bits or all bits in each lane.
-#define __IPU_TEST_FORM(test, shape, result, type, magnitude, relation, infinity)                            \
-  __IPU_INLINE result __builtin_ipu_##test##_##shape(type __x) {                                             \
-    return (result)((__builtin_bit_cast(result, __x) & magnitude) relation infinity);                        \
+// The tests give 1 or 0 in each lane, and raise nothing. The optimiser would turn a test of a float's bits
+// into a comparison, which signals, so it must not see where the bits come from.
+__IPU_INLINE unsigned __ipu_hidden(unsigned __bits) {
+  __asm__("" : "+r"(__bits));
+  return __bits;
+}
+// No class is above 10, so the sum carries into bit 3 of the bytes that are `__least` or more, and no further.
+__IPU_INLINE unsigned __ipu_from_class(unsigned __classes, unsigned __least) {
+  return (__classes + (8 - __least) * 0x01010101u) >> 3 & 0x01010101u;
+}
+__IPU_INLINE unsigned __ipu_isfinite_bytes(unsigned __classes) { return __ipu_from_class(__classes, 5); }
+__IPU_INLINE unsigned __ipu_isnan_bytes(unsigned __classes) { return __ipu_from_class(__classes, 3) ^ 0x01010101u; }
+__IPU_INLINE unsigned __ipu_isinf_bytes(unsigned __classes) {
+  return __ipu_from_class(__classes, 3) ^ __ipu_from_class(__classes, 5);
+}
+
+#define __IPU_VECTOR_TEST(test, name, shape, result, type)                                                   \
+  __IPU_INLINE __ipu_##result __builtin_ipu_##test##_##name(type __x) {                                      \
+    return __ipu_bytes_as_##result(__ipu_##test##_bytes(__IPU_CLASS_BYTES(shape, __x)));                     \
   }                                                                                                          \
-  __IPU_GENERIC1(test, test##_##shape, result, type)
+  __IPU_GENERIC1(test, test##_##name, __ipu_##result, type)
 #define __IPU_TEST(test, relation)                                                                           \
-  __IPU_TEST_FORM(test, f32, int, float, 0x7fffffff, relation, 0x7f800000)                                   \
-  __IPU_TEST_FORM(test, v2f32, __ipu_int2, __ipu_float2, 0x7fffffff, relation, 0x7f800000)                   \
-  __IPU_TEST_FORM(test, v2f16, __ipu_short2, __ipu_half2, 0x7fff, relation, 0x7c00)                          \
-  __IPU_TEST_FORM(test, v4f16, __ipu_short4, __ipu_half4, 0x7fff, relation, 0x7c00)
+  __IPU_INLINE int __builtin_ipu_##test##_f32(float __x) {                                                   \
+    return __ipu_hidden(__ipu_in_main(__x)) << 1 relation 0xff000000u;                                       \
+  }                                                                                                          \
+  __IPU_GENERIC1(test, test##_f32, int, float)                                                               \
+  __IPU_VECTOR_TEST(test, v2f32, f32v2, int2, __ipu_float2)                                                  \
+  __IPU_VECTOR_TEST(test, v2f16, f16v2, short2, __ipu_half2)                                                 \
+  __IPU_VECTOR_TEST(test, v4f16, f16v4, short4, __ipu_half4)
 __IPU_TEST(isfinite, <)
 __IPU_TEST(isinf, ==)
 __IPU_TEST(isnan, >)
@@ -259,7 +311,10 @@ __IPU_INLINE __ipu_half4 __builtin_ipu_f16v4gacc(void) {
   return __IPU_VALUE(__volatile__, __ipu_half4, "f16v4gacc %0", );
 }
 __IPU_BINARY(__volatile__, f16v4mix, "f16v4mix", __ipu_half4, __ipu_half4)
-__IPU_BINARY(__volatile__, f32v2axpy, "f32v2axpy", __ipu_float2, __ipu_float2)
+// Graphcore's compiler swaps the operands, so the builtin scales its second by $TAS.
+__IPU_INLINE __ipu_float2 __builtin_ipu_f32v2axpy(__ipu_float2 __addend, __ipu_float2 __scaled) {
+  return __IPU_VALUE(__volatile__, __ipu_float2, "f32v2axpy %0, %1, %2", "r"(__scaled), "r"(__addend));
+}
 
 // These take the immediate last and vectors before it, often as `{a, b}`, whose comma would split a macro's
 // argument. So all arguments go to a function that gathers them, and the last alone is the immediate.

@@ -9,6 +9,11 @@
 // Inlined even at -O0 and without lines of its own, so an access belongs to the caller's line.
 #define __IPUSIM_ACCESSOR __attribute__((__always_inline__, __nodebug__))
 
+// A vector field is used like a scalar one, too: `x->size()`, `(*x)[0]`.
+#define __IPUSIM_POINTS_TO_ITSELF(Self)                                                                      \
+  __IPUSIM_ACCESSOR const Self &operator*() const { return *this; }                                          \
+  __IPUSIM_ACCESSOR const Self *operator->() const { return this; }
+
 namespace poplar {
 namespace __ipusim {
 
@@ -60,6 +65,7 @@ template <typename T, VectorLayout Layout> struct View : Descriptor<T, Layout> {
   using iterator = T *;
   using const_iterator = const T *;
 
+  __IPUSIM_POINTS_TO_ITSELF(View)
   __IPUSIM_ACCESSOR T &operator[](std::size_t index) const { return this->data()[index]; }
   __IPUSIM_ACCESSOR T *begin() const { return this->data(); }
   __IPUSIM_ACCESSOR T *end() const { return this->data() + size(); }

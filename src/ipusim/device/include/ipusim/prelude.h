@@ -2,7 +2,7 @@
 #pragma once
 #pragma clang system_header
 
-#include <ipudef.h>
+#include <ipusim/types.h>
 #if __has_include(<ipu_builtins.h>)
 #include <ipu_builtins.h>
 #endif

@@ -1,46 +1,7 @@
-// The 8-bit floating-point type. A byte has a value only together with its tensor's metadata, which picks
-// one of two formats and a power of two to scale by. This header is valid C too.
+// `quarter` on either chip, with its metadata as tensors store it. This header is valid C too.
 #pragma once
 
-typedef struct quarter {
-  unsigned char value;
-} quarter;
-
-typedef struct quarter_metadata {
-  enum format { f152, f143 } fmt;  // bits of sign, exponent and fraction
-  signed char scale;
-} quarter_metadata;
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-float __ipusim_quarter_to_float(unsigned __byte, int __is_143, int __scale);
-unsigned __ipusim_float_to_quarter(float __x, int __is_143, int __scale, int __nan_on_overflow);
-#ifdef __cplusplus
-}
-#endif
-
-#if __IPU_ARCH_VERSION__ >= 21
-// Sets the format and scale that the worker's conversion instructions use.
-__IPU_INLINE void setQuarterConfig(quarter_metadata __metadata) {
-  __builtin_ipu_uput((unsigned)__metadata.fmt << 1, 0x109);      // $FP_NFMT
-  __builtin_ipu_uput((unsigned)__metadata.scale & 0x3f, 0x10a);  // $FP_SCL
-}
-#endif
-
-__IPU_INLINE __fp16 quarterToHalf(const quarter *__x, quarter_metadata __metadata) {
-  return (__fp16)__ipusim_quarter_to_float(__x->value, __metadata.fmt, __metadata.scale);
-}
-
-__IPU_INLINE quarter halfToQuarter(const __fp16 *__x, quarter_metadata __metadata) {
-  quarter __result = {(unsigned char)__ipusim_float_to_quarter(*__x, __metadata.fmt, __metadata.scale, 0)};
-  return __result;
-}
-
-__IPU_INLINE quarter quarterToQuarter(const quarter *__x, quarter_metadata __from, quarter_metadata __to) {
-  __fp16 __between = quarterToHalf(__x, __from);
-  return halfToQuarter(&__between, __to);
-}
+#include <ipusim/quarter.h>
 
 #ifdef __cplusplus
 namespace poplar {
@@ -64,7 +25,7 @@ inline float toFloat(quarter x, quarter_metadata metadata) {
   return __ipusim_quarter_to_float(x.value, metadata.fmt, metadata.scale);
 }
 
-inline __fp16 toHalf(quarter x, quarter_metadata metadata) { return quarterToHalf(&x, metadata); }
+inline __fp16 toHalf(quarter x, quarter_metadata metadata) { return static_cast<__fp16>(toFloat(x, metadata)); }
 
 // Rounds to nearest even. A value that is too large saturates, or with `nanoo` becomes NaN.
 inline quarter toQuarter(float x, quarter_metadata metadata, bool nanoo = false) {

@@ -11,6 +11,7 @@ enum class VectorLayout {
   SCALED_PTR64,   // as does the address in units of 8 bytes.
   SCALED_PTR128,  // The address in units of 16 bytes, in 16 bits.
   COMPACT_PTR,    // The same as ONE_PTR on Mk2.
+  NOT_A_VECTOR,   // What generic code calls the layout of a scalar. No Vector has it.
 };
 
 enum class VectorListLayout {

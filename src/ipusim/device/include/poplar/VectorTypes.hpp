@@ -33,8 +33,11 @@ class Vector : public __ipusim::View<typename __ipusim::Stored<T>::type, Layout>
                public __ipusim::Metadata<__ipusim::Stored<T>::is_quarter> {
   using Element = typename __ipusim::Stored<T>::type;
   static const unsigned __alignment = __ipusim::data_alignment<T, MinAlign>();
+  static_assert(Layout != VectorLayout::NOT_A_VECTOR, "NOT_A_VECTOR is not a layout that a Vector can have");
 
 public:
+  __IPUSIM_POINTS_TO_ITSELF(Vector)
+
   // The optimiser is told the declared alignment, so that neighbouring elements can share an access.
   __IPUSIM_ACCESSOR Element &operator[](std::size_t index) const {
     if constexpr (MinAlign > alignof(Element))
@@ -48,6 +51,9 @@ template <typename T, VectorListLayout Layout = VectorListLayout::DELTANELEMENTS
 class VectorList : public __ipusim::Rows<T, __ipusim::data_alignment<T, MinAlign>()>,
                    public __ipusim::Metadata<__ipusim::Stored<T>::is_quarter> {
   static_assert(Layout != VectorListLayout::DELTAN, "DELTAN cannot address a Mk2 tile: use DELTANELEMENTS");
+
+public:
+  __IPUSIM_POINTS_TO_ITSELF(VectorList)
 };
 
 }  // namespace poplar

@@ -38,6 +38,9 @@ public:
 // The supervisor runs `compute()`.
 class SupervisorVertex {};
 
+// A name from SDK 2.0. Only the supervisor can exchange, so it runs `compute()`.
+using ExternalExchangeVertex = SupervisorVertex;
+
 template <bool IsSupervisor>
 using SupervisorVertexIf = std::conditional_t<IsSupervisor, SupervisorVertex, Vertex>;
 

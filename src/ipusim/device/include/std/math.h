@@ -1,4 +1,4 @@
-// Adds the overloads for `half`. <cmath> takes them into namespace std with the others.
+// Adds the overloads for `half`, which <cmath> takes into namespace std, and the SDK's names for scalars.
 #pragma once
 
 // There are no Bessel functions here, and programs like these names for their own variables.
@@ -12,7 +12,11 @@
 #undef y0
 #undef y1
 
+#include <stddef.h>
+
 #ifdef __cplusplus
+#include <ipusim/math_names.h>
+
 extern "C++" {
 
 #define __IPU_HALF inline __attribute__((__always_inline__, __nodebug__))
@@ -103,7 +107,9 @@ __IPU_HALF __fp16 fma(__fp16 __x, __fp16 __y, __fp16 __z) noexcept {
 }
 
 // These look at the bits, because conversion to float hides what is subnormal.
-__IPU_HALF unsigned __ipu_half_bits(__fp16 __x) noexcept { return __builtin_bit_cast(unsigned short, __x); }
+__IPU_HALF unsigned __ipu_half_bits(__fp16 __x) noexcept {
+  return __ipu_hidden(__builtin_bit_cast(unsigned short, __x));
+}
 __IPU_HALF bool signbit(__fp16 __x) noexcept { return __ipu_half_bits(__x) >> 15; }
 __IPU_HALF int fpclassify(__fp16 __x) noexcept {
   unsigned __size = __ipu_half_bits(__x) & 0x7fff;
@@ -125,6 +131,13 @@ __IPU_HALF __fp16 nextafter(__fp16 __x, __fp16 __y) noexcept {
     __bits = (__ipu_half_bits(__y) & 0x8000) | 1;
   return __builtin_bit_cast(__fp16, static_cast<unsigned short>(__bits));
 }
+
+#define __IPU_HALF_C_NAME(name, arity) __IPU_C_NAME(half_##name, __fp16, ::name, arity)
+__IPU_CMATH(__IPU_HALF_C_NAME)
+__IPU_C_NAME(half_rsqrt, __fp16, __builtin_ipu_rsqrt_f16, 1)
+__IPU_C_NAME(half_sigmoid, __fp16, __builtin_ipu_sigmoid_f16, 1)
+__IPU_C_NAME(rsqrtf, float, __builtin_ipu_f32oorx, 1)
+__IPU_C_NAME(sigmoidf, float, __builtin_ipu_f32sigm, 1)
 
 }
 #endif

@@ -1,0 +1,48 @@
+// The SDK's comparisons of $a0 with $a1 that raise nothing for a quiet NaN. They give all ones or zero in $m0,
+// and change only $m0:2 and $a2. As in the SDK, a signalling NaN goes to the instruction like a number.
+#include <poplar/TileConstants.hpp>
+#include "routines.inc"
+
+#define NO 0
+#define YES -1
+
+// Returns `answer` if either operand is a quiet NaN.
+.macro ON_QUIET_NAN answer
+  f32v2class $a2, $a0:1
+  atom $m2, $a2
+  and $m1, $m2, 0xFF
+  shr $m2, $m2, 8
+  cmpeq $m1, $m1, TFPU_CLASS_QNAN
+  cmpeq $m2, $m2, TFPU_CLASS_QNAN
+  or $m1, $m1, $m2
+  brz $m1, 1f
+  add $m0, $mzero, \answer
+  br $lr
+1:
+.endm
+
+.macro COMPARISON name instruction on_nan
+LEAF \name
+  ON_QUIET_NAN \on_nan
+  \instruction $a2, $a0, $a1
+  atom $m0, $a2
+  br $lr
+END \name
+.endm
+
+.irp relation, eq, ne, lt, le, gt, ge
+  COMPARISON __strict_f32cmp_o\relation, f32cmp\relation, NO
+  COMPARISON __strict_f32cmp_u\relation, f32cmp\relation, YES
+.endr
+
+.macro ORDERING name on_nan otherwise
+LEAF \name
+  ON_QUIET_NAN \on_nan
+  f32cmpeq $a2, $a0, $a1  // Only for the flag that a signalling NaN raises.
+  add $m0, $mzero, \otherwise
+  br $lr
+END \name
+.endm
+
+ORDERING __strict_f32cmp_ord, NO, YES
+ORDERING __strict_f32cmp_uno, YES, NO

@@ -7,6 +7,7 @@ and vectors as themselves, and it leaves braces in inline assembly alone.
 import contextlib
 import functools
 import importlib.util
+import itertools
 import os
 import re
 import sys
@@ -21,6 +22,7 @@ Language = Literal["c", "c++", "assembler-with-cpp"]
 DEVICE_INCLUDE = Path(__file__).parent / "device" / "include"
 
 MAX_INCLUDE_DEPTH = 200  # Clang's own limit.
+MAX_ERRORS = 5
 MAX_MEMORY = 4 << 30  # Enforced on Linux.
 
 
@@ -76,17 +78,27 @@ _LIBCXX_SETTINGS = (
     "PSTL_BACKEND_SERIAL HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE "
     "ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE"
 )
-_DRIVER_FLAGS = ("--no-default-config", "-fno-crash-diagnostics", "-fno-color-diagnostics", "-ferror-limit=5")
+_DRIVER_FLAGS = (
+    *("--no-default-config", "-fno-crash-diagnostics", "-fno-color-diagnostics"),
+    f"-ferror-limit={MAX_ERRORS}",
+)
 
 _ERROR = re.compile(r"^(?:(.+?):(\d+):(?:\d+:)? |[\w .-]+: )?(?:fatal )?error: (.*)$", re.MULTILINE)
 _PLACE = re.compile(r"^(?:In file included from (.+):(\d+):$|(.+?):(\d+):\d+: note: )", re.MULTILINE)
 _LINE_MARKER = re.compile(r'# (\d+) "(.*)"')
+_FILE_CHANGE = re.compile(r'\n# \d+ "([^\n]*)" [12]')
 _SUMMARY = re.compile(r"^\d+ (?:warning|error).* generated\.\s*\Z", re.MULTILINE)
 
 
 class Output(NamedTuple):
     text: str
     warnings: str
+
+
+class Outcome(NamedTuple):
+    failed: bool
+    text: str
+    messages: str
 
 
 @functools.cache
@@ -108,6 +120,7 @@ def identity() -> tuple[str, int, int]:
     return str(executable()), status.st_size, status.st_mtime_ns
 
 
+@functools.lru_cache(maxsize=4096)
 def is_bundled(path: str) -> bool:
     """Whether `path` is one of our device sources or of the wheel's headers."""
     return any(Path(path).is_relative_to(root) for root in (DEVICE_INCLUDE.parent, home()))
@@ -138,7 +151,8 @@ def preprocessor_flags(language: Language, arch: str) -> list[str]:
     if language == "c++":
         flags += [f"-D_LIBCPP_{setting}" for setting in _LIBCXX_SETTINGS.split()]
     if language != "assembler-with-cpp":
-        flags += ["-include", str(DEVICE_INCLUDE / "ipusim" / "prelude.h")]
+        for header in ("abi.h", "prelude.h"):
+            flags += ["-include", str(DEVICE_INCLUDE / "ipusim" / header)]
     return flags
 
 
@@ -171,6 +185,14 @@ def included_files(preprocessed: str) -> set[str]:
     return {_unescape(name) for name in set(re.findall(r'\n# 1 "(.*)" 1', preprocessed))}
 
 
+def split_by_file(preprocessed: str) -> list[tuple[str, str]]:
+    """The text in parts, each with the name of the file that it comes from."""
+    changes = list(_FILE_CHANGE.finditer(preprocessed))
+    names = ["", *(_unescape(change[1]) for change in changes)]
+    bounds = itertools.pairwise([0, *(change.start() for change in changes), len(preprocessed)])
+    return [(name, preprocessed[start:end]) for name, (start, end) in zip(names, bounds, strict=True)]
+
+
 def place_of(preprocessed: str, position: int) -> tuple[str, int]:
     """The file and line that a position in preprocessed text comes from."""
     start = position
@@ -197,6 +219,14 @@ def decode(data: bytes) -> str:
 
 def run(arguments: Sequence[str], text: str = "", *, name: str, limits: Limits = COMPILING) -> Output:
     """Run clang with `text` as its standard input. Any failure is a `CompileError` about the file `name`."""
+    outcome = attempt(arguments, text, name=name, limits=limits)
+    if outcome.failed:
+        raise failure(outcome.messages, name)
+    return Output(outcome.text, outcome.messages)
+
+
+def attempt(arguments: Sequence[str], text: str = "", *, name: str, limits: Limits = COMPILING) -> Outcome:
+    """Like `run`, but only a broken limit is raised."""
     # Imported here because a run with a warm cache starts no process.
     import subprocess
     import tempfile
@@ -204,11 +234,18 @@ def run(arguments: Sequence[str], text: str = "", *, name: str, limits: Limits =
 
     # CPATH and its kin would bring in the host's headers, unseen by the cache.
     environment = {key: value for key, value in os.environ.items() if key in ("SYSTEMROOT", "TMPDIR", "TEMP")}
-    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as log:
+    # Clang hands itself the bare name of a source file, and would look for `k.cpp` on reading `@k.cpp`.
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        tempfile.TemporaryFile() as source,
+        tempfile.TemporaryFile() as log,
+    ):
         source.write(encode(text))
         source.seek(0)
         command = [str(executable()), "clang", *_DRIVER_FLAGS, *arguments, "-o", "-"]
-        process = subprocess.Popen(command, stdin=source, stdout=subprocess.PIPE, stderr=log, env=environment)
+        process = subprocess.Popen(
+            command, stdin=source, stdout=subprocess.PIPE, stderr=log, env=environment, cwd=empty
+        )
         timer = threading.Timer(limits.seconds, process.kill)
         with process:
             assert process.stdout is not None
@@ -227,9 +264,7 @@ def run(arguments: Sequence[str], text: str = "", *, name: str, limits: Limits =
                 process.kill()
         log.seek(0)
         messages = _SUMMARY.sub("", log.read(1 << 20).decode(errors="replace")).rstrip()
-    if process.returncode:
-        raise _failure(messages, name)
-    return Output(decode(bytes(output)), messages)
+    return Outcome(process.returncode != 0, decode(bytes(output)), messages)
 
 
 def _limit_memory(pid: int) -> None:
@@ -240,7 +275,7 @@ def _limit_memory(pid: int) -> None:
             resource.prlimit(pid, resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
 
 
-def _failure(messages: str, name: str) -> CompileError:
+def failure(messages: str, name: str) -> CompileError:
     """The first error with all that follows it, placed in the user's own source where there is a choice."""
     if re.search("out of memory|bad_alloc|Allocation failed", messages.partition("error: ")[0]):
         return CompileError(f"clang needed more than {MAX_MEMORY >> 30} GiB of memory", name)

@@ -173,3 +173,46 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, name, data, words):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(ipusim.CompileError, match=words):
         ipusim.compile(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["k.CC", "k.CXX", "k.hh", "@k.cpp", "-k.cpp"])
+def test_unusual_names(tmp_path, monkeypatch, caller, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "k.cpp").write_text("-not a flag")
+    (tmp_path / name).write_text('extern "C" int f(int x) { return 2 * x; }')
+    assert result(caller, name) == 10
+
+
+def test_an_unknown_suffix_is_named(tmp_path):
+    with pytest.raises(ipusim.CompileError, match=r"suffix '\.txt'"):
+        ipusim.compile(write(tmp_path, CALLER, "k.cpp.txt"))
+
+
+def test_lower_case_s_is_not_preprocessed(tmp_path, caller, caplog):
+    text = "# if x is set\n# define the entry\n.equ the, 1\n.equ entry, 2\n"
+    text += ".globl f\nf: add $m0, $m0, the\nbr $lr\n"
+    assert result(caller, write(tmp_path, text, "f.s")) == 6
+    assert ipusim.assemble(text) == ipusim.assemble("add $m0, $m0, 1\nbr $lr")
+    assert not caplog.text
+    assert result(caller, write(tmp_path, text + "#define N 1\n", "f.s")) == 6
+    assert "f.s:8: warning: this line is a comment" in caplog.text
+
+
+def test_graphcores_maths_intrinsics(tmp_path, caller):
+    text = """
+        declare float @llvm.colossus.rsqrt.f32(float)
+        declare <2 x half> @llvm.colossus.sigmoid.v2f16(<2 x half>)
+        declare half @llvm.colossus.rsqrt.f16(half)
+        define i32 @f(i32 %x) {
+          %real = sitofp i32 %x to float
+          %root = call float @llvm.colossus.rsqrt.f32(float %real)
+          %both = call <2 x half> @llvm.colossus.sigmoid.v2f16(<2 x half> zeroinitializer)
+          %half = extractelement <2 x half> %both, i32 1
+          %other = call half @llvm.colossus.rsqrt.f16(half %half)
+          %wide = fpext half %other to float
+          %sum = fadd float %root, %wide
+          %scaled = fmul float %sum, 100.0
+          %whole = fptosi float %scaled to i32
+          ret i32 %whole
+        }"""
+    assert result(caller, write(tmp_path, text, "f.ll"), x=4) == int(100 * (0.5 + 2**0.5))

@@ -2,9 +2,9 @@
 
 import pytest
 
+from compiler.sources import write
 from ipusim.compiler import inputs
 from ipusim.compiler.flags import parse_flags
-from tests.compiler.sources import write
 
 FUNCTION = "float f(float d, float e) {\n%s\nreturn d != 0 ? 1 / d * e + d : 0; }"
 

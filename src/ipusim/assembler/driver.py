@@ -18,8 +18,10 @@ from ipusim.objects.model import ObjectFile
 
 MODES = ("worker", "supervisor")
 _TEXT_NAME = "<assembly>"
+# After `# `, a definition must name something macro-like, unlike the comment `# define the entry`.
 _PREPROCESSOR_LINE = re.compile(
-    r"^\ufeff?[ \t]*#(?:(?:if|ifdef|ifndef|undef|error)\b|[ \t]*(?:define[ \t]+\w|include[ \t]*[<\"]))",
+    r"^\ufeff?[ \t]*#(?:(?:if|ifdef|ifndef|undef|error|define)\b"
+    r"|[ \t]*(?:define[ \t]+(?:\w*[A-Z_\d]\w|[A-Z]\b|\w+\()|include[ \t]*[<\"]))",
     re.MULTILINE,
 )
 

@@ -1,18 +1,20 @@
 """What every command that reads source files shares: the files, the target and the compiler's flags."""
 
 import argparse
+import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ipusim.errors import Error, suggestion
 
 DEFAULT_ARCH = "ipu21"
 _UNSIMULATED_TARGETS = ("cpu", "ipu1")  # A Makefile for popc may list these beside an IPU that we simulate.
-_FLAG_WITH_VALUE = re.compile(r"-(?:[IDUX]|include|isystem|iquote|idirafter|ivfsoverlay)")
-_FLAG = re.compile(r"-(?:[IDUXOWMgfm].*|w|std=.*|i[sqdn].*|pedantic.*|pipe)", re.DOTALL)
+_FLAG_WITH_VALUE = re.compile(r"-(?:[IDUX]|include|isystem|iquote|idirafter|ivfsoverlay|mllvm)")
+_FLAG = re.compile(r"-(?:[IDUXOWgfm].*|w|std=.*|i[sqdn].*|pedantic.*|pipe)", re.DOTALL)
+_JOINED_VALUE = re.compile(r"(-M[FTQ])(.+)", re.DOTALL)
 
 
 class UsageError(Error):
@@ -30,16 +32,18 @@ class Parser(argparse.ArgumentParser):
         others: list[str] = []
         remaining = iter(words)
         for word in remaining:
-            if self.get_default("flags") is None or not (
-                _FLAG_WITH_VALUE.fullmatch(word) or _FLAG.fullmatch(word)
+            if word == "--":
+                others += map(_as_operand, remaining)
+            elif _names_a_source(word):
+                others.append(_as_operand(word))
+            elif joined := _JOINED_VALUE.fullmatch(word):
+                others += joined.groups()
+            elif self.get_default("flags") is not None and (
+                _FLAG.fullmatch(word) or _FLAG_WITH_VALUE.fullmatch(word)
             ):
+                flags += self._flag(word, remaining)
+            else:
                 others.append(word)
-                continue
-            flags.append(word)
-            if _FLAG_WITH_VALUE.fullmatch(word):
-                if (value := next(remaining, None)) is None:
-                    self.error(f"{word} needs a value")
-                flags.append(value)
         arguments, unknown = self.parse_known_intermixed_args(others)
         if unknown:
             name = unknown[0].partition("=")[0]
@@ -47,6 +51,23 @@ class Parser(argparse.ArgumentParser):
             self.error(f"unknown argument {unknown[0]!r}{hint}")
         arguments.flags = flags
         return arguments
+
+    def _flag(self, word: str, remaining: Iterator[str]) -> list[str]:
+        """A compiler's flag with its value, which `-X` may bring in as a flag that needs a value too."""
+        if not _FLAG_WITH_VALUE.fullmatch(word.removeprefix("-X").removeprefix("=") or word):
+            return [word]
+        if (value := next(remaining, None)) is None:
+            self.error(f"{word} needs a value")
+        return [word, *self._flag(value, remaining)]
+
+
+def _names_a_source(word: str) -> bool:
+    """Whether a word that looks like an option is a file, as `-k.cpp` may be."""
+    return word.startswith("-") and "." in word and os.path.isfile(word)
+
+
+def _as_operand(word: str) -> str:
+    return os.path.join(os.curdir, word) if word.startswith("-") else word
 
 
 def natural(text: str) -> int:
@@ -59,18 +80,32 @@ def natural(text: str) -> int:
     raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
 
 
-def _architecture(text: str) -> str:
-    from ipusim.arch.target import ARCHITECTURES
+class _Choice(NamedTuple):
+    """What a list of targets comes to."""
 
-    names = text.split(",")
+    arch: str
+    flags: list[str]
+    others: list[str]  # The simulated architectures that were listed and not chosen.
+
+
+def _choose_target(text: str) -> _Choice:
+    from ipusim.arch.target import ARCHITECTURES
+    from ipusim.compiler.targets import flags_for, parse_targets
+
+    try:
+        targets = parse_targets(text)
+    except Error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    names = [target.arch for target in targets]
     for name in names:
         if name not in (*ARCHITECTURES, *_UNSIMULATED_TARGETS):
             raise argparse.ArgumentTypeError(f"unknown target {name!r}{suggestion(name, ARCHITECTURES)}")
     if not (simulated := [arch for arch in ARCHITECTURES if arch in names]):
         raise argparse.ArgumentTypeError(f"{text} is not simulated; use {' or '.join(ARCHITECTURES)}")
-    if len(simulated) > 1:
-        print(f"ipusim: note: one architecture at a time; using {simulated[-1]}", file=sys.stderr)
-    return simulated[-1]
+    *others, arch = simulated
+    if others:
+        print(f"ipusim: note: one architecture at a time; using {arch}", file=sys.stderr)
+    return _Choice(arch, flags_for(arch, targets) or [], others)
 
 
 def add_compiler_arguments(parser: Parser) -> None:
@@ -83,7 +118,7 @@ def add_compiler_arguments(parser: Parser) -> None:
         "--arch",
         "-target",
         "-t",
-        type=_architecture,
+        type=_choose_target,
         help=f"ipu2 or ipu21 (default: that of the first ELF file, or {DEFAULT_ARCH})",
     )
 
@@ -95,19 +130,29 @@ def add_source_arguments(parser: Parser) -> None:
 
 def compiler_settings(arguments: argparse.Namespace, files: Sequence[str]) -> dict[str, Any]:
     """The keyword arguments of `ipusim.compile`."""
-    return {"arch": arguments.target or _architecture_of(files), "flags": arguments.flags}
+    if target := arguments.target:
+        return {"arch": target.arch, "flags": [*arguments.flags, *target.flags]}
+    return {"arch": next(filter(None, map(_architecture_of, files)), DEFAULT_ARCH), "flags": arguments.flags}
 
 
-def _architecture_of(files: Sequence[str]) -> str:
+def files_for_target(arguments: argparse.Namespace) -> list[str]:
+    """A build for several targets joins the objects of all. Those of the targets not chosen stay out."""
+    others = arguments.target.others if arguments.target else []
+    return [name for name in arguments.files if _architecture_of(name) not in others] or arguments.files
+
+
+def _architecture_of(name: str) -> str | None:
+    """That of an ELF file."""
     from ipusim.objects.elf import layout
 
-    for path in filter(Path.is_file, map(Path, files)):
-        with path.open("rb") as file:
-            head = file.read(layout.FILE_HEADER.size)
-        if head.startswith(layout.MAGIC) and len(head) == layout.FILE_HEADER.size:
-            flags = layout.FILE_HEADER.unpack(head)[7] & 0xFF
-            return "ipu2" if flags == layout.ARCH_FLAGS["ipu2"] else DEFAULT_ARCH
-    return DEFAULT_ARCH
+    if not os.path.isfile(name):
+        return None
+    with open(name, "rb") as file:
+        head = file.read(layout.FILE_HEADER.size)
+    if not head.startswith(layout.MAGIC) or len(head) < layout.FILE_HEADER.size:
+        return None
+    flags = layout.FILE_HEADER.unpack(head)[7] & 0xFF
+    return "ipu2" if flags == layout.ARCH_FLAGS["ipu2"] else DEFAULT_ARCH
 
 
 def check_output(path: Path, inputs: Sequence[str]) -> None:

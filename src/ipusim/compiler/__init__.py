@@ -4,14 +4,24 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ipusim import clang
 from ipusim.compiler import inputs
-from ipusim.compiler.flags import parse_flags
+from ipusim.compiler.flags import Options, parse_flags
 from ipusim.compiler.inlined import InlinedFunctions
+from ipusim.compiler.preprocessing import preprocess
 from ipusim.compiler.runtime_library import runtime_for
 from ipusim.errors import CompileError
 from ipusim.objects.codelets import Codelets
 
-__all__ = ["compile_files", "compile_to_assembly", "compile_to_object", "runtime"]
+__all__ = [
+    "compile_files",
+    "compile_to_assembly",
+    "compile_to_ir",
+    "compile_to_object",
+    "headers_of",
+    "preprocess_files",
+    "runtime",
+]
 
 Paths = Iterable[str | os.PathLike[str]]
 
@@ -58,3 +68,33 @@ def compile_to_assembly(paths: Paths, *, arch: str = "ipu21", flags: Sequence[st
             raise CompileError("only C++, C and LLVM IR can be compiled to assembly", os.fspath(path))
         texts += [assembly_text(unit, vertices) for unit in units]
     return "\n".join(texts)
+
+
+def compile_to_ir(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = ()) -> str:
+    """The optimised LLVM IR of one file, as the front end gives it for the stand-in target."""
+    path, *more = paths
+    if more:
+        raise CompileError("LLVM IR is written for one file at a time", os.fspath(more[0]))
+    units = inputs.load(path, parse_flags(flags, arch)).units
+    if not units:
+        raise CompileError("only C++, C and LLVM IR can be compiled to LLVM IR", os.fspath(path))
+    return units[0].ir
+
+
+def preprocess_files(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = ()) -> str:
+    options = parse_flags(flags, arch)
+    return "".join(_preprocessed(Path(path), options) for path in paths)
+
+
+def headers_of(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = ()) -> list[str]:
+    """Every file that preprocessing reads besides `paths`."""
+    sources = filter(inputs.is_preprocessed, map(Path, paths))
+    names = clang.included_files(preprocess_files(sources, arch=arch, flags=flags))
+    return sorted(filter(os.path.isfile, names))
+
+
+def _preprocessed(path: Path, options: Options) -> str:
+    language = inputs.language_of(path)
+    if language is None or not inputs.is_preprocessed(path):
+        raise CompileError("only C++, C and .S files are preprocessed", str(path))
+    return preprocess(path.absolute(), language, options).text

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ipusim import cache, clang
 from ipusim.compiler.flags import Options
+from ipusim.compiler.preprocessing import Source, preprocess
 
 _NAMED_HEADER = re.compile(rb'(?:include|include_next|import|embed)\s*\(?\s*[<"]([^>"\n\0]+)[>"]')
 
-Product = Callable[[str], bytes]
+Product = Callable[[Source], bytes]
 
 
 def from_preprocessed(
@@ -23,7 +24,7 @@ def from_preprocessed(
         str(path),
         language,
         clang.identity(),
-        cache.fingerprint("clang.py", "compiler/flags.py"),
+        cache.fingerprint("clang.py", "compiler/flags.py", "compiler/preprocessing.py"),
         version,
     )
     request = cache.digest(*recipe, options, cache.fingerprint("device/include"))
@@ -32,17 +33,18 @@ def from_preprocessed(
         if _unchanged(contents, presence) and (product := cache.load("products", key)) is not None:
             return key, product
     started = time.time_ns()
-    flags = [*options.for_language(language), *options.diagnostics, *options.preprocessor]
-    text = clang.preprocess(path, language, arch=options.arch, flags=flags).text
+    source = preprocess(path, language, options)
     named = [value for value in options.preprocessor if os.path.isabs(value)]
-    read = {str(path), *filter(os.path.isfile, [*clang.included_files(text), *named])}
+    read = {str(path), *filter(os.path.isfile, [*clang.included_files(source.text), *named])}
     presence = _presence(read, [*options.folders, *map(str, clang.system_includes(language))])
     read |= {name for name, present in presence.items() if present and os.path.isfile(name)}
     fixed = (f"{clang.home()}{os.sep}", f"{clang.DEVICE_INCLUDE}{os.sep}")  # The request covers these.
     contents = {name: _digest(name) for name in read if not name.startswith(fixed)}
     settled = not any(_changed_since(name, started) for name in contents)
-    key = cache.digest(*recipe, options.arch, options.for_language(language), options.warnings, text)
-    product = cache.remember("products", key, lambda: make(text))
+    flags = options.arch, options.for_language(language), options.warnings, options.llvm
+    # Diagnostics depend on how the files were written, and not only on what they expand to.
+    key = cache.digest(*recipe, flags, source.text, sorted(contents.items()))
+    product = cache.remember("products", key, lambda: make(source))
     if settled:
         cache.store("requests", request, json.dumps([key, contents, presence]).encode())
     return key, product

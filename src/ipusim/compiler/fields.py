@@ -39,8 +39,6 @@ def alignment_of(type: Node) -> int:
         return alignment_of(type.type())
     if type.is_class or type.tag == "union_type":
         return max(map(alignment_of, [*type.bases, *data_members(type)]), default=1)
-    if type.has_flag("Vector"):
-        return type.size  # Clang caps this only where our typedefs are used, and then says so in `align`.
     return min(type.size or _POINTER_SIZE, _MAX_NATURAL_ALIGNMENT)
 
 

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ipusim.arch.target import ARCHITECTURES
+from ipusim.compiler.targets import flags_for, parse_targets
 from ipusim.errors import CompileError, suggestion
 
 _FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
-_VALUE_FLAGS = (*_FOLDER_FLAGS, "-include", "-D", "-U", "-X", "--target", "-target", "-ivfsoverlay")
+_VALUE_FLAGS = (*_FOLDER_FLAGS, "-include", "-D", "-U", "-X", "--target", "-target", "-ivfsoverlay", "-mllvm")
 _LEVEL = re.compile(r"-O([0-3sgz]?|fast)")
 _WARNING = re.compile(r"-w|-W(?![apl],)[\w+=#-]*|-pedantic(-errors)?")
 _DIALECT = re.compile(
@@ -27,7 +28,10 @@ _IGNORED = re.compile(
     r"|-fno-(exceptions|rtti|math-errno|common|threadsafe-statics|(slp-)?vectorize|stack-protector)"
 )
 # What popc's older clang lets pass must not fail a build, even with -Werror.
-_SILENT = "unknown-pragmas unknown-warning-option gnu-line-marker vla-cxx-extension overriding-option"
+_SILENT = (
+    "unknown-pragmas unknown-warning-option gnu-line-marker vla-cxx-extension overriding-option "
+    "align-mismatch"
+)
 _NEVER_ERRORS = (
     "double-promotion implicit-function-declaration implicit-int int-conversion incompatible-pointer-types "
     "incompatible-function-pointer-types missing-template-arg-list-after-template-kw pass-failed "
@@ -44,6 +48,7 @@ class Options:
     dialect: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     standards: tuple[str, ...] = ()
+    llvm: tuple[str, ...] = ()
 
     @property
     def diagnostics(self) -> list[str]:
@@ -57,14 +62,17 @@ class Options:
         standards = [flag for flag in self.standards if ("++" in flag) == (language == "c++")]
         return [self.level, *standards, *self.dialect]
 
+    def for_preprocessing(self, language: str) -> list[str]:
+        return [*self.for_language(language), *self.diagnostics, *self.preprocessor]
+
 
 def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
     if arch not in ARCHITECTURES:
         raise CompileError(f"unknown architecture {arch!r}{suggestion(str(arch), ARCHITECTURES)}")
     level = Options.level
     preprocessor: list[str] = []
-    folders, dialect, warnings, standards = [], [], [], []
-    for flag, value in _with_values(flags):
+    folders, dialect, warnings, standards, llvm = [], [], [], [], []
+    for flag, value in _without_targets(_with_values(flags), arch):
         if flag in _FOLDER_FLAGS:
             folders.append(os.path.abspath(value))
             preprocessor += [flag, folders[-1]]
@@ -72,9 +80,8 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
             preprocessor += [flag, os.path.abspath(value) if os.path.isfile(value) else value]
         elif flag in ("-D", "-U"):
             preprocessor += [flag, value]
-        elif flag in ("--target", "-target"):
-            if arch not in value.split(","):
-                raise CompileError(f"the flags say {flag}={value}, but the architecture is {arch}")
+        elif flag == "-mllvm":
+            llvm.append(value)
         elif flag == "-msupervisor":
             preprocessor.append("-D__SUPERVISOR__=1")
         elif match := _LEVEL.fullmatch(flag):
@@ -92,7 +99,18 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
                 f"unknown flag {flag!r}; the flags are -O, -I, -D, -U, -include, -std=, -g, -W "
                 "and clang's usual -f options"
             )
-    return Options(arch, level, *map(tuple, (preprocessor, folders, dialect, warnings, standards)))
+    return Options(arch, level, *map(tuple, (preprocessor, folders, dialect, warnings, standards, llvm)))
+
+
+def _without_targets(pairs: list[tuple[str, str]], arch: str) -> Iterator[tuple[str, str]]:
+    """A list of targets must name `arch`, and stands for the flags that it gives to that."""
+    for flag, value in pairs:
+        if flag not in ("--target", "-target"):
+            yield flag, value
+        elif (flags := flags_for(arch, parse_targets(value))) is None:
+            raise CompileError(f"the flags say {flag}={value}, but the architecture is {arch}")
+        else:
+            yield from _with_values(flags)
 
 
 def _with_values(flags: Iterable[str | os.PathLike[str]]) -> list[tuple[str, str]]:
@@ -109,6 +127,10 @@ def _with_values(flags: Iterable[str | os.PathLike[str]]) -> list[tuple[str, str
             if not pending:
                 raise CompileError(f"the flag {flag} needs a value")
             value = pending.pop()
+            if value == "-X" and pending:  # As in `-X -mllvm -X -option`.
+                value = pending.pop()
+            elif value.startswith(("-X-", "-X=")):
+                value = value[2:].removeprefix("=")
         if flag == "-X":
             pending.append(value)
         else:

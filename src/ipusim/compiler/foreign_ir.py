@@ -14,6 +14,7 @@ _FOREIGN_TARGET = re.compile(
 _INTRINSIC = re.compile(r"^declare (?:\w+ )*?(\w+|<[^>]+>) @llvm\.colossus\.([\w.]+)\(([^)]*)\).*", re.M)
 _WRAPPER_PREFIX = "__ipusim_intrinsic_"
 _C_TYPES = {"i8": "char", "i16": "short", "i32": "unsigned", "i64": "unsigned long long", "ptr": "void *"}
+_VECTOR_MATHS = ("rsqrt", "sigmoid")  # These have no builtin, but <ipu_vector_math> has them for every type.
 _OVERLOAD_SUFFIX = re.compile(r"\.(?:v\d)?[fi]\d+$")
 
 
@@ -53,16 +54,18 @@ def _wrappers(intrinsics: list[tuple[str, str, str]], name: str, arch: str) -> b
     """Bitcode that defines each `llvm.colossus.a.b` by `__builtin_ipu_a_b` or a generic `__builtin_ipu_a`."""
     flags = [*clang.language_flags("c++"), *clang.preprocessor_flags("c++", arch), "-x", "c++", "-"]
     builtins = set(re.findall(r"__builtin_ipu_(\w+)", clang.run(["-E", "-dD", *flags], name=name).text))
+    functions = {builtin: f"__builtin_ipu_{builtin}" for builtin in builtins}
+    functions |= {function: f"ipu::{function}" for function in _VECTOR_MATHS}
     source = []
     for number, (result, intrinsic, parameters) in enumerate(intrinsics):
         spellings = (
             spelling.replace(".", "_") for spelling in (intrinsic, _OVERLOAD_SUFFIX.sub("", intrinsic))
         )
-        builtin = next((spelling for spelling in spellings if spelling in builtins), None)
-        if builtin is None:
+        function = next((functions[spelling] for spelling in spellings if spelling in functions), None)
+        if function is None:
             raise CompileError(f"the intrinsic llvm.colossus.{intrinsic} is not supported", name)
         types = re.findall(r"(?:^|,)\s*(<[^>]+>|\w+)", parameters)
-        call = f"__builtin_ipu_{builtin}({', '.join(f'x{index}' for index in range(len(types)))})"
+        call = f"{function}({', '.join(f'x{index}' for index in range(len(types)))})"
         declared = ", ".join(f"{_c_type(type)} x{index}" for index, type in enumerate(types))
         head = f"Result{number} wrapper{number}({declared})"
         source += [
@@ -71,6 +74,7 @@ def _wrappers(intrinsics: list[tuple[str, str, str]], name: str, arch: str) -> b
             f"{head} {{ return {call if result == 'void' else f'same_bits<Result{number}>({call})'}; }}",
         ]
     conversion = (
+        "#include <ipu_vector_math>\n"
         "template <class To, class From> __attribute__((always_inline)) static To same_bits(From x) {"
         "if constexpr (sizeof(To) == sizeof x) return __builtin_bit_cast(To, x); else return To(x); }"
     )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ipusim import cache, clang
 from ipusim.compiler.dependencies import from_preprocessed
 from ipusim.compiler.flags import Options
+from ipusim.compiler.preprocessing import Source
 from ipusim.compiler.unit import ASSEMBLER_SOURCES, Unit, pack
 from ipusim.errors import CompileError
 from ipusim.objects import serial
@@ -18,18 +19,24 @@ from ipusim.objects.vertices import Vertex
 
 ASSEMBLY: clang.Language = "assembler-with-cpp"
 
+_CXX_SUFFIXES = ".cpp .cc .cxx .c++ .cp .hpp .hh .hxx .h++ .h .ipp .tpp .inl .ii"
 _LANGUAGES: dict[str, clang.Language] = {
-    **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP", ".hpp", ".h", ".ii"), "c++"),
-    **dict.fromkeys((".S", ".s", ".sx", ".asm"), ASSEMBLY),
+    **dict.fromkeys([*_CXX_SUFFIXES.split(), ".C"], "c++"),
+    **dict.fromkeys((".s", ".sx", ".asm"), ASSEMBLY),
     ".c": "c",
 }
+_PLAIN_ASSEMBLY = ".s"
 _FRONT_END = tuple(
     f"compiler/{name}.py"
-    for name in ("discovery", "fields", "inputs", "metadata", "spellings", "translation")
+    for name in (
+        *("alignment", "diagnostics", "discovery", "entries", "fields"),
+        *("inputs", "metadata", "spellings", "translation"),
+    )
 )
 _ELF_MAGIC = b"\x7fELF"
 _BITCODE_MAGIC = b"BC\xc0\xde"
 
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:include|define|if|ifdef|ifndef)\b", re.MULTILINE)
 _IR_TEXT = re.compile(rb"\s*(; ModuleID|source_filename|target (datalayout|triple)|define|declare) ")
 
 
@@ -40,7 +47,12 @@ class Contents(NamedTuple):
 
 
 def language_of(path: Path) -> clang.Language | None:
-    return _LANGUAGES.get(path.suffix)
+    return _LANGUAGES.get(path.suffix) or _LANGUAGES.get(path.suffix.lower())
+
+
+def is_preprocessed(path: Path) -> bool:
+    """Whether a file of this name goes through the C preprocessor."""
+    return language_of(path) is not None and path.suffix != _PLAIN_ASSEMBLY
 
 
 def load(file: str | os.PathLike[str], options: Options) -> Contents:
@@ -56,18 +68,30 @@ def load(file: str | os.PathLike[str], options: Options) -> Contents:
         return _load_binary(path, data, options.arch)
     if data.startswith(_BITCODE_MAGIC) or path.suffix == ".ll" or (not language and _IR_TEXT.match(data)):
         return _load_ir(path, data, options)
+    if path.suffix == _PLAIN_ASSEMBLY:
+        return _load_plain_assembly(path, clang.decode(data), options.arch)
     if language == ASSEMBLY:
         return _load_assembly(path, options)
     if language:
         return _load_source(path, language, options)
+    if data and b"\0" not in data and path.suffix != ".gp":
+        found = f"the suffix {path.suffix!r}" if path.suffix else "a name with no suffix"
+        advice = "use .cpp for C++, .c for C, .S or .s for assembly and .ll for LLVM IR"
+        raise CompileError(f"cannot tell the language from {found}: {advice}", str(path))
     return _load_binary(path, data, options.arch)
 
 
+def _warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("ipusim").warning("%s", message)
+
+
 def _load_source(path: Path, language: clang.Language, options: Options) -> Contents:
-    def make(text: str) -> bytes:
+    def make(source: Source) -> bytes:
         from ipusim.compiler.translation import translate
 
-        ir, vertices, warnings = translate(text, str(path), language, options)
+        ir, vertices, warnings = translate(source)
         summary = [[serial.vertex_to_json(vertex) for vertex in vertices], warnings]
         return json.dumps(summary).encode() + b"\n" + pack(ir)
 
@@ -76,25 +100,23 @@ def _load_source(path: Path, language: clang.Language, options: Options) -> Cont
     summary, _, packed = product.partition(b"\n")
     vertices, warnings = json.loads(summary)
     if warnings:
-        import logging
-
-        logging.getLogger("ipusim").warning("%s", warnings)
+        _warn(warnings)
     return Contents([], [_unit(packed, key, path, options)], [*map(serial.vertex_from_json, vertices)])
 
 
 def load_keeping(file: str, options: Options, symbol: str) -> Unit:
     """A C++ file compiled so that, if it has the function `symbol` at all, that stays."""
 
-    def make(text: str) -> bytes:
+    def make(source: Source) -> bytes:
         from ipusim.compiler.translation import translate
 
         words = (symbol[digits.end() :][: int(digits[0])] for digits in re.finditer(r"\d+", symbol))
-        if not any(re.search(rf"\b{word}\s*\(", text) for word in words if word.isidentifier()):
+        if not any(re.search(rf"\b{word}\s*\(", source.text) for word in words if word.isidentifier()):
             return pack("")
         keep = (
             f'void __ipusim_kept() asm("{symbol}"); [[gnu::used]] static auto __ipusim_keep = __ipusim_kept;'
         )
-        return pack(translate(f"{text}\n{keep}", file, "c++", replace(options, warnings=("-w",))).ir)
+        return pack(translate(replace(source, options=replace(options, warnings=("-w",))), keep).ir)
 
     version = cache.digest(cache.fingerprint(*_FRONT_END), symbol)
     key, packed = from_preprocessed(Path(file), "c++", options, version, make)
@@ -106,13 +128,26 @@ def _unit(packed: bytes, key: str, path: Path, options: Options) -> Unit:
 
 
 def _load_assembly(path: Path, options: Options) -> Contents:
-    def make(text: str) -> bytes:
+    def make(source: Source) -> bytes:
         from ipusim.assembler import assemble_object
 
-        return serial.dump_object(assemble_object(text, name=str(path), arch=options.arch))
+        return serial.dump_object(assemble_object(source.text, name=str(path), arch=options.arch))
 
     _, product = from_preprocessed(path, ASSEMBLY, options, cache.fingerprint(*ASSEMBLER_SOURCES), make)
     return Contents([serial.load_object(product)], [], [])
+
+
+def _load_plain_assembly(path: Path, text: str, arch: str) -> Contents:
+    def make() -> bytes:
+        from ipusim.assembler import assemble_object
+
+        return serial.dump_object(assemble_object(text, name=str(path), arch=arch))
+
+    if directive := _DIRECTIVE.search(text):
+        line = text.count("\n", 0, directive.end()) + 1
+        _warn(f"{path}:{line}: warning: this line is a comment, as only .S files are preprocessed, not .s")
+    key = cache.digest(text, str(path), arch, cache.fingerprint(*ASSEMBLER_SOURCES))
+    return Contents([serial.load_object(cache.remember("products", key, make))], [], [])
 
 
 def _load_ir(path: Path, data: bytes, options: Options) -> Contents:

@@ -1,6 +1,5 @@
 """Rewrite what only popc understands, in preprocessed text, keeping every line where it is."""
 
-import itertools
 import re
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _GAP = r"(?:\s|(?<=\n)#[^\n]*)*"  # Line markers may come between any two tokens.
 _RAW_STRING = r'R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)\)(?P=delimiter)"'
 _FROM_RAW_STRING = re.compile(rf'(?P<text>(?=R"[^\s()\\"]*\()(?:{_RAW_STRING}|[^\n])*)(?P<ends>\n+)')
-_LITERAL = (
+LITERAL = (
     rf"(?<=\n)#[ ]\d[^\n]*|\b(?:u8|[uUL])?{_RAW_STRING}"
     rf"|{_STRING}|(?:\b(?:u8|[uUL])|(?<!\w))'(?:[^'\\\n]|\\.)+'"
 )
@@ -22,16 +21,15 @@ _SPELLING = re.compile(
     rf"|(?P<constraint>\bpoplar\s*::\s*constraint\s*\((?P<rules>(?:{_GAP}(?:{_STRING}|,))*){_GAP}\))"
     rf'|(?P<target>(?P<scope>\bgnu\s*::\s*)?\b(?:target|__target__)\s*\(\s*"(?P<mode>supervisor|worker|both)"\s*\))'
     r"|(?P<entry>\b(?:__)?colossus_vertex(?:__)?(?=\s*[,)]))"
-    r"|(?<![\w.])(?P<half>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)_h\b"
-    rf"|{_LITERAL}"
+    r"|(?<![\w.])(?P<half>\.?\d(?:[eEpP][-+]|'?[^\W_]|\.)*)_h\b"
+    rf"|{LITERAL}"
 )
-_STRUCTURE = re.compile(rf"[(){{}};]|{_LITERAL}")
-_REGISTER = re.compile(r'"\$(?:([ma])(\d+)(?::(\d+))?|(\w+))"')
+_STRUCTURE = re.compile(rf"[(){{}};]|{LITERAL}")
+REGISTER = re.compile(r'"\$(?:([ma])(\d+)(?::(\d+))?|(\w+))"')
 _ALIASES = {"bp": 8, "fp": 9, "lr": 10, "sp": 11, "mworker_base": 12, "mvertex_base": 13, "mzero": 15}
 _ALIASES |= {"azero": 31, "azeros": 30}
 _OWN_HALF_SUFFIX = re.compile(r'operator\s*""\s*_h\b')
 _MAY_MATTER = re.compile(r'"\$|constraint|target|colossus_vertex|_h\b')
-_FILE_CHANGE = re.compile(r'\n(?=# \d+ "[^\n]*" [12])')
 
 
 class Rule(NamedTuple):
@@ -54,6 +52,10 @@ def _without_padding(line: re.Match[str]) -> str:
     return line["text"] + "\n" * max(len(line["ends"]) - line["text"].count("\n"), 1)
 
 
+def defines_half_suffix(text: str) -> bool:
+    return "_h" in text and bool(_OWN_HALF_SUFFIX.search(text))
+
+
 def line_ends(removed: str) -> str:
     """What must stand in for removed text so that later lines keep their numbers."""
     return "".join(re.findall(r"\n(?:#[^\n]*)?", removed))
@@ -64,12 +66,13 @@ class _Rewriter:
         self._text = text
         self._edits: list[tuple[int, int, str]] = []
         self._constraints: list[list[Rule]] = []
-        self._half_suffix = "_h" in text and not _OWN_HALF_SUFFIX.search(text)
+        self._half_suffix = not defines_half_suffix(text)
 
     def run(self) -> Rewritten:
         text = self._text
-        bounds = [0, *(match.start() for match in _FILE_CHANGE.finditer(text)), len(text)]
-        for start, end in itertools.pairwise(bounds):
+        end = 0
+        for _, part in clang.split_by_file(text):
+            start, end = end, end + len(part)
             if _MAY_MATTER.search(text, start, end):
                 for match in _SPELLING.finditer(text, start, end):
                     self._visit(match)
@@ -107,7 +110,7 @@ class _Rewriter:
             before = self._text[start : token.start()].rstrip()
             start = token.end()
             clobbering |= before.endswith(":")
-            register = _REGISTER.fullmatch(self._text, *token.span())
+            register = REGISTER.fullmatch(self._text, *token.span())
             if register and clobbering:
                 self._replace(register, ",".join(f'"r{number}"' for number in self._numbers(register)))
             elif register and self._text[token.start() - 99 : token.start()].rstrip().endswith("("):
@@ -145,7 +148,7 @@ class _Rewriter:
 
 def _in_angles(head: str) -> bool:
     """Whether a brace after `head` starts a value among template arguments, as in `Base<Flag{}>`."""
-    head = re.sub(rf"{_LITERAL}|<<|<=|>=|->", "", head)
+    head = re.sub(rf"{LITERAL}|<<|<=|>=|->", "", head)
     while (shorter := re.sub(r"\([^()]*\)", "", head)) != head:
         head = shorter
     return head.count("<") > head.count(">") and not head.rstrip().endswith(">")

@@ -5,16 +5,22 @@ second compiles the file with their entry functions appended.
 """
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from ipusim import clang
+from ipusim.compiler import diagnostics
+from ipusim.compiler.alignment import cap_vectors
+from ipusim.compiler.diagnostics import Diagnostic
 from ipusim.compiler.discovery import Declaration, discover
-from ipusim.compiler.flags import Options
+from ipusim.compiler.entries import entry_functions, explain
+from ipusim.compiler.preprocessing import Source, preprocess
 from ipusim.compiler.spellings import line_ends, rewrite
 from ipusim.errors import CompileError
 from ipusim.objects.vertices import Vertex
 
 MANY_VERTICES = 32
+WRITABLE_INPUTS = "-DIPUSIM_WRITABLE_INPUTS"
 
 _PREPROCESSED = {"c": "cpp-output", "c++": "c++-cpp-output"}
 _DISCOVERY_FLAGS = (
@@ -29,6 +35,15 @@ _LOSES_CONST = re.compile(
 )
 _INSTANTIATION = re.compile(r"(extern\s+)?template\s+(?:class|struct)\s+(?:\w*\s*::\s*)*(\w+)\s*<[^;{]*;")
 
+# The optimiser takes the end of a function with no `return` for unreachable, and drops what leads there.
+_NO_RETURN = re.compile(r"non-void (?:function|lambda) does not return a value")
+_RETURN_CHECK_FLAGS = ("-Xclang", "-fsanitize=return", "-Xclang", "-fsanitize-minimal-runtime")
+_RETURN_CHECK = """
+extern "C" [[noreturn]] void __ipusim_fail(const char *, int, int, int) asm("__ipusim_assert_fail");
+extern "C" inline __attribute__((used, always_inline, nodebug)) void __ubsan_handle_missing_return_minimal() {
+  __ipusim_fail("a function that must return a value reached its end with no `return`", 0, 0, 0);
+}"""
+
 
 class Translation(NamedTuple):
     ir: str
@@ -36,32 +51,94 @@ class Translation(NamedTuple):
     warnings: str
 
 
-def translate(text: str, name: str, language: clang.Language, options: Options) -> Translation:
-    source, constraints = rewrite(text)
-    common = [*clang.language_flags(language), *options.for_language(language)]
-    reading = ["-x", _PREPROCESSED[language], "-"]
-    declarations = []
-    if language == "c++" and "class SupervisorVertex" in source:
-        described = clang.run([*common, *_DISCOVERY_FLAGS, *reading], source, name=name).text
-        declarations = discover(described, constraints)
-    if len(declarations) > MANY_VERTICES:
-        source = _without_instantiations(source, declarations)
-    entries = [_entry(found, options) for found in declarations if not found.vertex.external]
-    access = ["-fno-access-control"] if entries else []
-    flags = [*clang.CODE_FLAGS, *common, *access, *options.diagnostics, *reading]
-    text = "\n".join([source, '#pragma clang diagnostic ignored "-Weverything"', *entries])
-    ir, warnings = _compile(flags, text, name)
-    return Translation(ir, [found.vertex for found in declarations], warnings)
-
-
-def _compile(flags: list[str], text: str, name: str) -> clang.Output:
+def translate(source: Source, appendix: str = "") -> Translation:
     """Code for older SDKs takes plain pointers into an Input; code for newer ones relies on `const`."""
     try:
-        return clang.run(flags, text, name=name)
+        return _Translator(source, appendix).run()
     except CompileError as error:
-        if _READ_ONLY not in text or not _LOSES_CONST.search(error.message):
+        if _READ_ONLY not in source.text or not _LOSES_CONST.search(error.message):
             raise
-    return clang.run(flags, text.replace(_READ_ONLY, _READ_ONLY.replace("const ", ""), 1), name=name)
+        warning = (
+            f"{error.file}:{error.line}: warning: only older SDKs allow a plain pointer or reference into an"
+            f" Input, so the file is compiled with {WRITABLE_INPUTS}; pass that flag to accept this"
+        )
+    options = replace(source.options, preprocessor=(*source.options.preprocessor, WRITABLE_INPUTS))
+    ir, vertices, warnings = _Translator(preprocess(source.path, source.language, options), appendix).run()
+    return Translation(ir, vertices, f"{warning}\n{warnings}".rstrip())
+
+
+class _Translator:
+    def __init__(self, source: Source, appendix: str) -> None:
+        self._source = source
+        self._name = str(source.path)
+        self._options = source.options
+        text, self._constraints = rewrite(source.text + appendix)
+        is_cxx20 = any(re.search(r"\+\+2", flag) for flag in source.options.standards)
+        self._text = cap_vectors(text, aggregates_deduce=is_cxx20)
+        self._declarations: list[Declaration] = []
+        self._entries = ""
+        self._access: list[str] = []
+
+    def run(self) -> Translation:
+        if self._source.language == "c++" and "class SupervisorVertex" in self._text:
+            self._discover()
+        known, warnings = _sort_llvm_options(self._options.llvm)
+        flags = [*clang.CODE_FLAGS, *known, *self._options.diagnostics]
+        # A warning about expanded text may not hold for the source, so it cannot fail the build yet.
+        outcome = self._clang([*flags, "-Wno-error"])
+        found = diagnostics.parse(outcome.messages)
+        if outcome.failed and any(each.is_error and each.is_warning_by_nature for each in found):
+            outcome = self._clang([*flags, "-w"])
+            found += diagnostics.parse(outcome.messages)
+        if outcome.failed or found or self._source.warnings:
+            warnings.append(diagnostics.join(self._judge(outcome, found)))
+        if self._source.language == "c++" and any(_NO_RETURN.match(each.message) for each in found):
+            outcome = self._clang([*flags, "-w", *_RETURN_CHECK_FLAGS], _RETURN_CHECK)
+        if outcome.failed:
+            raise clang.failure(outcome.messages, self._name)
+        vertices = [declaration.vertex for declaration in self._declarations]
+        return Translation(outcome.text, vertices, "\n".join(filter(None, warnings)))
+
+    def _discover(self) -> None:
+        outcome = self._clang(list(_DISCOVERY_FLAGS))
+        if outcome.failed:
+            self._judge(outcome, diagnostics.parse(outcome.messages))
+        self._declarations = discover(outcome.text, self._constraints)
+        if len(self._declarations) > MANY_VERTICES:
+            self._text = _without_instantiations(self._text, self._declarations)
+        if any(not vertex.external for vertex, _ in self._declarations):
+            self._entries = entry_functions(self._declarations, self._options.level)
+            self._access = ["-fno-access-control"]
+
+    def _clang(self, flags: list[str], appendix: str = "") -> clang.Outcome:
+        language = self._source.language
+        common = [*clang.language_flags(language), *self._options.for_language(language), *self._access]
+        arguments = [*common, *flags, "-x", _PREPROCESSED[language], "-"]
+        return clang.attempt(arguments, f"{self._text}\n{self._entries}{appendix}", name=self._name)
+
+    def _judge(self, outcome: clang.Outcome, found: list[Diagnostic]) -> list[Diagnostic]:
+        """The warnings that hold for the source as it was written. Its errors are raised."""
+        if outcome.failed and not any(each.is_error for each in found):
+            raise clang.failure(outcome.messages, self._name)
+        written = diagnostics.as_written(self._source, found, self._entries, self._access)
+        written = [explain(each, self._declarations) for each in written]
+        if errors := [each for each in written if each.is_error]:
+            raise clang.failure(diagnostics.join(errors[: clang.MAX_ERRORS]), self._name)
+        if outcome.failed:
+            raise clang.failure(outcome.messages, self._name)
+        return written
+
+
+def _sort_llvm_options(options: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """The flags for those that our LLVM knows, and a warning for each other, such as Graphcore's own."""
+    flags, warnings = [], []
+    for option in options:
+        probe = [*clang.TARGET_FLAGS, "-fsyntax-only", "-mllvm", option, "-x", "c", "-"]
+        if "Unknown command line argument" in clang.attempt(probe, name=option).messages:
+            warnings.append(f"warning: -mllvm {option} is ignored: our LLVM has no such option")
+        else:
+            flags += ["-mllvm", option]
+    return flags, warnings
 
 
 def _without_instantiations(source: str, declarations: list[Declaration]) -> str:
@@ -69,18 +146,4 @@ def _without_instantiations(source: str, declarations: list[Declaration]) -> str
     templates = {found.type.partition("<")[0].rpartition("::")[2] for found in declarations}
     return _INSTANTIATION.sub(
         lambda match: line_ends(match[0]) if match[2] in templates and not match[1] else match[0], source
-    )
-
-
-def _entry(declaration: Declaration, options: Options) -> str:
-    """All on the line of the class, where errors and backtraces then point."""
-    vertex, type = declaration
-    mode = "supervisor" if vertex.kind == "supervisor" else "worker"
-    argument = "::poplar::__ipusim::worker_id()" if vertex.kind == "multi" else ""
-    inline = "" if options.level == "-O0" else "[[clang::always_inline]] "
-    return (
-        f"{clang.line_marker(vertex.file, vertex.line)}"
-        f'extern "C" __attribute__((annotate("ipusim.vertex"), annotate("ipusim.{mode}"))) '
-        f"bool {vertex.entry}(class ::{type} *__restrict vertex) "
-        f"{{ {inline}return (vertex->compute({argument}), ::poplar::__ipusim::Status()).value; }}"
     )

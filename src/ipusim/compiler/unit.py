@@ -7,9 +7,11 @@ import zlib
 from typing import TYPE_CHECKING
 
 from ipusim import cache, clang
+from ipusim.compiler.convention import changed_functions, return_vectors_in_registers
 from ipusim.compiler.metadata import unquote
 from ipusim.errors import CompileError
 from ipusim.objects import serial
+from ipusim.objects.migration import mark_changed
 from ipusim.objects.model import SUPERVISOR_SUFFIX, ObjectFile
 
 if TYPE_CHECKING:
@@ -33,7 +35,8 @@ class Unit:
     def __init__(self, packed: bytes, key: str, *, name: str, arch: str, optimise: bool) -> None:
         self.name = name
         self._packed, self._tag, self._arch, self._optimise = packed, key[:8], arch, optimise
-        self._key = cache.digest(key, cache.fingerprint("compiler/backend", "compiler/unit.py"))
+        version = cache.fingerprint("compiler/backend", "compiler/convention.py", "compiler/unit.py")
+        self._key = cache.digest(key, version)
         self._objects: dict[str, ObjectFile] = {}
         index = json.loads(cache.remember("symbols", self._key, self._index))
         self.symbols: dict[str, str] = index["symbols"]  # With the symbol whose object defines each.
@@ -54,7 +57,11 @@ class Unit:
     def _module(self) -> "Module":
         from ipusim.compiler.backend import Module
 
-        return Module(self.ir, unit=self._tag, optimise=self._optimise)
+        return Module(return_vectors_in_registers(self.ir), unit=self._tag, optimise=self._optimise)
+
+    @functools.cached_property
+    def _changed_functions(self) -> set[str]:
+        return changed_functions(self.ir)
 
     def _index(self) -> bytes:
         from ipusim.compiler.backend.llvm.model import Unsupported
@@ -90,4 +97,7 @@ class Unit:
     def _assemble(self, symbol: str) -> bytes:
         from ipusim.assembler import assemble_object
 
-        return serial.dump_object(assemble_object(self.assembly(symbol), name=self.name, arch=self._arch))
+        obj = assemble_object(self.assembly(symbol), name=self.name, arch=self._arch)
+        if not clang.is_bundled(self.name):  # The runtime serves old objects too.
+            mark_changed(obj, self._changed_functions)
+        return serial.dump_object(obj)

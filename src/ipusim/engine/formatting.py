@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable
 
 MAX_WIDTH = 1 << 16
+_PADDED = 1  # Set in the address of a list from an object of format 1: see libc/stdio.cpp.
 _CONVERSION = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L)?([diuoxXfFeEgGaAcsp%])")
 _BITS = {"hh": 8, "h": 16, "ll": 64, "j": 64}
 _BASES = {"o": ("o", ""), "x": ("x", "0x"), "X": ("X", "0X"), "p": ("x", "0x")}
@@ -17,10 +18,15 @@ class Arguments:
     def __init__(
         self, address: int, read: Callable[[int, int], bytes], string: Callable[[int, int | None], bytes]
     ) -> None:
-        self._address, self._read, self.string = address, read, string
+        self._read = read
+        self.string = string
+        self._padded = bool(address & _PADDED)
+        self._address = address & ~_PADDED
 
     def take(self, size: int) -> bytes:
-        self._address += -self._address % size + size
+        if self._padded:
+            self._address += -self._address % size
+        self._address += size
         return self._read(self._address - size, size)
 
     def integer(self, bits: int = 32, signed: bool = False) -> int:

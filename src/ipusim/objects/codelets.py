@@ -5,6 +5,7 @@ import re
 from typing import Protocol
 
 from ipusim.errors import CompileError, GraphError, suggestion
+from ipusim.objects.migration import OLD_MARK, check_conventions
 from ipusim.objects.model import SUPERVISOR_SUFFIX, ObjectFile
 from ipusim.objects.vertices import Vertex
 
@@ -29,6 +30,8 @@ class Codelets:
         self._exporters: dict[str, list[ObjectFile]] = {}
         self._resolved: dict[str, ObjectFile | None] = {}
         self._by_spelling: dict[str, Vertex] = {}
+        self._old_marks: dict[str, ObjectFile] = {}
+        self._checked: set[int] = set()  # The identities of objects that agree with those marks.
 
     def add_object(self, obj: ObjectFile) -> None:
         if obj.arch != self.arch:
@@ -40,6 +43,9 @@ class Codelets:
         for symbol in obj.symbols.values():
             if symbol.binding != "local":
                 self._exporters.setdefault(symbol.name, []).append(obj)
+            if symbol.name.startswith(OLD_MARK):
+                self._old_marks[symbol.name] = obj
+                self._checked.clear()
 
     def add_provider(self, provider: Provider, fallback: bool = False) -> None:
         """A fallback, such as the runtime, is asked only for what nothing else defines."""
@@ -78,9 +84,15 @@ class Codelets:
         if spelling not in self._by_spelling:
             self._by_spelling = {_canonical(known): vertex for known, vertex in self.vertices.items()}
         if spelling not in self._by_spelling:
-            hint = suggestion(name, self.vertices) or "; the files declare no vertex"
-            raise GraphError(f"unknown vertex {name!r}{hint}")
+            raise GraphError(f"unknown vertex {name!r}{self._advice(name)}")
         return self._by_spelling[spelling]
+
+    def _advice(self, name: str) -> str:
+        nearest = suggestion(name, self.vertices)
+        if "<" in name:
+            remedy = f"a template is a vertex only where it is instantiated, as by `template class {name};`"
+            return f": {remedy}{nearest}"
+        return nearest or "; the files declare no vertex, or only templates that are never instantiated"
 
     def initializers(self) -> list[str]:
         """The global constructors, in the order in which they run."""
@@ -100,7 +112,11 @@ class Codelets:
     def resolve(self, symbol: str) -> ObjectFile | None:
         """The object whose definition of a global symbol counts."""
         if symbol not in self._resolved:
-            self._resolved[symbol] = self._search(symbol)
+            obj = self._search(symbol)
+            if obj and self._old_marks and id(obj) not in self._checked:
+                check_conventions(obj, self._old_marks)
+                self._checked.add(id(obj))
+            self._resolved[symbol] = obj
         return self._resolved[symbol]
 
     def _search(self, symbol: str) -> ObjectFile | None:

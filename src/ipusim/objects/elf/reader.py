@@ -13,6 +13,7 @@ from ipusim.isa import decode
 from ipusim.objects import dwarf, relocations
 from ipusim.objects.elf import layout
 from ipusim.objects.merging import unused_name
+from ipusim.objects.migration import migrate
 from ipusim.objects.model import (
     FORMAT_VERSION,
     TEMPORARY_PREFIX,
@@ -98,6 +99,7 @@ class _Reader:
             section.lines, section.unwind = rows_from_json(rows)
         self.obj.stack_usage = {name: StackUsage(*usage) for name, usage in info["stack_usage"].items()}
         self.obj.initializers = info["initializers"]
+        migrate(self.obj)
         return self.obj, [vertex_from_json(vertex) for vertex in info["vertices"]]
 
     def _contents(self, part: Any) -> bytes:

@@ -1,7 +1,7 @@
 """The calling convention (`ColossusCallingConv.td` in graphcore/llvm-project-fork).
 
 Arguments and results take `$m0` to `$m3` and `$a0` to `$a5`, then the stack, upward from the caller's `$sp`.
-A variadic function takes all its arguments on the stack.
+A variadic function takes all its arguments on the stack, in 4-byte slots with no padding.
 """
 
 import re
@@ -40,8 +40,12 @@ class Convention:
         self._free = {"m": [0, 1, 2, 3], "a": list(range(AUX, AUX + 6))}
         self.stack_size = 0
 
+    def alignment(self, natural: int) -> int:
+        """What the stack gives to an argument that asks for `natural`."""
+        return 4 if self._variadic else min(max(natural, 4), 8)
+
     def stack(self, size: int, align: int) -> int:
-        offset = round_up(self.stack_size, min(max(align, 4), 8))
+        offset = round_up(self.stack_size, self.alignment(align))
         self.stack_size = offset + round_up(size, 4)
         return offset
 
@@ -61,14 +65,24 @@ class Convention:
             if self._variadic:
                 start = self.stack(max(leaf.size, 4 * shapes.word_count(leaf)), leaf.align)
                 places += [start + 4 * index * layout[0][1] for index in range(len(layout))]
-            elif leaf.kind == "vector" and layout == (("m", 1), ("m", 1)):
-                pair = self._registers("m", 2)
-                places += map(physical, pair) if pair else [start := self.stack(8, 8), start + 4]
+            elif _takes_main_pairs(leaf, layout):
+                for _ in layout[::2]:
+                    pair = self._registers("m", 2)
+                    places += map(physical, pair) if pair else [start := self.stack(8, 8), start + 4]
             else:
                 for file, width in layout:
                     ids = self._registers(file, width)
                     places.append(physical(ids[0], width) if ids else self.stack(4 * width, 4 * width))
         return places
+
+
+def _takes_main_pairs(type: Type, layout: Sequence[tuple[str, int]]) -> bool:
+    """Vectors split into 64-bit parts. One of 64-bit lanes splits into words, as a `long long` does."""
+    return type.kind == "vector" and type.element.bits < 64 and len(layout) % 2 == 0 and layout[0][0] == "m"
+
+
+def _slot(area: Slot, offset: int, width: int) -> Place:
+    return Place(Address(area, offset), 4 if offset % 8 else 4 * width)
 
 
 def stack_space(s: Selector, size: int, align: int) -> Operand:
@@ -91,7 +105,8 @@ def _send(
     for value in values:
         if value.pointee:
             offset = convention.stack(value.pointee.size, value.align)
-            _copy(s, Address(area, offset), s.word(value), value.pointee.size, value.align)
+            align = min(value.align, convention.alignment(value.align))
+            _copy(s, Address(area, offset), s.word(value), value.pointee.size, align)
             continue
         if value.extension == "signext" and value.type.bits < 32:
             value = s.compute("sext", WORD, value)
@@ -102,9 +117,7 @@ def _send(
             if isinstance(place, Reg):
                 pairs.append((operand, place))
             else:
-                access.store_bytes(
-                    s, Place(Address(area, place), 4 * width), s.ungroup(operand, width), 4 * width
-                )
+                access.store_bytes(s, _slot(area, place, width), s.ungroup(operand, width), 4 * width)
     area.size = max(area.size, convention.stack_size)
     return pairs
 
@@ -125,9 +138,7 @@ class _Arrival:
             if isinstance(place, Reg):
                 words += s.ungroup(reg, reg.width)
             else:
-                words += access.load_bytes(
-                    s, Place(Address(area, place), 4 * reg.width), 4 * reg.width, reg.file
-                )
+                words += access.load_bytes(s, _slot(area, place, reg.width), 4 * reg.width, reg.file)
         if self.type.kind == "int" and self.type.bits % 32:
             words[-1] = s.truncate(words[-1], self.type.bits % 32)
         return words
@@ -158,9 +169,9 @@ def receive_arguments(s: Selector) -> None:
             s.values[name] = arrivals[name].words(s, function.incoming)
             if parameter.align >= 4:
                 s.aligned.add(s.values[name][0])
-        elif parameter.pointee and parameter.align > 8:
+        elif parameter.pointee and parameter.align > (given := convention.alignment(parameter.align)):
             aligned = stack_space(s, parameter.pointee.size, parameter.align)
-            _copy(s, aligned, s.values[name][0], parameter.pointee.size, 8)
+            _copy(s, aligned, s.values[name][0], parameter.pointee.size, given)
             s.values[name] = [aligned]
 
 

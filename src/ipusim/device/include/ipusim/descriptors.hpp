@@ -17,8 +17,12 @@
 namespace poplar {
 namespace __ipusim {
 
-// The elements of an Input. The front end drops this `const` for code written for SDKs that lacked it.
+// The elements of an Input. Older SDKs lacked the `const`.
+#ifdef IPUSIM_WRITABLE_INPUTS
+template <typename T> using ReadOnly = T;
+#else
 template <typename T> using ReadOnly = const T;
+#endif
 
 // Template arguments lose the typedef that caps a vector type's alignment at 8.
 template <typename T> constexpr unsigned natural_alignment() {

@@ -38,6 +38,31 @@ int snprintf(char *to, size_t size, const char *format, ...) {
   WITH_ARGUMENTS(vsnprintf(to, size, format, arguments));
 }
 
+// Objects of format 1 call these instead. They align a 64-bit argument to 8, which an odd address tells the host.
+#define PADDED(arguments) static_cast<char *>(arguments) + 1
+
+int __ipusim_padded_vprintf(const char *format, va_list arguments) { return vprintf(format, PADDED(arguments)); }
+int __ipusim_padded_vfprintf(FILE *, const char *format, va_list arguments) {
+  return vprintf(format, PADDED(arguments));
+}
+int __ipusim_padded_vsnprintf(char *to, size_t size, const char *format, va_list arguments) {
+  return vsnprintf(to, size, format, PADDED(arguments));
+}
+int __ipusim_padded_vsprintf(char *to, const char *format, va_list arguments) {
+  return vsprintf(to, format, PADDED(arguments));
+}
+
+int __ipusim_padded_printf(const char *format, ...) { WITH_ARGUMENTS(vprintf(format, PADDED(arguments))); }
+int __ipusim_padded_fprintf(FILE *, const char *format, ...) {
+  WITH_ARGUMENTS(vprintf(format, PADDED(arguments)));
+}
+int __ipusim_padded_sprintf(char *to, const char *format, ...) {
+  WITH_ARGUMENTS(vsprintf(to, format, PADDED(arguments)));
+}
+int __ipusim_padded_snprintf(char *to, size_t size, const char *format, ...) {
+  WITH_ARGUMENTS(vsnprintf(to, size, format, PADDED(arguments)));
+}
+
 int putchar(int c) { return printf("%c", c), static_cast<unsigned char>(c); }
 int putc(int c, FILE *) { return putchar(c); }
 int fputc(int c, FILE *) { return putchar(c); }

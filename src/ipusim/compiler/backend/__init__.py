@@ -1,7 +1,10 @@
 """The back end: LLVM IR to Colossus assembly, one symbol at a time."""
 
+import contextlib
 import functools
+import gc
 import re
+from collections.abc import Iterator
 
 from ipusim import clang
 from ipusim.compiler.backend.emission import write_function
@@ -19,6 +22,18 @@ from ipusim.objects.model import SUPERVISOR_SUFFIX
 
 _DEFINED_IN_ASSEMBLY = re.compile(r"(?:^|;)\s*([A-Za-z_][\w.]*)\s*:|\.globa?l\s+([\w.]+)", re.MULTILINE)
 _SHARED_ASSEMBLY = re.compile(r"\.macro\b(?s:.*?)\.endm\b|\.(?:equ|set)\s+\w+\s*,[^;\n]*")
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Machine IR lives until its function is written, so searching it for garbage only takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Module:
@@ -98,6 +113,7 @@ class Module:
             if entry.linkage == "weak" and not entry.defined
         ]
 
+    @_collector_paused()
     def _function(self, name: str, link_name: str, listing: Listing) -> None:
         has = functools.partial(self._linkage.has, name)
         supervisor = link_name.endswith(SUPERVISOR_SUFFIX) or (

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ipusim.compiler.backend.coalescing import ends_of_copy, rename_all
@@ -33,6 +34,8 @@ class _Candidate:
     hints: list[tuple[float, int, int]] = field(default_factory=list)  # Gain, own lane, lane to share.
     start: int = 0
     end: int = 0
+    length: int = 0  # The number of its points.
+    is_local: bool = False  # Within one block.
 
 
 class _Colouring:
@@ -44,11 +47,11 @@ class _Colouring:
         self._tenants: list[dict[_Candidate, int]] = [{} for _ in range(FIRST_VIRTUAL)]
         self._queue: list[tuple[tuple[int, ...], _Candidate]] = []
         for candidate in self._candidates():
-            candidate.start = (candidate.points & -candidate.points).bit_length() - 1
+            candidate.start = ranges.first_point(candidate.group)
             candidate.end = candidate.points.bit_length()
-            candidate.weight *= spiller.reluctance(candidate.group) / (
-                candidate.points.bit_count() + _SHORTEST
-            )
+            candidate.length = (candidate.points >> candidate.start).bit_count()
+            candidate.is_local = not candidate.points & ranges.boundaries
+            candidate.weight *= spiller.reluctance(candidate.group) / (candidate.length + _SHORTEST)
             self._enqueue(candidate)
 
     def _candidates(self) -> list[_Candidate]:
@@ -69,12 +72,9 @@ class _Colouring:
                     found[group.id].hints += [(weight, reg.id, end.id) for end in ends if end is not reg]
         return list(found.values())
 
-    def _is_local(self, candidate: _Candidate) -> bool:
-        return not candidate.points & self._ranges.boundaries
-
     def _enqueue(self, candidate: _Candidate) -> None:
         # Ranges within a block pack best in the order in which they start.
-        order = candidate.start if self._is_local(candidate) else -candidate.points.bit_count()
+        order = candidate.start if candidate.is_local else -candidate.length
         heapq.heappush(self._queue, ((-candidate.group.width, order, candidate.group.id), candidate))
 
     def _places(self, group: Reg) -> list[int]:
@@ -83,8 +83,11 @@ class _Colouring:
         firsts = usable[: len(usable) - group.width + 1 : group.width]
         return [first for first in firsts if not first <= reserved < first + group.width]
 
-    def _collides(self, group: Reg, first: int, busy: list[int]) -> bool:
-        return any(self._ranges.points[lane] & busy[first + index] for index, lane in enumerate(group.lanes))
+    def _free(self, group: Reg, places: list[int], busy: list[int]) -> list[int]:
+        for index, lane in enumerate(group.lanes):
+            points = self._ranges.points[lane]
+            places = [first for first in places if not points & busy[first + index]]
+        return places
 
     def _best_free(self, candidate: _Candidate, free: list[int]) -> int:
         gains = dict.fromkeys(free, 0.0)
@@ -94,33 +97,32 @@ class _Colouring:
         if self._function.supervisor or not self._function.vertex:
             for first in free:
                 gains[first] -= 1.5 * (first in CALLEE_SAVED and not self._busy[first])
-        if self._function.optimise and self._is_local(candidate):
+        if self._function.optimise and candidate.is_local:
             start = max(candidate.start - _ELBOW_ROOM, 0)
             around = (1 << candidate.end + _ELBOW_ROOM - start) - 1
             for first in free:
                 gains[first] -= 1e-4 * (self._busy[first] >> start & around).bit_count()
         return max(free, key=gains.__getitem__)
 
-    def _rivals(self, candidate: _Candidate, first: int) -> list[_Candidate]:
-        return [
+    def _rivals(self, candidate: _Candidate, first: int) -> Iterator[_Candidate]:
+        return (
             tenant
             for index, lane in enumerate(candidate.group.lanes)
             for tenant, points in self._tenants[first + index].items()
             if tenant.start < candidate.end
             and candidate.start < tenant.end
             and points & self._ranges.points[lane]
-        ]
+        )
 
     def _evict_for(self, candidate: _Candidate, places: list[int]) -> int | None:
         def is_weaker(rival: _Candidate) -> bool:
             return (rival.weight, rival.group.width) < (candidate.weight, candidate.group.width)
 
         options = []
-        for first in places:
-            if not self._collides(candidate.group, first, self._ranges.points):
+        for first in self._free(candidate.group, places, self._ranges.points):
+            if all(map(is_weaker, self._rivals(candidate, first))):
                 rivals = dict.fromkeys(self._rivals(candidate, first))
-                if all(map(is_weaker, rivals)):
-                    options.append((sum(rival.weight for rival in rivals), first, rivals))
+                options.append((sum(rival.weight for rival in rivals), first, rivals))
         if not options:
             return None
         _, first, rivals = min(options)
@@ -135,7 +137,7 @@ class _Colouring:
         while self._queue:
             _, candidate = heapq.heappop(self._queue)
             group, places = candidate.group, self._places(candidate.group)
-            free = [first for first in places if not self._collides(group, first, self._busy)]
+            free = self._free(group, places, self._busy)
             first = self._best_free(candidate, free) if free else self._evict_for(candidate, places)
             if first is not None:
                 for home, lane in enumerate(group.lanes, first):

@@ -70,7 +70,10 @@ def immediate_dominators(function: Function) -> dict[Block, Block]:
     while changed:
         changed = False
         for block in others:
-            common, *rest = (each for each in block.predecessors if each in parents)
+            # Latest first, so that a chain of branches to one block is climbed once.
+            common, *rest = sorted(filter(parents.__contains__, block.predecessors), key=rank.__getitem__)[
+                ::-1
+            ]
             for other in rest:
                 while common is not other:
                     if rank[common] > rank[other]:
@@ -112,7 +115,8 @@ def _bypass(block: Block) -> None:
     if block.phis or block.body or block.terminator.op != "bri" or block.successors[0] is block:
         return
     (target,) = block.successors
-    inputs = [phi.uses[target.predecessors.index(block)] for phi in target.phis]
+    position = target.predecessors.index(block)
+    inputs = [phi.uses[position] for phi in target.phis]
     for source in list(block.predecessors):
         if target not in source.successors:
             _remove_predecessor(block, source)

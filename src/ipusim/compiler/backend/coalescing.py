@@ -33,15 +33,15 @@ def ends_of_copy(instr: Instr) -> tuple[Reg, ...]:
     return (instr.defs[0], source) if instr.op == "copy" and type(source := instr.uses[0]) is Reg else ()
 
 
-def _copies(block: Block, start: int) -> list[tuple[Reg, Reg, int]]:
-    """Copies between virtual registers, each with the points after it at which its ends are still equal."""
+def _copies(block: Block) -> list[tuple[Reg, Reg, int]]:
+    """Copies between virtual registers, each with the block's points at which its ends are still equal."""
     instructions, found = block.instructions(), []
     rewritten: dict[int, int] = {}
     for position in reversed(range(len(instructions))):
         ends = ends_of_copy(instructions[position])
         if ends and min(end.id for end in ends) >= FIRST_VIRTUAL:
             until = min(rewritten.get(lane, len(instructions)) for end in ends for lane in end.lanes)
-            found.append((ends[0], ends[1], (1 << 2 * until) - (2 << 2 * position) << start))
+            found.append((ends[0], ends[1], (1 << 2 * until) - (2 << 2 * position)))
         rewritten.update(dict.fromkeys(lanes_written(instructions[position]), position))
     return found[::-1]
 
@@ -57,7 +57,7 @@ def coalesce(function: Function) -> None:
         return lane
 
     for block in sorted(function.blocks, key=lambda block: -block.weight):
-        for target, source, equal in _copies(block, ranges.starts[block]):
+        for target, source, equal in _copies(block):
             inner, outer = sorted((find(target.id), find(source.id)), key=lambda id: (groups[id].width, -id))
             small, large = groups[inner], groups[outer]
             start = outer - (inner - small.id)
@@ -65,7 +65,9 @@ def coalesce(function: Function) -> None:
                 continue
             overlaps = {lane: points[lane] & points[home] for home, lane in enumerate(small.lanes, start)}
             for index, (one, other) in enumerate(zip(target.lanes, source.lanes, strict=True)):
-                overlaps[inner + index] &= ~(equal & ranges.points[one] & ranges.points[other])
+                if overlaps[inner + index]:
+                    harmless = equal << ranges.starts[block] & ranges.points[one] & ranges.points[other]
+                    overlaps[inner + index] &= ~harmless
             if not any(overlaps.values()):
                 homes[small.id] = start
                 for home, lane in enumerate(small.lanes, start):

@@ -8,12 +8,18 @@ def _back_edges(function: Function, parents: dict[Block, Block]) -> dict[Block, 
     """The sources of back edges, by header. Outer loops come first."""
     rank = {block: position for position, block in enumerate(function.blocks)}
 
-    def dominates(header: Block, block: Block) -> bool:
-        while rank[block] > rank[header]:
-            block = parents[block]
-        return block is header
+    def latches_of(header: Block) -> list[Block]:
+        dominated = {header}
+        for block in header.predecessors:
+            path = []
+            while block not in dominated and rank[block] > rank[header]:
+                path.append(block)
+                block = parents[block]
+            if block in dominated:
+                dominated.update(path)
+        return [block for block in header.predecessors if block in dominated]
 
-    found = {block: [each for each in block.predecessors if dominates(block, each)] for block in rank}
+    found = {block: latches_of(block) for block in rank}
     return {header: latches for header, latches in found.items() if latches}
 
 
@@ -29,12 +35,12 @@ def _members(header: Block, latch: Block) -> set[Block]:
 def _nest(function: Function) -> None:
     sort_blocks(function)
     parents = immediate_dominators(function)
+    rank = {block: position for position, block in enumerate(function.blocks)}
     function.loops = []
     for block in function.blocks:
         block.loop = None
     for header, (latch,) in _back_edges(function, parents).items():
-        members = _members(header, latch)
-        blocks = {block: None for block in function.blocks if block in members}
+        blocks = dict.fromkeys(sorted(_members(header, latch), key=rank.__getitem__))
         loop = Loop(header, parents[header], latch, blocks, header.loop)
         if loop.parent:
             loop.depth = loop.parent.depth + 1

@@ -10,7 +10,7 @@ from collections import Counter
 
 from ipusim.compiler.backend.cfg import gather_edges, sort_blocks
 from ipusim.compiler.backend.coalescing import rename
-from ipusim.compiler.backend.liveness import Ranges, lanes_read, lanes_written, members
+from ipusim.compiler.backend.liveness import Ranges, lanes_read, lanes_written, live_on_exit
 from ipusim.compiler.backend.mir import (
     FIRST_VIRTUAL,
     MZERO,
@@ -84,15 +84,18 @@ class Spiller:
     def spill(self, victims: list[Reg], ranges: Ranges) -> None:
         self._victims = {group.id for group in victims}
         splittable = [
-            group for group in victims if group.id not in self._slots.keys() | self._constants.keys()
+            group for group in victims if group.id not in self._slots and group.id not in self._constants
         ]
         self._share_slots(splittable, ranges)
+        candidates = {group.id for group in splittable}
         for loop in self._function.loops:
             if not loop.children and self._function.optimise:
-                self._split(loop, {group.id for group in splittable}, ranges)
+                self._split(loop, candidates, ranges)
         sort_blocks(self._function)
         for block in self._function.blocks:
-            self._rewrite_block(block, ranges)
+            operands = (operand for instr in block.instructions() for operand in (*instr.defs, *instr.uses))
+            if any(map(self._is_victim, operands)):
+                self._rewrite_block(block, ranges)
 
     def _share_slots(self, groups: list[Reg], ranges: Ranges) -> None:
         busy: dict[Slot, int] = {}
@@ -107,6 +110,7 @@ class Spiller:
         written = {function.groups[reg.id].id for instr in instructions for reg in instr.defs}
         read = {function.groups[reg.id].id for instr in instructions for reg in registers_in(instr.uses)}
         new_ids: dict[int, int] = {}
+        exiting = loop.exiting()
         for group in (function.groups[id] for id in sorted(candidates & read)):
             lanes = (1 << group.width) - 1 << group.id
             if not ranges.on_entry[loop.header] & lanes:
@@ -116,7 +120,7 @@ class Spiller:
             self._slots[inside.id] = self._slots[group.id]
             new_ids.update(zip(group.lanes, inside.lanes, strict=True))
             loop.preheader.body.append(Instr("copy", [inside], [group], loop.preheader.terminator.location))
-            for source in loop.blocks if group.id in written else ():
+            for source in exiting if group.id in written else ():
                 for target in list(source.successors):
                     if target not in loop.blocks and ranges.on_entry[target] & lanes:
                         way_out = self._own_block(source, target, ranges)
@@ -180,7 +184,9 @@ class Spiller:
             end.op, end.defs = "brnz", []
         if self._function.optimise:
             self._share_reloads(block)
-        live = {lane for successor in block.successors for lane in members(ranges.on_entry[successor])}
+        written = {lane for instr in block.instructions() for lane in lanes_written(instr)}
+        on_exit = live_on_exit(block, ranges.on_entry)
+        live = {lane for lane in written if on_exit >> lane & 1}  # Only results are looked up.
         backwards = []
         for instr in reversed(block.instructions()):
             needed = [reg for reg in instr.defs if not live.isdisjoint(reg.lanes)]

@@ -148,3 +148,28 @@ def test_a_mistake_names_its_line(tmp_path):
         with pytest.raises(ipusim.CompileError, match=words) as caught:
             library.run(name, {"x": 1})
         assert (caught.value.file, caught.value.line) == (str(path), marked_line(path, f"// {name}"))
+
+
+ADD = "{ add %0, %0, 3 ; fnop }"
+REPEATS = {
+    "alone": f"rpt %1, 0; {ADD}",
+    "beside_arithmetic": f"{{ rpt %1, 0 ; f32add $a0, $azero, $azero }}; {ADD}",
+    "after_align": f".align 8; rpt %1, (2f - 1f) / 8 - 1; 1: {ADD}; 2:",
+    "measured_from_itself": f"1: rpt %1, (2f - 1b) / 8 - 1; {ADD}; 2:",
+    "measured_from_its_bundle": f"{{ rpt %1, (2f - .) / 8 - 2 ; fnop }}; {ADD}; 2:",
+    "twice": f"rpt 2, (2f - 1f) / 8 - 1; 1: {ADD}; 2: rpt 3, 0; {ADD}",
+}
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
+def test_rpt_assembles_at_either_parity(tmp_path, level):
+    cases = {f"{name}_{nops}": "nop; " * nops + text for name, text in REPEATS.items() for nops in (0, 1)}
+    source = "".join(
+        f"""struct {name} : Vertex {{ InOut<unsigned> n; void compute() {{
+          unsigned sum = 0;
+          asm volatile("{text}" : "+&r"(sum) : "r"(*n) : "$a0");
+          *n = sum; }} }};"""
+        for name, text in cases.items()
+    )
+    library = ipusim.compile(write(tmp_path, source), flags=[level])
+    assert {name: library.run(name, {"n": 5})["n"] for name in cases} == dict.fromkeys(cases, 15)

@@ -14,8 +14,9 @@ from ipusim.objects.serial import dump_object, load_object
 from ipusim.objects.vertices import Constraint, Field, Vertex
 from objects.samples import BASE, codelets_of, damaged, foreign_elf, function, link, obj, word_at
 
-# Written once, from SOURCE and VERTEX. Users keep such files, so never write it again.
+# Each written once, from SOURCE and VERTEX. Users keep such files, so never write them again.
 VERSION_1 = Path(__file__).with_name("version_1.o.bin")
+VERSION_2 = Path(__file__).with_name("version_2.o.bin")  # Its first load has traits.
 SOURCE = """\
 .macro count_up
   add $m1, $m1, 1
@@ -60,7 +61,9 @@ def ours(arch="ipu21"):
     return write_elf([obj(SOURCE, "compté.s", arch)], [VERTEX])
 
 
-@pytest.mark.parametrize("written", [ours, VERSION_1.read_bytes], ids=["today", "version 1"])
+@pytest.mark.parametrize(
+    "written", [ours, VERSION_1.read_bytes, VERSION_2.read_bytes], ids=["today", "version 1", "version 2"]
+)
 def test_our_object_loads_whole(written):
     loaded, vertices = read_elf(written(), "count.o")
     assert vertices == [VERTEX]
@@ -76,9 +79,13 @@ def test_our_object_loads_whole(written):
     assert not image.traits_at(BASE + 8)
 
 
-def test_an_object_remembers_the_version_of_its_file():
-    loaded, _ = read_elf(VERSION_1.read_bytes(), "count.o")
-    assert load_object(dump_object(loaded)).version == 1
+@pytest.mark.parametrize(
+    ("path", "version", "traits"), [(VERSION_1, 1, 0), (VERSION_2, 2, Traits.COMPILED | Traits.VOLATILE)]
+)
+def test_an_object_keeps_the_version_and_traits_of_its_file(path, version, traits):
+    loaded = load_object(dump_object(read_elf(path.read_bytes(), "count.o")[0]))
+    assert loaded.version == version
+    assert link([loaded], [VERTEX.entry]).traits_at(BASE + 4) == traits
 
 
 def test_the_cache_form_keeps_everything():

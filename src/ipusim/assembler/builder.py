@@ -12,8 +12,9 @@ from ipusim.assembler.expansion import Expander
 from ipusim.assembler.expressions import Address, Pending, Value, symbols_in
 from ipusim.assembler.instructions import Encoded, encode
 from ipusim.assembler.source import read_statements
+from ipusim.assembler.stack_declarations import undeclared_stacks
 from ipusim.assembler.symbols import Settings, SymbolTable
-from ipusim.errors import CompileError
+from ipusim.errors import CompileError, suggestion
 from ipusim.isa import COISSUE_BIT
 from ipusim.objects import relocations
 from ipusim.objects.model import (
@@ -114,6 +115,7 @@ class Builder:
         self.files: dict[int, str] = {}
         self.sizes: list[tuple[str, Value, Site]] = []
         self.stack_usage: dict[str, StackUsage] = {}
+        self.stack_sites: dict[str, Site] = {}
         self._bundle: list[tuple[Encoded, Site]] | None = None
         self._bundle_start = Site("", ())
         self._reserved = 0
@@ -184,6 +186,8 @@ class Builder:
         words = encode(mnemonic, operands, self.settings, self.symbols)
         site = self.site()
         if self._bundle is None:
+            if mnemonic == "rpt":
+                self._pad_repeat(4)
             for encoded in words:
                 self._emit(encoded, site, 0)
         elif mnemonic == "ldconst":
@@ -211,16 +215,28 @@ class Builder:
             if not self.settings.any_bundles:
                 raise error
             warnings.warn(str(error), stacklevel=1)
-        if (
-            self.settings.optimise
-            and main.form.mnemonic == "rpt"
-            and self.section.address % BUNDLE_SIZE
-            and [aux] == encode("fnop", "", self.settings, self.symbols)
-        ):
-            self._emit(main, main_site, 0)
-        else:
-            self._emit(main, main_site, COISSUE_BIT)
-            self._emit(aux, aux_site, COISSUE_BIT)
+        if main.form.mnemonic == "rpt":
+            if self._unbundling_aligns(main, aux):
+                self._emit(main, main_site, 0)
+                return
+            self._pad_repeat(BUNDLE_SIZE)
+        self._emit(main, main_site, COISSUE_BIT)
+        self._emit(aux, aux_site, COISSUE_BIT)
+
+    def _unbundling_aligns(self, repeat: Encoded, aux: Encoded) -> bool:
+        if not self.settings.optimise or self.section.address % BUNDLE_SIZE == 0:
+            return False
+        bounds = set(symbols_in(repeat.fixup[1])) if repeat.fixup else set()
+        if self.settings.pad_repeats and bounds and bounds.intersection(self.symbols.labels_here()):
+            return False  # The length is measured from the bundle itself.
+        return [aux] == encode("fnop", "", self.settings, self.symbols)
+
+    def _pad_repeat(self, size: int) -> None:
+        """Align the body of an `rpt` of `size` bytes. Its labels move with it, so that distances hold."""
+        if self.settings.pad_repeats and (self.section.address + size) % BUNDLE_SIZE:
+            labels = self.symbols.labels_here()
+            self.instruction("nop", "")
+            self.symbols.labels.update(dict.fromkeys(labels, (self.section.number, len(self.section.data))))
 
     def _emit(self, encoded: Encoded, site: Site, coissue: int) -> None:
         section = self.section
@@ -236,7 +252,7 @@ class Builder:
             section.fixups.append(_Fixup(offset, *encoded.fixup, site))
         if encoded.form.mnemonic == "rpt":
             section.repeats.append((offset, site))
-            if self.settings.optimise:
+            if self.settings.optimise or self.settings.pad_repeats:
                 section.alignment = max(section.alignment, BUNDLE_SIZE)
         section.data += (encoded.word | coissue).to_bytes(4, "little")
 
@@ -253,7 +269,18 @@ class Builder:
                 self.symbols.attributes(name).size = size & 0xFFFFFFFF
         referenced = {relocation.symbol for section in sections for relocation in section.relocations}
         symbols = self.symbols.export(referenced)
-        return ObjectFile(self.name, self.settings.arch, sections, symbols, self.stack_usage)
+        obj = ObjectFile(self.name, self.settings.arch, sections, symbols, self.stack_usage)
+        obj.warnings = [*self._idle_declarations(), *undeclared_stacks(obj)]
+        return obj
+
+    def _idle_declarations(self) -> Iterator[str]:
+        for name, site in self.stack_sites.items():
+            if name not in self.sections and not self.symbols.is_defined(name):
+                place, hint = site.frames[-1], suggestion(name, [*self.symbols.labels, *self.sections])
+                yield (
+                    f"{place.file}:{place.line}: warning: DEF_STACK_USAGE names {name!r},"
+                    f" which is no function or section of this file{hint}"
+                )
 
     def _finish_section(self, draft: Draft) -> Section:
         left = []

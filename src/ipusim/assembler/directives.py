@@ -33,6 +33,7 @@ _SWITCHES = {
     ".worker": ("mode", "worker"),
     ".supervisor": ("mode", "supervisor"),
     ".allow_optimizations": ("optimise", True),
+    ".pad_repeats": ("pad_repeats", True),
     ".allow_invalid_repeat": ("any_repeat", True),
     ".warn_on_invalid_bundles": ("any_bundles", True),
     ".error_on_invalid_bundles": ("any_bundles", False),
@@ -311,6 +312,7 @@ def _stack_usage(builder: Builder, name: str, text: str) -> None:
     if usage.size is not None and usage.size < 0:
         raise CompileError(f"expected a stack size of 0 or more, not {usage.size}")
     title = string_text(title) if title.startswith('"') else title
+    builder.stack_sites.setdefault(title, builder.site())
     builder.stack_usage[title] = stronger(usage, builder.stack_usage.get(title, usage))
 
 

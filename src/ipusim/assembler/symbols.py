@@ -25,6 +25,7 @@ class Settings:
     any_bundles: bool = False
     any_repeat: bool = False
     optimise: bool = False
+    pad_repeats: bool = False
 
 
 class SymbolTable:
@@ -57,6 +58,10 @@ class SymbolTable:
         if self.is_defined(name):
             raise CompileError(f"symbol {name!r} is already defined")
         self.labels[name] = self._position()
+
+    def labels_here(self) -> list[str]:
+        here = self._position()
+        return [name for name, place in self.labels.items() if place == here]
 
     def assign(self, name: str, value: Value) -> None:
         if name in self.labels:

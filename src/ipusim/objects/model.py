@@ -104,3 +104,6 @@ class ObjectFile:
     stack_usage: dict[str, StackUsage] = field(default_factory=dict)  # By function or section name.
     initializers: list[str] = field(default_factory=list)  # Global symbols of constructors to run at load.
     version: int = FORMAT_VERSION  # Less if it was read from the file of an earlier release.
+    warnings: list[str] = field(
+        default_factory=list, compare=False
+    )  # The assembler's. ELF does not keep them.

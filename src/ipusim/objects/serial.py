@@ -50,7 +50,16 @@ def dump_object(obj: ObjectFile) -> bytes:
         for s in obj.sections
     ]
     symbols = [(s.name, s.section, s.value, s.size, s.binding, s.kind) for s in obj.symbols.values()]
-    stored = (obj.name, obj.arch, sections, symbols, obj.stack_usage, obj.initializers, obj.version)
+    stored = (
+        obj.name,
+        obj.arch,
+        sections,
+        symbols,
+        obj.stack_usage,
+        obj.initializers,
+        obj.version,
+        obj.warnings,
+    )
     return json.dumps(stored, separators=(",", ":")).encode()
 
 
@@ -61,7 +70,12 @@ def _load_section(stored: list[Any]) -> Section:
 
 
 def load_object(data: bytes) -> ObjectFile:
-    name, arch, sections, symbols, stack_usage, initializers, version = json.loads(data)
+    """Logs the object's warnings, so that they appear whether or not the cache had it."""
+    name, arch, sections, symbols, stack_usage, initializers, version, warnings = json.loads(data)
+    for warning in warnings:
+        import logging
+
+        logging.getLogger("ipusim").warning("%s", warning)
     return ObjectFile(
         name,
         arch,
@@ -70,6 +84,7 @@ def load_object(data: bytes) -> ObjectFile:
         {function: StackUsage(*usage) for function, usage in stack_usage.items()},
         initializers,
         version,
+        warnings,
     )
 
 

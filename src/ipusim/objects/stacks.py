@@ -1,7 +1,7 @@
 """Stack sizes from declared frames and the references between functions."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ipusim.isa import forms_of
@@ -76,6 +76,20 @@ class CallGraph:
         return (
             Place(place.section, starts[max(bisect_right(starts, place.offset) - 1, 0)]) if starts else None
         )
+
+    def undeclared(self) -> Iterator[tuple[Place, int | None]]:
+        """Each function that declares no size and is in no caller's total, with where the next one starts."""
+        pending = [function for function, usage in self._usage.items() if usage.includes_callees]
+        covered = set(pending)
+        while pending:
+            callees = self._callees[pending.pop()] - covered
+            covered |= callees
+            pending += callees
+        for section, starts in self._starts.items():
+            for start, following in zip(starts, [*starts[1:], None], strict=True):
+                function = Place(section, start)
+                if self._usage[function] is _UNDECLARED and function not in covered:
+                    yield function, following
 
     def stack_usage(self, place: Place) -> int | None:
         root = self._function(place)

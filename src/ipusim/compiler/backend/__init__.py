@@ -16,7 +16,7 @@ from ipusim.compiler.backend.mir import Address, Function
 from ipusim.compiler.backend.pipeline import run_passes
 from ipusim.compiler.backend.selection import select_instructions
 from ipusim.compiler.backend.text import Listing, operand_text, quoted, symbol
-from ipusim.compiler.backend.variables import data_lines
+from ipusim.compiler.backend.variables import check_limits, copies_and_stride, data_lines
 from ipusim.errors import CompileError
 from ipusim.objects.model import SUPERVISOR_SUFFIX
 
@@ -83,7 +83,8 @@ class Module:
         """The assembly text of a symbol that is its own home."""
         listing = Listing(self._locations)
         if link_name in self._assembly_symbols:
-            listing.add(*(f".globl {name}" for name in self._assembly_symbols), ".text", self._assembly)
+            listing.add(*(f".globl {name}" for name in self._assembly_symbols))
+            listing.add(".text", ".pad_repeats", self._assembly)
             return "\n".join(listing.lines) + "\n"
         name = self._linkage.definitions[link_name.removesuffix(SUPERVISOR_SUFFIX)]
         try:
@@ -138,9 +139,13 @@ class Module:
         write_function(function, listing)
 
     def _variable(self, name: str, link_name: str, listing: Listing) -> None:
+        check_limits(name, self._index.storage(name))
         variable, label = self._index.variable(name), symbol(link_name)
+        copies, stride = copies_and_stride(variable.storage)
         kind = "rodata" if variable.constant else "bss" if variable.initial.kind == "zero" else "data"
-        listing.add(f".section {quoted(f'.{kind}.{link_name}')}", f".balign {max(variable.align, 4)}")
+        listing.add(f".section {quoted(f'.{kind}.{link_name}')}", f".balign {max(variable.storage.align, 4)}")
         listing.add(f".type {label}, @object", label + ":")
-        listing.add(*data_lines(variable.initial, self._linkage, link_name.endswith(SUPERVISOR_SUFFIX)))
-        listing.add(f".size {label}, {variable.initial.type.size}")
+        lines = data_lines(variable.initial, self._linkage, link_name.endswith(SUPERVISOR_SUFFIX))
+        for _ in range(copies - 1):
+            listing.add(*lines, f".zero {stride - variable.initial.type.size}")
+        listing.add(*lines, f".size {label}, . - {label}")

@@ -224,7 +224,7 @@ class _Writer:
 def write_function(function: Function, listing: Listing) -> None:
     """From the label of the entry to the last instruction, in a section that is open already."""
     name = symbol(function.name)
-    listing.add(".supervisor" if function.supervisor else ".worker", ".allow_optimizations")
+    listing.add(".supervisor" if function.supervisor else ".worker", ".allow_optimizations", ".pad_repeats")
     listing.add(f".type {name}, @function", name + ":")
     _Writer(function, listing).write()
     calls_anything = any(

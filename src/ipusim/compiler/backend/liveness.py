@@ -56,7 +56,7 @@ def live_on_exit(block: Block, live: dict[Block, int]) -> int:
 
 
 def _union(runs: list[range]) -> int:
-    """The points of runs whose starts fall, counted from the last. Joining halves keeps the integers short."""
+    """The points of runs whose starts fall, counted from the last. Halving keeps integers short."""
     if len(runs) == 1:
         return (1 << len(runs[0])) - 1
     later, earlier = runs[: len(runs) // 2], runs[len(runs) // 2 :]

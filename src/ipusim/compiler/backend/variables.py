@@ -1,13 +1,32 @@
-"""A global variable's initial value as assembly text."""
+"""A global variable's layout, and its initial value as assembly text."""
 
+import math
 from collections.abc import Iterator
 
+from ipusim.arch.target import WORKERS
+from ipusim.assembler import limits
 from ipusim.compiler.backend.linkage import Linkage, split_constant
-from ipusim.compiler.backend.llvm.model import Value
+from ipusim.compiler.backend.llvm.model import Storage, Unsupported, Value
+from ipusim.compiler.backend.llvm.types import round_up
 from ipusim.compiler.backend.mir import Address, signed
 from ipusim.compiler.backend.text import operand_text, quoted
 
 _ROW = 64  # Bytes on a line.
+
+
+def copies_and_stride(storage: Storage) -> tuple[int, int]:
+    """A `thread_local` variable has a copy for each worker, then one for the supervisor."""
+    return WORKERS + 1 if storage.thread_local else 1, round_up(storage.type.size, max(storage.align, 4))
+
+
+def check_limits(name: str, storage: Storage) -> None:
+    size = math.prod(copies_and_stride(storage))
+    if size > limits.RESERVED_BYTES:
+        raise Unsupported(
+            f"the variable {name!r} takes {size:,} bytes, more than the limit of {limits.RESERVED_BYTES:,}"
+        )
+    if storage.align > limits.ALIGNMENT:
+        raise Unsupported(f"the variable {name!r} is aligned beyond the limit of {limits.ALIGNMENT:,} bytes")
 
 
 def _pieces(

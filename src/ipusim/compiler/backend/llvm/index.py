@@ -4,7 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-from ipusim.compiler.backend.llvm.model import Definition, Instruction, Unsupported, Value, Variable
+from ipusim.compiler.backend.llvm.model import Definition, Instruction, Storage, Unsupported, Value, Variable
 from ipusim.compiler.backend.llvm.parser import Parser, name_of, string
 from ipusim.compiler.backend.llvm.types import Type
 
@@ -62,6 +62,9 @@ class Index:
         if name not in self._types:
             self._types[name] = self._parser(self.line(self._type_starts[name])).type()
         return self._types[name]
+
+    def storage(self, variable: str) -> Storage:
+        return self._parser(self.line(self.entries[variable].start)).storage()
 
     def variable(self, name: str) -> Variable:
         return self._parser(self.line(self.entries[name].start)).variable()

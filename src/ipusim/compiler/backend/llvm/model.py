@@ -60,10 +60,19 @@ class Definition:
 
 
 @dataclass(slots=True)
+class Storage:
+    """What even the declaration of a global variable says."""
+
+    type: Type
+    align: int
+    thread_local: bool
+
+
+@dataclass(slots=True)
 class Variable:
     """A global variable, or an alias, whose initial value is the address that it stands for."""
 
     initial: Value
     constant: bool
-    align: int
+    storage: Storage
     location: str | None

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 
 from ipusim.compiler.backend.llvm import constrained, types
-from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value, Variable
+from ipusim.compiler.backend.llvm.model import Instruction, Storage, Unsupported, Value, Variable
 from ipusim.compiler.backend.llvm.types import BOOL, VOID, WORD, Type
 
 _TOKEN = re.compile(r'[c%@$!]?"[^"]*"|[%@!#]?[-\w.$+]+|;.*|\S')
@@ -225,18 +225,22 @@ class Parser:
         value.extension, value.pointee, value.align = extension, pointee, align
         return value
 
-    def variable(self) -> Variable:
-        words = self.keywords()
+    def storage(self) -> Storage:
+        thread_local = "thread_local" in self.keywords()
         type = self.type()
+        return Storage(type, int(self.after("align") or type.align), thread_local)
+
+    def variable(self) -> Variable:
+        storage = self.storage()
+        words = self.tokens[: self.position]
         if "alias" in words:
             if self.peek() == "(":  # The parameters of a function.
                 self.skip_parentheses()
             self.expect(",")
             initial = self.value(WORD) if self.peek() in _EXPRESSIONS else self.typed_value()
         else:
-            initial = self.value(type)
-        align = int(self.after("align") or type.align)
-        return Variable(initial, "constant" in words, align, self.after("!dbg"))
+            initial = self.value(storage.type)
+        return Variable(initial, "constant" in words, storage, self.after("!dbg"))
 
     def instruction(self) -> Instruction:
         name, location = "", self.after("!dbg")

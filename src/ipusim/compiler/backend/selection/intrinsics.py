@@ -18,13 +18,13 @@ def assume(s: Selector, instruction: Instruction) -> None:
 
 @rule("donothing sideeffect prefetch fake.use va_end var.annotation codeview.annotation pseudoprobe")
 @rule("lifetime.start lifetime.end invariant.start invariant.end experimental.noalias.scope.decl clear_cache")
-@rule("dbg.declare dbg.value dbg.label dbg.assign is.constant returnaddress frameaddress")
+@rule("dbg.declare dbg.value dbg.label dbg.assign is.constant")
 def nothing(s: Selector, instruction: Instruction) -> Words:
     return [0] * shapes.word_count(instruction.type)
 
 
 @rule("expect expect.with.probability annotation ptr.annotation ssa.copy arithmetic.fence")
-@rule("launder.invariant.group strip.invariant.group threadlocal.address")
+@rule("launder.invariant.group strip.invariant.group")
 def identity(s: Selector, instruction: Instruction) -> Words:
     return s.words(instruction.operands[0])
 
@@ -37,6 +37,7 @@ def unknown_size(s: Selector, instruction: Instruction) -> Words:
 
 @rule("get.rounding")
 def rounding_to_nearest(s: Selector, instruction: Instruction) -> Words:
+    """`FLT_ROUNDS` describes `float` addition, which ignores the mode in $FP_CTL."""
     return [1]
 
 

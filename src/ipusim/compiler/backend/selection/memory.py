@@ -1,15 +1,18 @@
 """Addresses, stack space, loads, stores, and copies of memory."""
 
+from ipusim.arch import csr
 from ipusim.compiler.backend.llvm.model import Instruction, Unsupported
 from ipusim.compiler.backend.llvm.types import VOID, WORD, round_up
-from ipusim.compiler.backend.mir import BARRIER, Address, Constraints, Operand, signed
+from ipusim.compiler.backend.mir import BARRIER, LR, Address, Constraints, Operand, signed
 from ipusim.compiler.backend.selection import access, calls, shapes
 from ipusim.compiler.backend.selection.access import Place
 from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
+from ipusim.compiler.backend.variables import copies_and_stride
 
 STACK_ALIGNMENT = 8
 MAX_INLINE_ACCESSES = 12
+_WORKER_ID_MASK = 7  # In $WSR.
 
 
 @rule("getelementptr")
@@ -57,6 +60,45 @@ def stacksave(s: Selector, instruction: Instruction) -> Words:
 @rule("stackrestore")
 def stackrestore(s: Selector, instruction: Instruction) -> None:
     s.emit("set_stack", [], [s.word(instruction.operands[0])], BARRIER)
+
+
+def _require_own_frame(s: Selector, instruction: Instruction, builtin: str) -> None:
+    if s.word(instruction.operands[0]) != 0:
+        raise Unsupported(f"{builtin} supports only level 0, since frames are not linked to each other")
+
+
+@rule("frameaddress")
+def frame_address(s: Selector, instruction: Instruction) -> Words:
+    """The top of the frame, which is the caller's $sp."""
+    _require_own_frame(s, instruction, "__builtin_frame_address")
+    s.function.new_slot(4, 4)  # A vertex with no frame would leave $sp unset.
+    return [Address(s.function.incoming)]
+
+
+@rule("returnaddress")
+def return_address(s: Selector, instruction: Instruction) -> Words:
+    """$lr arrives as one more argument."""
+    _require_own_frame(s, instruction, "__builtin_return_address")
+    arrival = next((instr for instr in s.function.blocks[0].body if instr.op == "arguments"), None)
+    if arrival is None or arrival.constraints is None:
+        raise Unsupported("__builtin_return_address has no value in a worker's vertex, which nothing calls")
+    if LR not in arrival.constraints.fixed_defs.values():
+        arrival.constraints.fixed_defs[len(arrival.defs)] = LR
+        arrival.defs.append(s.function.new_reg())
+        arrival.defs[-1].definition = arrival
+    return [arrival.defs[-1]]
+
+
+@rule("threadlocal.address")
+def own_copy(s: Selector, instruction: Instruction) -> Words:
+    (variable,) = instruction.operands
+    copies, stride = copies_and_stride(s.linkage.index.storage(s.linkage.resolve(variable.payload)[0]))
+    if not stride:
+        raise Unsupported(f"the thread_local variable {variable.payload!r} must be declared with its size")
+    if s.function.supervisor:
+        return [s.op("add", s.word(variable), (copies - 1) * stride)]
+    worker = s.op("and", s.main("get", csr.WORKER["WSR"]), _WORKER_ID_MASK)
+    return [s.op("add", s.word(variable), s.op("mul", worker, stride))]
 
 
 def _place(s: Selector, instruction: Instruction) -> Place:
@@ -159,7 +201,6 @@ def va_copy(s: Selector, instruction: Instruction) -> None:
 @rule("va_arg")
 def va_arg(s: Selector, instruction: Instruction) -> Words:
     cursor, type = Place(s.word(instruction.operands[0]), 4), instruction.type
-    align = min(max(type.align, 4), STACK_ALIGNMENT)
-    address = s.op("andc", s.op("add", access.load_bytes(s, cursor, 4, "m")[0], align - 1), align - 1)
+    (address,) = access.load_bytes(s, cursor, 4, "m")
     access.store_bytes(s, cursor, [s.op("add", address, round_up(type.size, 4))], 4)
-    return access.load(s, Place(address, align), type)
+    return access.load(s, Place(address, 4), type)

@@ -6,7 +6,8 @@ constexpr u32 SIGN = Single::SIGN, HIDDEN = Single::HIDDEN, INFINITE = Single::I
 constexpr u32 NOT_A_NUMBER = INFINITE | Single::QUIET, HALF_NAN = Half::INFINITE | Half::QUIET;
 constexpr int SPARE = 7;  // Bits below a mantissa that has bit 30 as its highest.
 
-INLINE u32 size_of(u32 x) { return x & INFINITE ? x & ~SIGN : 0; }
+INLINE u32 flushed(u32 x) { return x & INFINITE ? x : x & SIGN; }
+INLINE u32 size_of(u32 x) { return flushed(x) & ~SIGN; }
 INLINE int field_of(u32 size) { return size >> Single::FRACTION; }
 INLINE u32 mantissa_of(u32 size) { return (size & (HIDDEN - 1)) | HIDDEN; }
 
@@ -85,8 +86,8 @@ __attribute__((noinline)) int __ipusim_compare_floats(u32 left, u32 right) {
   return (a >= b) + (a > b);
 }
 
-u32 __ipusim_min_float(u32 x, u32 y) { return extreme<Single, false>(x, y); }
-u32 __ipusim_max_float(u32 x, u32 y) { return extreme<Single, true>(x, y); }
+u32 __ipusim_min_float(u32 x, u32 y) { return flushed(extreme<Single, false>(x, y)); }
+u32 __ipusim_max_float(u32 x, u32 y) { return flushed(extreme<Single, true>(x, y)); }
 u32 __ipusim_min_half(u32 x, u32 y) { return extreme<Half, false>(x, y); }
 u32 __ipusim_max_half(u32 x, u32 y) { return extreme<Half, true>(x, y); }
 

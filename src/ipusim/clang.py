@@ -120,10 +120,14 @@ def identity() -> tuple[str, int, int]:
     return str(executable()), status.st_size, status.st_mtime_ns
 
 
-@functools.lru_cache(maxsize=4096)
 def is_bundled(path: str) -> bool:
     """Whether `path` is one of our device sources or of the wheel's headers."""
-    return any(Path(path).is_relative_to(root) for root in (DEVICE_INCLUDE.parent, home()))
+    return os.path.join(os.path.normpath(path), "").startswith(_bundled_folders())
+
+
+@functools.cache
+def _bundled_folders() -> tuple[str, ...]:
+    return tuple(os.path.join(os.path.normpath(folder), "") for folder in (DEVICE_INCLUDE.parent, home()))
 
 
 def system_includes(language: Language) -> list[Path]:
@@ -191,6 +195,11 @@ def split_by_file(preprocessed: str) -> list[tuple[str, str]]:
     names = ["", *(_unescape(change[1]) for change in changes)]
     bounds = itertools.pairwise([0, *(change.start() for change in changes), len(preprocessed)])
     return [(name, preprocessed[start:end]) for name, (start, end) in zip(names, bounds, strict=True)]
+
+
+def own_text(preprocessed: str) -> str:
+    """What does not come from bundled headers."""
+    return "".join(part for file, part in split_by_file(preprocessed) if not is_bundled(file))
 
 
 def place_of(preprocessed: str, position: int) -> tuple[str, int]:

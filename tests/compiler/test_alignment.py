@@ -57,6 +57,18 @@ VECTORS = """
     static_assert(sizeof(Tagged<Line>) == 64 && alignof(std::array<Asked, 2>) == 16 && alignof(Wide) == 16);
     static_assert(offsetof(ByTypedef, b) == 16 && offsetof(ByTypedef, d) == 36 && sizeof(Packed) == 17);
     static_assert(sizeof(Tagged<Incomplete &>) == 8);
+    typedef struct { int n; } Block __attribute__((aligned(16)));
+    template <class T> struct Unusual {
+      volatile struct { int a; } first;
+      __extension__ union { int b; T c; };
+      Block block;
+      std::remove_const<T>::type last;
+      enum class Kind : char { one, two } kind;
+      Unusual() : b{1}, block{} {}
+      T operator=(T other);
+      auto self() -> struct Unusual { Unusual copy; return copy; }
+    };
+    static_assert(offsetof(Unusual<float4>, block) == 32 && offsetof(Unusual<float4>, last) == 40);
     #if __cplusplus >= 202002L
     template <class T> struct Deduced { T value; };
     Deduced deduced{1};
@@ -74,7 +86,9 @@ VECTORS = """
 
 @pytest.mark.parametrize("flags", ["-O0 -std=c++17", "-O2 -std=c++20"])
 def test_vectors_in_cpp(tmp_path, flags):
-    library = ipusim.compile(write(tmp_path, VECTORS), flags=[*flags.split(), "-Werror"])
+    library = ipusim.compile(
+        write(tmp_path, VECTORS), flags=[*flags.split(), "-Werror", "-Wno-c++20-extensions"]
+    )
     words = [0x40000000 if index == 9 else 0 for index in range(12)]
     fields = {"bias": 1, "offset": [0, 4, 0, 0], "in": words, "out": 0}
     assert library.run("Sum<float4>", fields)["out"] == 7

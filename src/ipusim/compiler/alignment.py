@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from ipusim import clang
 from ipusim.compiler.spellings import LITERAL
 
-_WIDE_VECTOR = re.compile(r"(?:half|short)8\b|(?:float|int|long)4\b|longlong2\b|vector_size|ext_vector_type")
 # The standard headers whose classes hold a value of their template's argument.
 _HOLDERS = ("array", "pair.h", "tuple", "optional", "variant", "expected.h", "complex")
 _OWN_HEADER = str(clang.DEVICE_INCLUDE / "ipusim" / "abi.h")
@@ -37,7 +36,7 @@ _CLASS_HEAD = re.compile(
     re.S,
 )
 _MEMBER = re.compile(
-    rf"(?:{_SPACE}|{_ATTRIBUTE}|(?:public|protected|private)\s*:|(?:mutable|const|volatile)\b)*"
+    rf"(?:{_SPACE}|{_ATTRIBUTE}|(?:public|protected|private)\s*:|(?:mutable|const|volatile|__extension__)\b)*"
     rf"(?P<type>(?:typename\s+)?(?:::)?"
     rf"(?:(?:decltype|__typeof__|typeof)\s*{_PARENTHESES}|(?P<first>\w+)\b(?:\s*{_ANGLES})?)"
     rf"(?:\s*::\s*(?:template\s+)?\w+\b(?:\s*{_ANGLES})?)*)"
@@ -46,29 +45,28 @@ _MEMBER = re.compile(
 _KEYWORDS = re.compile(
     r"using|typedef|friend|static|template|enum|class|struct|union|operator|virtual|explicit|inline|const(expr)?"
     r"|(un)?signed|bool|char|short|int|long|float|double|half|__fp16|void|auto|typename"
+    r"|mutable|volatile|__extension__|_Complex|return|goto|delete|throw|else|do|case|co_\w+"
 )
 _VECTOR_ATTRIBUTE = re.compile(rf"\b_*(vector_size|ext_vector_type)_*\s*({_PARENTHESES})")
-_ALIAS = re.compile(r"\b(?:typedef|using)\b[^;{}]*;")
-_ALIGNED = re.compile(r"\b_*aligned_*\b")
+_ALIAS = re.compile(r"(?:\btypedef\b|\busing\b|\})[^;{}]*;")  # A brace may end `typedef struct { ... }`.
+_ALIGNED = re.compile(r"\b_*aligned_*\s*[(),]")
 _QUERY = re.compile(
     rf"\b(?P<keyword>alignof|__alignof__|__alignof|_Alignof|alignas)\s*(?P<of>{_PARENTHESES})"
 )
 _QUERY_OR_LITERAL = re.compile(f"{_QUERY.pattern}|{LITERAL}")
 
 
-def cap_vectors(text: str, *, aggregates_deduce: bool = False) -> str:
+def cap_vectors(text: str, *, aggregates_deduce: bool) -> str:
     """`aggregates_deduce`: the language deduces a template's arguments from its members, as C++20 does."""
     files = clang.split_by_file(text)
-    own = "".join(part for file, part in files if not clang.is_bundled(file))
-    if not _WIDE_VECTOR.search(own):
-        return text
+    own = clang.own_text(text)
     capper = _Capper(own, "__ipusim_capped" in text, aggregates_deduce)
     return "".join(part if file == _OWN_HEADER else capper.rewrite(file, part) for file, part in files)
 
 
-def _declared_name(alias: str) -> str:
-    bare = re.sub(r"\[.*\]", "", _NOISE.sub(" ", alias).partition("=")[0])
-    return str(re.findall(r"\w+", bare)[-1])
+def _declared_names(alias: str) -> list[str]:
+    bare = re.sub(rf"\[.*\]|{_ANGLES}", "", _NOISE.sub(" ", alias).partition("=")[0])
+    return re.findall(r"(\w+)\s*(?:[,;]|$)", bare)
 
 
 class _Capper:
@@ -80,9 +78,10 @@ class _Capper:
         self._aliases: set[str] = set()
         self._explicit: set[str] = set()  # Aliases that state an alignment, which a template would lose.
         for alias in _ALIAS.findall(own):
-            self._aliases.add(_declared_name(alias))
-            if _ALIGNED.search(alias) or self._is_explicit(alias):
-                self._explicit.add(_declared_name(alias))
+            names = _declared_names(alias)
+            self._aliases.update(names)
+            if _ALIGNED.search(alias) or (not alias.startswith("}") and self._is_explicit(alias)):
+                self._explicit.update(names)
 
     def _is_explicit(self, type: str) -> bool:
         return bool(self._explicit) and not self._explicit.isdisjoint(
@@ -130,7 +129,7 @@ class _Capper:
             "typedef|using|static", statement
         ):
             is_value = re.fullmatch(r"[\w\s:,\[\]]*(=.*)?", _NOISE.sub("", statement), re.S)
-            if _ALIGNED.search(statement) or not is_value:
+            if _ALIGNED.search(statement) or not is_value or vector[1] != "vector_size":
                 return statement
             size = " ".join(_NOISE.sub("", vector[2]).split())
             cap = f", __packed__, __aligned__({size} > 4 ? 8 : {size} > 2 ? 4 : {size})"
@@ -138,10 +137,13 @@ class _Capper:
         match = _MEMBER.match(statement) if self._has_templates else None
         if not match or _KEYWORDS.fullmatch(match["first"] or "") or self._is_explicit(match["type"]):
             return statement
-        name = re.sub(_ANGLES, "", match["type"]).rpartition(":")[2].strip()
-        if match["type"].endswith(">") and name not in self._aliases and not name.endswith("_t"):
+        type = match["type"]
+        scope, _, name = re.sub(rf"{_ANGLES}|{_PARENTHESES}|\s", "", type).rpartition("::")
+        if type.endswith(">") and name not in self._aliases and not name.endswith("_t"):
             return statement  # A class, whose own members have the cap.
-        capped = f" typename ::__ipusim_capped<{match['type']} >::__type "
+        if scope and not re.match(r"typename\b", type):  # A member may omit it; a template argument may not.
+            type = f"typename {type}"
+        capped = f" typename ::__ipusim_capped<{type} >::__type "
         return statement[: match.start("type")] + capped + statement[match.end("type") :]
 
     def _query(self, match: re.Match[str]) -> str:
@@ -161,7 +163,7 @@ def _capped_typedef(statement: str) -> str:
         return statement
     if not re.fullmatch(r"[\w\s]*", _NOISE.sub(" ", statement)):
         return statement
-    name = _declared_name(statement)
+    (name,) = _declared_names(statement)
     natural = f"__ipusim_natural_{name}"
     renamed = re.sub(
         rf"{LITERAL}|\b{name}\b", lambda word: natural if word[0] == name else word[0], statement

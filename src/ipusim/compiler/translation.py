@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from ipusim import clang
 from ipusim.compiler import diagnostics
-from ipusim.compiler.alignment import cap_vectors
 from ipusim.compiler.diagnostics import Diagnostic
 from ipusim.compiler.discovery import Declaration, discover
 from ipusim.compiler.entries import entry_functions, explain
+from ipusim.compiler.flags import Options
 from ipusim.compiler.preprocessing import Source, preprocess
 from ipusim.compiler.spellings import line_ends, rewrite
 from ipusim.errors import CompileError
@@ -33,6 +33,7 @@ _LOSES_CONST = re.compile(
     r"(?:casts away|discards|drops 'const'|lose const) qualifier"
     r"|(?:cannot initialize .* of|incompatible) type '.*(?:const|ReadOnly)"
 )
+_WIDE_VECTOR = re.compile(r"(?:half|short)8\b|(?:float|int|long)4\b|longlong2\b|vector_size|ext_vector_type")
 _INSTANTIATION = re.compile(r"(extern\s+)?template\s+(?:class|struct)\s+(?:\w*\s*::\s*)*(\w+)\s*<[^;{]*;")
 
 # The optimiser takes the end of a function with no `return` for unreachable, and drops what leads there.
@@ -73,8 +74,7 @@ class _Translator:
         self._name = str(source.path)
         self._options = source.options
         text, self._constraints = rewrite(source.text + appendix)
-        is_cxx20 = any(re.search(r"\+\+2", flag) for flag in source.options.standards)
-        self._text = cap_vectors(text, aggregates_deduce=is_cxx20)
+        self._text = _with_vectors_capped(text, source.options)
         self._declarations: list[Declaration] = []
         self._entries = ""
         self._access: list[str] = []
@@ -127,6 +127,14 @@ class _Translator:
         if outcome.failed:
             raise clang.failure(outcome.messages, self._name)
         return written
+
+
+def _with_vectors_capped(text: str, options: Options) -> str:
+    if not _WIDE_VECTOR.search(clang.own_text(text)):
+        return text
+    from ipusim.compiler.alignment import cap_vectors  # Its patterns take a while to compile.
+
+    return cap_vectors(text, aggregates_deduce=any("++2" in flag for flag in options.standards))
 
 
 def _sort_llvm_options(options: tuple[str, ...]) -> tuple[list[str], list[str]]:

@@ -7,7 +7,6 @@ import zlib
 from typing import TYPE_CHECKING
 
 from ipusim import cache, clang
-from ipusim.compiler.convention import changed_functions, return_vectors_in_registers
 from ipusim.compiler.metadata import unquote
 from ipusim.errors import CompileError
 from ipusim.objects import serial
@@ -56,11 +55,14 @@ class Unit:
     @functools.cached_property
     def _module(self) -> "Module":
         from ipusim.compiler.backend import Module
+        from ipusim.compiler.convention import return_vectors_in_registers
 
         return Module(return_vectors_in_registers(self.ir), unit=self._tag, optimise=self._optimise)
 
     @functools.cached_property
     def _changed_functions(self) -> set[str]:
+        from ipusim.compiler.convention import changed_functions
+
         return changed_functions(self.ir)
 
     def _index(self) -> bytes:

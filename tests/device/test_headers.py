@@ -35,10 +35,10 @@ def test_a_file_without_includes_keeps_the_names_for_itself(arch):
 
 @pytest.mark.parametrize(
     "header",
-    ["cmath", "math.h", "cstddef", "cstdlib", "cstring", "cstdio", "algorithm", "array", "limits", "utility"],
+    ["cmath", "math.h", "stddef.h", "cstdint", "cstdlib", "cassert", "cfloat", "climits", "cctype", "array"],
 )
 def test_size_t_is_global(header):
-    check_syntax(f"#include <{header}>\nsize_t count; ptrdiff_t step;")
+    check_syntax(f"#include <{header}>\nsize_t count; std::size_t size; ptrdiff_t step;")
 
 
 def test_the_headers_that_are_c():

@@ -56,6 +56,7 @@ FUNCTIONS = [
     *(Function(f"{name}(x)", getattr(np, name), 0, 100) for name in ["log", "log2", "log10"]),
     Function("log1p(x)", np.log1p, -1, 2),
     Function("asin(x)", np.arcsin, -1, 1),
+    Function("fdim(x, y)", lambda x, y: np.where(x <= y, 0, x - y), exact=True),
     Function("acos(x)", np.arccos, -1, 1),
     Function("atan(x)", np.arctan),
     Function("asinh(x)", np.arcsinh),
@@ -170,3 +171,23 @@ def test_function_agrees_with_numpy(results, name, index):
         # lgamma's error is absolute near its zeros.
         absolute = relative if function.call == "lgamma(x)" else 2 * info.smallest_subnormal
         np.testing.assert_allclose(actual[keep], rounded[keep], rtol=relative, atol=absolute)
+
+
+def test_a_finite_result_raises_no_flag(tmp_path):
+    """The routines are optimised, so a step that their source guards could run and trap."""
+    cases = "".join(f"case {i}: result = std::{f.call}; break;\n" for i, f in enumerate(FUNCTIONS))
+    source = SOURCE.replace("COUNT", "64").replace("CASES", cases)
+    path = tmp_path / "flags.cpp"
+    path.write_text(
+        source.replace(
+            "out[i] = __builtin_bit_cast(Bits, result);",
+            """const unsigned flags = __builtin_ipu_uget(CSR_W_FP_STS__INDEX);
+            __builtin_ipu_uput(flags, CSR_W_FP_CLR__INDEX);
+            out[i] = __builtin_ipu_isfinite(float(result)) ? flags : 0;""",
+        )
+    )
+    sizes = np.float32([0, 1e-30, 0.5, 1, 100, 3e38, -2, -3e38])
+    x, y = (np.tile(each.ravel(), len(FUNCTIONS)).view(np.uint32) for each in np.meshgrid(sizes, sizes))
+    library = ipusim.compile(path, flags=["-ffp-exception-behavior=maytrap"])
+    flags = library.run("Maths<float,unsigned>", {"xs": x, "ys": y, "out": x})["out"].reshape(-1, 64)
+    assert [function.call for function, row in zip(FUNCTIONS, flags, strict=True) if row.any()] == []

@@ -173,3 +173,9 @@ def test_copy(library, routine):
 def test_assembly_can_call_maths_by_its_c_name(library):
     after, _ = call(library, "half_exp", {"a0": [0]}, MAIN[:7] + AUX[:6])
     assert after["a0"].view(np.float16)[0] == 1
+
+
+@pytest.mark.parametrize("routine", ["__st8", "__st16f", "__st32_align2"])
+def test_a_fault_names_the_routine(library, routine):
+    with pytest.raises(ipusim.TileFault, match=f"in {routine} at"):
+        call(library, routine, {"m0": [0]}, [])

@@ -12,8 +12,6 @@
 #undef y0
 #undef y1
 
-#include <stddef.h>
-
 #ifdef __cplusplus
 #include <ipusim/math_names.h>
 

@@ -44,6 +44,11 @@ template <typename T> int classify(T x) {
   return is_zero(x) ? 2 : size_bits(x) < HIDDEN_BIT<T> ? 3 : 4;
 }
 
+template <typename T> T excess(T x, T y) {
+#pragma clang fp exceptions(maytrap)  // A difference that is not wanted may overflow.
+  return x <= y ? T(0) : x - y;
+}
+
 double larger(double x, double y) { return is_nan(x) || x < y || (is_zero(y) && is_negative(x)) ? y : x; }
 
 }  // namespace
@@ -59,7 +64,7 @@ EXPORT(T, nexttoward, (T x, double y), neighbour(x, y))
 EXPORT(T, fabs, (T x), magnitude(x))
 EXPORT(T, copysign, (T x, T y), with_sign(x, y))
 EXPORT(T, nan, (const char *), NOT_A_NUMBER<T>)
-EXPORT(T, fdim, (T x, T y), x <= y ? T(0) : x - y)
+EXPORT(T, fdim, (T x, T y), excess(x, y))
 EXPORT_EITHER(fmax, (T x, T y), __builtin_elementwise_maxnum(x, y), larger(x, y))
 EXPORT_EITHER(fmin, (T x, T y), __builtin_elementwise_minnum(x, y), -larger(-x, -y))
 EXPORT(int, __fpclassify, (T x), classify(x))

@@ -25,8 +25,7 @@ LEAF __st8
   br $lr
 END __st8
 
-.macro STORE_HALF_WORD name value word is_upper
-LEAF \name
+.macro STORE_HALF_WORD value word is_upper
   and \is_upper, $address, 2
   andc $address, $address, 3
   ld32 \word, $address, $mzero, 0
@@ -39,11 +38,15 @@ LEAF \name
   sort4x16lo \word, \value, \word
   st32 \word, $address, $mzero, 0
   br $lr
-END \name
 .endm
 
-STORE_HALF_WORD __st16, $value, $word, $offset
-STORE_HALF_WORD __st16f, $a0, $a1, $m1
+LEAF __st16
+  STORE_HALF_WORD $value, $word, $offset
+END __st16
+
+LEAF __st16f
+  STORE_HALF_WORD $a0, $a1, $m1
+END __st16f
 
 // Puts the bits `mask` of word `index` in place from the value, which `shift` moves by `bits`.
 .macro MERGE index mask shift bits
@@ -64,8 +67,7 @@ STORE_HALF_WORD __st16f, $a0, $a1, $m1
   br $lr
 .endm
 
-.macro STORE_ANYWHERE name mask
-LEAF \name
+.macro STORE_ANYWHERE mask
   .if \mask == 0xFFFF
     sort4x16lo $value, $value, $mzero
   .endif
@@ -86,22 +88,31 @@ LEAF \name
   STORE_AT 2, \mask
 3:
   STORE_AT 3, \mask
-END \name
 .endm
 
-STORE_ANYWHERE __st16_misaligned, 0xFFFF
-STORE_ANYWHERE __supervisor_st16_misaligned, 0xFFFF
-.irp name, __st32_align1, __st32_align2, __supervisor_st32_align1, __supervisor_st32_align2
-  STORE_ANYWHERE \name, 0xFFFFFFFF
+.irp name, __st16_misaligned, __supervisor_st16_misaligned
+  LEAF \name
+    STORE_ANYWHERE 0xFFFF
+  END \name
 .endr
 
-.macro STORE_FLOAT name as_integer
-LEAF \name
-  atom $value, $a0
-  bri \as_integer
-END \name
-.endm
+.irp name, __st32_align1, __st32_align2, __supervisor_st32_align1, __supervisor_st32_align2
+  LEAF \name
+    STORE_ANYWHERE 0xFFFFFFFF
+  END \name
+.endr
 
-STORE_FLOAT __st16f_misaligned, __st16_misaligned
-STORE_FLOAT __st32f_align1, __st32_align1
-STORE_FLOAT __st32f_align2, __st32_align2
+LEAF __st16f_misaligned
+  atom $value, $a0
+  bri __st16_misaligned
+END __st16f_misaligned
+
+LEAF __st32f_align1
+  atom $value, $a0
+  bri __st32_align1
+END __st32f_align1
+
+LEAF __st32f_align2
+  atom $value, $a0
+  bri __st32_align2
+END __st32f_align2

@@ -21,28 +21,32 @@
 1:
 .endm
 
-.macro COMPARISON name instruction on_nan
-LEAF \name
+.macro COMPARISON instruction on_nan
   ON_QUIET_NAN \on_nan
   \instruction $a2, $a0, $a1
   atom $m0, $a2
   br $lr
-END \name
 .endm
 
 .irp relation, eq, ne, lt, le, gt, ge
-  COMPARISON __strict_f32cmp_o\relation, f32cmp\relation, NO
-  COMPARISON __strict_f32cmp_u\relation, f32cmp\relation, YES
+  LEAF __strict_f32cmp_o\relation
+    COMPARISON f32cmp\relation, NO
+  END __strict_f32cmp_o\relation
+  LEAF __strict_f32cmp_u\relation
+    COMPARISON f32cmp\relation, YES
+  END __strict_f32cmp_u\relation
 .endr
 
-.macro ORDERING name on_nan otherwise
-LEAF \name
+.macro ORDERING on_nan otherwise
   ON_QUIET_NAN \on_nan
   f32cmpeq $a2, $a0, $a1  // Only for the flag that a signalling NaN raises.
   add $m0, $mzero, \otherwise
   br $lr
-END \name
 .endm
 
-ORDERING __strict_f32cmp_ord, NO, YES
-ORDERING __strict_f32cmp_uno, YES, NO
+LEAF __strict_f32cmp_ord
+  ORDERING NO, YES
+END __strict_f32cmp_ord
+LEAF __strict_f32cmp_uno
+  ORDERING YES, NO
+END __strict_f32cmp_uno

@@ -36,17 +36,14 @@
   sub \result, \result, \mask
 .endm
 
-.macro UNSIGNED name result
-LEAF \name
+.macro UNSIGNED result
   DIVIDE
   mov $m0, \result
   br $lr
-END \name
 .endm
 
 // The result is negative if just one of the dividend and `other` is.
-.macro SIGNED name result other
-LEAF \name
+.macro SIGNED result other
   xor $sign, $remainder, \other
   shrs $steps, $remainder, 31
   shrs $scratch, $divisor, 31
@@ -56,12 +53,19 @@ LEAF \name
   DIVIDE
   NEGATE_IF $sign, $m0, \result
   br $lr
-END \name
 .endm
 
 .irp prefix, __, __supervisor_
-  UNSIGNED \prefix\()udivsi3, $quotient
-  UNSIGNED \prefix\()umodsi3, $remainder
-  SIGNED \prefix\()divsi3, $quotient, $divisor
-  SIGNED \prefix\()modsi3, $remainder, $mzero
+  LEAF \prefix\()udivsi3
+    UNSIGNED $quotient
+  END \prefix\()udivsi3
+  LEAF \prefix\()umodsi3
+    UNSIGNED $remainder
+  END \prefix\()umodsi3
+  LEAF \prefix\()divsi3
+    SIGNED $quotient, $divisor
+  END \prefix\()divsi3
+  LEAF \prefix\()modsi3
+    SIGNED $remainder, $mzero
+  END \prefix\()modsi3
 .endr

@@ -83,14 +83,15 @@ class Survey:
         arch: str,
         mode: str,
         counts: NDArray[Any],
-        known: NDArray[np.bool_],
+        known: NDArray[Any],
         sources: NDArray[Any],
     ) -> None:
         self._code, self._arch, self._mode = code, arch, mode
         self._counts, self._known = counts, known
         self._jumps: dict[int, list[int]] = {}
-        for row, column in zip(*np.nonzero(sources), strict=True):
-            self._jumps.setdefault(int(sources[row, column]), []).append(memory.BASE + 4 * int(row))
+        for row in np.flatnonzero(sources[:, 0]).tolist():  # The latest source comes first.
+            for source in filter(None, sources[row].tolist()):
+                self._jumps.setdefault(source, []).append(memory.BASE + 4 * row)
         self._words: dict[int, int] = {}
         self._leaders: set[int] = set()
         self._entries: set[int] = set()

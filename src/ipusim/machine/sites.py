@@ -24,7 +24,7 @@ def row_of(pc: Any) -> Any:
 
 class Sites:
     def __init__(self, storage: Storage) -> None:
-        self.records = storage.chip["sites"]
+        self.records: NDArray[Any] = storage.chip["sites"]
         self._links = storage.chip["links"]
         self._groups = storage.tiles["groups"]
         self._tiles = np.arange(storage.tile_count)
@@ -38,6 +38,12 @@ class Sites:
         partitions = self.records["partition"][shared]
         own = self.records["first_group"][shared] + self._groups[np.asarray(tiles), partitions]
         return np.where(partitions != 0, own, shared)
+
+    def seen_by(self, tile: int, variant: Variant) -> NDArray[np.void]:
+        """A tile's site for each word of code, only to be read."""
+        if self._partitions:
+            return self.records.take(self.find(tile, variant, np.arange(CODE_WORDS)))
+        return self.records[variant * CODE_WORDS :][:CODE_WORDS]
 
     def of_tiles(self, tiles: Indices, variant: Variant, rows: Indices) -> Indices:
         """Every site that any of `tiles` has in any of `rows`."""

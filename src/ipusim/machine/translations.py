@@ -74,16 +74,16 @@ class Translations:
         if not self._eager and self._follow_hint(tile, variant, code, pc):
             return True
         records = self.sites.records
-        own = self.sites.find(tile, variant, np.arange(CODE_WORDS))
-        counts = records["count"][own]
+        own = self.sites.seen_by(tile, variant)
+        counts = own["count"]
         count = int(counts[row_of(pc)])
-        known = records["translated"][own].astype(np.bool_) | self._eager
-        survey = Survey(code, self._setup.arch, variant.mode, counts, known, records["sources"][own])
+        known = np.ones(CODE_WORDS, np.bool_) if self._eager else own["translated"]
+        survey = Survey(code, self._setup.arch, variant.mode, counts, known, own["sources"])
         if plan := survey.plan(pc):
             kinds = self._kinds(plan)
             if self._separate(tile, variant, plan, kinds):
                 return True  # The counts were partly those of other code.
-            around = own[_rows(plan)]
+            around = self.sites.find(tile, variant, _rows(plan))
             shortfall = _cost(plan) / max(survey.heat, 1)
             if shortfall > 1 and not self._eager:
                 # The blocks around this one would all ask the same question.
@@ -93,12 +93,12 @@ class Translations:
             if not self._fallback.attempt(lambda: self._function(variant, plan, True), pc):
                 records["threshold"][around] = _NEVER
                 return False
+            busy = [leader for leader in plan.leaders if 4 * int(counts[row_of(leader)]) > count]
             if self._install(tile, variant, plan, kinds):
-                for leader in () if self._eager else plan.leaders:
-                    if 4 * int(counts[row_of(leader)]) > count:
-                        Hint(self._setup, variant, code, leader).add(plan)
+                for leader in () if self._eager else busy:
+                    Hint(self._setup, variant, code, leader).add(plan)
                 return True
-        records["threshold"][own[row_of(pc)]] = min(16 * count, _NEVER)
+        records["threshold"][self.sites.find(tile, variant, row_of(pc))] = min(16 * count, _NEVER)
         return True
 
     def _follow_hint(self, tile: int, variant: Variant, code: Code, pc: int) -> bool:

@@ -3,13 +3,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test check clean
+.PHONY: demo test fuzz check clean
 
 demo: $(VENV)/installed
 	$(BIN)/ipusim demo
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_FLAGS)
+
+# Fresh seeds each time, which are printed. FUZZ_FLAGS="--seed N" repeats the graphs of a run.
+fuzz: $(VENV)/installed-dev
+	PYTHONPATH=tests $(BIN)/python -m fuzz --count 2000 $(FUZZ_FLAGS)
+	PYTHONPATH=tests $(BIN)/python -m sanitizer.race_fuzz --count 500
 
 check: $(VENV)/installed-dev
 	$(BIN)/ruff check .

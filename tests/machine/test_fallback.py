@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import ipusim
-from ipusim import cache
+from ipusim import cache, cli
 from ipusim.machine import translator
 from ipusim.machine.fallback import TranslationWarning
 from ipusim.machine.host.builder import Builder, Module
@@ -86,6 +86,23 @@ def test_translate_false_never_calls_the_translator(monkeypatch, step):
     chip = load(two_loops(step), translate=False)
     chip.call({0: CODE})
     assert words(chip, 2) == [step * PASSES] * 2
+
+
+def test_every_way_to_switch_translation_off(monkeypatch, step, tmp_path, capsys):
+    path = tmp_path / "hot.cpp"
+    loop = f"for (unsigned i = 0; i < {PASSES}; ++i) *x = *x * {step} + 1;"
+    path.write_text(
+        f"#include <poplar/Vertex.hpp>\n"
+        f"struct Hot : poplar::Vertex {{ poplar::InOut<unsigned> x; void compute() {{ {loop} }} }};"
+    )
+    library = ipusim.compile(path, flags=["-O0"])
+    monkeypatch.setattr(translator, "translate", broken_generator)
+    with pytest.warns(TranslationWarning):
+        expected = library.run("Hot", {"x": 1})
+    run = library.run("Hot", {"x": 1}, translate=False)
+    assert (run["x"], run.cycles) == (expected["x"], expected.cycles)
+    cli.main(["run", str(path), "-O0", "x=1", "--no-translate"])
+    assert capsys.readouterr().out == f"x = {run['x']}\n{run.cycles} cycles\n"
 
 
 def test_a_bad_value_of_translate_is_refused():

@@ -26,6 +26,14 @@ def test_example_runs(name, ending, capsys):
     assert ending in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+def test_conjugate_gradient_converges_in_translated_code(level, capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("IPUSIM_CACHE_DIR", str(tmp_path))
+    engine = runpy.run_path(str(EXAMPLES / "conjugate_gradient.py"))["main"]([level, "--tiles", "96"])
+    assert "3,072 unknowns on 96 tiles, within" in capsys.readouterr().out
+    assert engine.chips.chips[0].translations.regions_entered >= 3
+
+
 @pytest.fixture(scope="module")
 def axpy():
     return ipusim.compile(EXAMPLES / "demo" / "axpy.cpp", EXAMPLES / "demo" / "axpy.S")

@@ -32,6 +32,23 @@ struct Scramble : MultiVertex {
   }
 };
 
+template <unsigned Kind> struct Mix : Vertex {
+  InOut<unsigned> state;
+  unsigned passes;
+  void compute() {
+    unsigned mixed = *state;
+    for (unsigned pass = 0; pass < passes; ++pass)
+      mixed = (mixed ^ mixed >> 7) * (2 * Kind + 3) + 1;
+    *state = mixed;
+  }
+};
+#define FOUR(first)                                                                                          \
+  template struct Mix<first>;                                                                                \
+  template struct Mix<first + 1>;                                                                            \
+  template struct Mix<first + 2>;                                                                            \
+  template struct Mix<first + 3>;
+FOUR(0) FOUR(4) FOUR(8) FOUR(12) FOUR(16) FOUR(20)
+
 struct Gather : Vertex {
   Input<Vector<unsigned>> in;
   Output<Vector<unsigned>> out;

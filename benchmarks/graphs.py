@@ -10,6 +10,7 @@ import argparse
 import json
 import multiprocessing
 import resource
+import runpy
 import sys
 import time
 from pathlib import Path
@@ -17,9 +18,11 @@ from typing import NamedTuple
 
 import matmul
 import numpy as np
+from measure import instructions
 
 import ipusim
 from ipusim import exchange, program
+from ipusim.arch import memory
 
 TILES = 1472
 
@@ -140,6 +143,58 @@ def tiny_vertices(each=68, count=20):
     return f"a step of {counters.size:,} tiny vertices: {seconds}, {rate:.1f} million vertices a second"
 
 
+def differing_tiles(kinds=24, passes=10_000, repeats=4):
+    """Tiles link their own code when the bottom of memory is taken, so different loops share addresses."""
+
+    def measure(shared_addresses):
+        graph = new_graph()
+        states, step = rows_on_tiles(graph, 1, "states"), graph.add_compute_set("mix")
+        if shared_addresses:
+            graph.place(states, within=range(memory.BASE, memory.BASE + 8))
+        for tile in range(TILES):
+            fields = {"state": states[tile, 0], "passes": passes}
+            graph.add_vertex(step, f"Mix<{tile % kinds}>", fields, tile=tile)
+        engine = ipusim.Engine(graph, program.Execute(step), threads=1)
+        seconds, _ = timed(engine.run, repeats)
+        np.testing.assert_array_equal(engine.read(states).ravel(), expected)
+        return seconds
+
+    expected = np.zeros(TILES, np.uint32)
+    factors = 2 * (np.arange(TILES, dtype=np.uint32) % kinds) + 3
+    for _ in range(repeats * passes):
+        expected = (expected ^ expected >> 7) * factors + 1
+    apart, shared = measure(False), measure(True)
+    return (
+        f"{kinds} loops, one to a tile: {apart} at addresses of their own, {shared} at the same address; "
+        f"{shared.cpu / apart.cpu:.2f} times the time"
+    )
+
+
+def small_vertices(width=32, repeats=3):
+    """The solver in examples/, on one thread. Launches, copies and the engine's loop are all in the time."""
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "conjugate_gradient.py"))
+    b = np.random.default_rng(0).standard_normal((TILES, width), np.float32)
+    expected = example["numpy_solution"](b)
+
+    def solve(level, **options):
+        engine, x, _ = example["solver"](b, level, threads=1, **options)
+        seconds, run = timed(engine.run)
+        assert np.linalg.norm(engine.read(x) - expected) < 1e-4 * np.linalg.norm(expected)
+        return seconds.cpu, run
+
+    lines = []
+    for level in (3, 0):
+        count = instructions(solve(level, profile=True)[1].profile)
+        rates = [count / solve(level)[0] / 1e6 for _ in range(repeats)]
+        interpreted = count / solve(level, translate=False)[0] / 1e6
+        lines.append(
+            f"conjugate gradients at -O{level}, {width} elements a vertex: {np.mean(rates):.0f} M "
+            f"instructions a second ({min(rates):.0f} to {max(rates):.0f}), "
+            f"{np.mean(rates) / interpreted:.1f} times the interpreter"
+        )
+    return "\n".join(lines)
+
+
 def all_to_all(count=4):
     """Each vertex reads a column, which has a word on every tile."""
     graph = new_graph()
@@ -222,7 +277,16 @@ def multi_tile_matmul(codelet, plans):
 
 RUNS = {
     each.__name__: each
-    for each in (two_threads, empty_step, tiny_vertices, all_to_all, timed_rows, checked_product)
+    for each in (
+        two_threads,
+        empty_step,
+        tiny_vertices,
+        small_vertices,
+        differing_tiles,
+        all_to_all,
+        timed_rows,
+        checked_product,
+    )
 }
 
 if __name__ == "__main__":

@@ -21,14 +21,14 @@ HAND_WRITTEN = {"f32tanh", "popc", "clz"}
 LIMIT = "__worker_stack_max_growth_plus_one"
 
 
-def instructions(path, level):
-    selection = select(compiler.compile_files([path], flags=[level]), ["mixed"], ["_stackoverflow", LIMIT])
+def instructions(path, level, root="mixed"):
+    selection = select(compiler.compile_files([path], flags=[level]), [root], ["_stackoverflow", LIMIT])
     addresses = [0x4C000 + 0x1000 * index for index in range(len(selection.sections))]
     image = selection.link(addresses, {"_stackoverflow": 0, LIMIT: 0})
-    start, code = image.segments[0]
-    for offset in range(0, len(code), 4):
-        word = int.from_bytes(code[offset : offset + 4], "little") & ~COISSUE_BIT
-        yield disassemble(word.to_bytes(4, "little"))[0], image.traits_at(start + offset)
+    for start, code in image.segments:
+        for offset in range(0, len(code), 4):
+            word = int.from_bytes(code[offset : offset + 4], "little") & ~COISSUE_BIT
+            yield disassemble(word.to_bytes(4, "little"))[0], image.traits_at(start + offset)
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -50,3 +50,10 @@ def test_each_instruction_has_its_own_traits(tmp_path, level, route):
             assert "$m11" not in text
             volatile.add(mnemonic.removesuffix("step"))
     assert volatile == {"ld32", "ldz8"}
+
+
+@pytest.mark.parametrize("pragma", ["", "#pragma clang fp exceptions(maytrap)"])
+def test_a_pragma_in_compute_makes_the_vertex_strict(tmp_path, pragma):
+    text = f"struct V : Vertex {{ InOut<float> x; void compute() {{\n{pragma}\n*x = 1 / *x; }} }};"
+    found = instructions(write(tmp_path, text), "-O2", "__runCodelet_V")
+    assert [Traits.STRICT_FLOAT in traits for text, traits in found if "f32oox" in text] == [bool(pragma)]

@@ -125,7 +125,7 @@ class Module:
         definition = self._index.definition(name)
         function.naked = self._index.has_attribute(name, "naked")
         function.optimise = self._optimise
-        function.strict_float = not self._optimise or self._index.has_attribute(name, "strictfp")
+        function.strict_float = not self._optimise or self._index.is_strict(name)
         function.location = definition.location
         if not supervisor and self._linkage.serves_both_modes(name):
             function.other_copy = link_name + SUPERVISOR_SUFFIX

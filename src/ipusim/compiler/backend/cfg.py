@@ -70,15 +70,15 @@ def immediate_dominators(function: Function) -> dict[Block, Block]:
     while changed:
         changed = False
         for block in others:
-            # Latest first, so that a chain of branches to one block is climbed once.
-            common, *rest = sorted(filter(parents.__contains__, block.predecessors), key=rank.__getitem__)[
-                ::-1
-            ]
+            common, *rest = (each for each in block.predecessors if each in parents)
+            below = {common}  # What `common` dominates: a chain of branches to one block is climbed once.
             for other in rest:
-                while common is not other:
+                while other not in below:
                     if rank[common] > rank[other]:
                         common = parents[common]
+                        below.add(common)
                     else:
+                        below.add(other)
                         other = parents[other]
             changed |= parents.get(block) is not common
             parents[block] = common

@@ -4,6 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 
+from ipusim.compiler.backend.llvm import constrained
 from ipusim.compiler.backend.llvm.model import Definition, Instruction, Storage, Unsupported, Value, Variable
 from ipusim.compiler.backend.llvm.parser import Parser, name_of, string
 from ipusim.compiler.backend.llvm.types import Type
@@ -105,6 +106,10 @@ class Index:
     def alignment(self, function: str) -> int:
         match = re.search(r"\)[^()]* align (\d+)[^()]*$", self.line(self.entries[function].start))
         return int(match[1]) if match else 1
+
+    def is_strict(self, function: str) -> bool:
+        """`always_inline` brings strict code into a function without passing the attribute on."""
+        return self.has_attribute(function, "strictfp") or constrained.PREFIX in self.body(function)
 
     def has_attribute(self, function: str, keyword: str) -> bool:
         group = re.search(r" (#\d+)", self.line(self.entries[function].start))

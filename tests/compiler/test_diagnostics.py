@@ -145,11 +145,11 @@ def test_a_template_must_be_instantiated(tmp_path):
         ipusim.compile(write(tmp_path, text)).run("K<float>", {})
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_a_missing_return_is_named(tmp_path, level):
+@pytest.mark.parametrize("flag", ["-O0", "-O2", "-w"])
+def test_a_missing_return_is_named(tmp_path, flag):
     path = write(tmp_path, "struct V : Vertex { InOut<int> x;\n bool compute() { *x = 1; } // here\n};")
     with pytest.raises(ipusim.TileFault, match="no `return`") as caught:
-        result(path, level)
+        result(path, flag)
     assert caught.value.location == f"{path}:{marked_line(path)}"
 
 

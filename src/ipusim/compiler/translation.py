@@ -83,14 +83,15 @@ class _Translator:
         if self._source.language == "c++" and "class SupervisorVertex" in self._text:
             self._discover()
         known, warnings = _sort_llvm_options(self._options.llvm)
-        flags = [*clang.CODE_FLAGS, *known, *self._options.diagnostics]
+        is_quiet = "-w" in self._options.warnings
+        flags = [*clang.CODE_FLAGS, *known, *(flag for flag in self._options.diagnostics if flag != "-w")]
         # A warning about expanded text may not hold for the source, so it cannot fail the build yet.
         outcome = self._clang([*flags, "-Wno-error"])
         found = diagnostics.parse(outcome.messages)
         if outcome.failed and any(each.is_error and each.is_warning_by_nature for each in found):
             outcome = self._clang([*flags, "-w"])
             found += diagnostics.parse(outcome.messages)
-        if outcome.failed or found or self._source.warnings:
+        if outcome.failed or ((found or self._source.warnings) and not is_quiet):
             warnings.append(diagnostics.join(self._judge(outcome, found)))
         if self._source.language == "c++" and any(_NO_RETURN.match(each.message) for each in found):
             outcome = self._clang([*flags, "-w", *_RETURN_CHECK_FLAGS], _RETURN_CHECK)

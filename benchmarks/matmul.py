@@ -12,6 +12,7 @@ import numpy as np
 
 import ipusim
 from ipusim import ops, program
+from ipusim.runtime.instrument import Instrument
 
 TILES = 1472
 PEAK = 128  # FLOP per tile per cycle, which the matrix unit reaches with float16 partials.
@@ -53,14 +54,24 @@ def first_run(a, b, partials, threads):
     return engine, result, engine.read(result)
 
 
+class Stopwatch(Instrument):
+    """Notes when each action ends. It has no probe, so the code runs as it does unobserved."""
+
+    def begin_run(self):
+        self.steps, self._start = [], time.perf_counter()
+
+    def after(self, step, cost):
+        now = time.perf_counter()
+        self.steps.append((self.executable.steps[step].name, cost, now - self._start))
+        self._start = now
+
+
 def steps_of(engine):
     """(name, cost, seconds) of each step of one more run."""
-    steps = []
-    for step in engine.schedule.walks[0]():
-        start = time.perf_counter()
-        cost = step.perform(engine, None)
-        steps.append((step.name, cost, time.perf_counter() - start))
-    return steps
+    (runner,) = engine.pod.runners
+    runner.instruments.append(Stopwatch(runner.loaded))
+    engine.run()
+    return runner.instruments.pop().steps
 
 
 def measure(size, partials, threads):

@@ -1,7 +1,34 @@
 """Compile, run, debug and profile Graphcore IPU code on any computer."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # For editors and type checkers.
+    from ipusim import debug as debug
+    from ipusim import exchange as exchange
+    from ipusim import ops as ops
+    from ipusim import profile as profile
+    from ipusim import program as program
+    from ipusim.arch.floating_point import FloatingPoint as FloatingPoint
+    from ipusim.arch.target import Target as Target
+    from ipusim.assembler import assemble as assemble
+    from ipusim.assembler import disassemble as disassemble
+    from ipusim.engine import Engine as Engine
+    from ipusim.engine import compile_graph as compile_graph
+    from ipusim.errors import CompileError as CompileError
+    from ipusim.errors import Error as Error
+    from ipusim.errors import GraphError as GraphError
+    from ipusim.errors import GraphWarning as GraphWarning
+    from ipusim.errors import TileFault as TileFault
+    from ipusim.executable.model import Executable as Executable
+    from ipusim.graph import Graph as Graph
+    from ipusim.graph import Tensor as Tensor
+    from ipusim.graph import concat as concat
+    from ipusim.library import Library as Library
+    from ipusim.library import compile as compile
+    from ipusim.machine.chip import Chip as Chip
+    from ipusim.machine.fallback import TranslationWarning as TranslationWarning
+    from ipusim.sanitizer.settings import Sanitizer as Sanitizer
 
 # Names load on first use, so that a command pays only for the floors that it needs.
 _HOMES = {
@@ -9,16 +36,20 @@ _HOMES = {
     "CompileError": "errors",
     "Engine": "engine",
     "Error": "errors",
+    "Executable": "executable.model",
     "FloatingPoint": "arch.floating_point",
     "Graph": "graph",
     "GraphError": "errors",
+    "GraphWarning": "errors",
     "Library": "library",
-    "Sanitizer": "engine.sanitizer.settings",
+    "Sanitizer": "sanitizer.settings",
     "Target": "arch.target",
     "Tensor": "graph",
     "TileFault": "errors",
+    "TranslationWarning": "machine.fallback",
     "assemble": "assembler",
     "compile": "library",
+    "compile_graph": "engine",
     "concat": "graph",
     "disassemble": "assembler",
 }

@@ -17,7 +17,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 def directory() -> Path:
     if chosen := os.environ.get("IPUSIM_CACHE_DIR"):
-        return Path(chosen)
+        return Path(os.path.expanduser(chosen))  # A Dockerfile or a CI setting leaves the tilde alone.
     import platformdirs
 
     return platformdirs.user_cache_path("ipusim")

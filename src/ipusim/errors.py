@@ -1,11 +1,22 @@
 """Everything that ipusim raises on purpose."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Messages quote users' names and files, which must not steer the terminal. Lines and tabs stay."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 class Error(Exception):
     """The base of all ipusim errors."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class CompileError(Error):
@@ -17,11 +28,15 @@ class CompileError(Error):
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
-        return f"{place}: {self.message}" if place else self.message
+        return printable(f"{place}: {self.message}" if place else self.message)
 
 
 class GraphError(Error):
     """A graph or a vertex is wired wrongly, or does not fit its tiles."""
+
+
+class GraphWarning(UserWarning):
+    """A graph is valid, but probably not what was meant."""
 
 
 class TileFault(Error):
@@ -53,7 +68,7 @@ class TileFault(Error):
         place = f"{self.location}: " if self.location else ""
         context += f", pc {self.pc:#x}" if self.pc else ""
         headline = f"{place}{self.kind} on tile {self.tile}, {context}: {self.detail}"
-        return "\n  ".join([headline, *self.notes, *self.backtrace])
+        return printable("\n  ".join([headline, *self.notes, *self.backtrace]))
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:

@@ -13,8 +13,10 @@ from ipusim.objects.codelets import Codelets
 from ipusim.objects.vertices import Field
 
 if TYPE_CHECKING:
+    from ipusim.bench import Bench, Loaded
     from ipusim.engine import Run
-    from ipusim.engine.single import Bench
+    from ipusim.runtime.instrument import Tool
+    from ipusim.sanitizer.settings import Sanitizer
 
 
 class VertexRun:
@@ -65,20 +67,40 @@ class Library:
     def __repr__(self) -> str:
         return f"<Library of {len(self.codelets.vertices)} vertices for {self.arch}>"
 
-    @property
-    def bench(self) -> "Bench":
-        """For tools that need the engine of a run."""
-        if self._bench is None:
-            from ipusim.engine.single import Bench
+    def __getstate__(self) -> dict[str, Any]:
+        """Layouts are only a cache, and stay behind."""
+        return vars(self) | {"_bench": None}
 
-            self._bench = Bench(self.codelets)
-        return self._bench
+    def load(
+        self,
+        vertex: str,
+        fields: Mapping[str, Any] | None,
+        more_tools: "tuple[Tool, ...]" = (),
+        *,
+        sanitize: "bool | Sanitizer | None" = False,
+        profile: bool = False,
+        stack_size: int | None = None,
+        tight_alignment: bool = False,
+        **run_options: Any,
+    ) -> "Loaded":
+        """The vertex in a fresh engine, for tools that need one. Compiling alone loads no simulator."""
+        from ipusim.bench import Bench
+        from ipusim.engine import Settings
+        from ipusim.lowering.options import LayoutOptions
+        from ipusim.runtime.options import RunOptions
+
+        layout = LayoutOptions(stack_size=stack_size, tight_alignment=tight_alignment)
+        settings = Settings(
+            options=RunOptions(**run_options), sanitize=sanitize, profile=profile, more_tools=more_tools
+        )
+        self._bench = self._bench or Bench(self.codelets)
+        return self._bench.load(vertex, {} if fields is None else fields, layout, settings)
 
     def run(
         self,
         vertex: str,
         fields: Mapping[str, Any] | None = None,
-        sanitize: Any = False,
+        sanitize: "bool | Sanitizer | None" = False,
         max_cycles: int | None = None,
         *,
         profile: bool = False,
@@ -89,9 +111,9 @@ class Library:
         translate: Translate = True,
     ) -> VertexRun:
         """Every field gets a value. That of an output gives its size and first contents."""
-        from ipusim.engine.options import Options
-
-        options = Options(
+        loaded = self.load(
+            vertex,
+            fields,
             sanitize=sanitize,
             profile=profile,
             seed=seed,
@@ -100,7 +122,6 @@ class Library:
             tight_alignment=tight_alignment,
             translate=translate,
         )
-        loaded = self.bench.load(vertex, {} if fields is None else fields, options)
         run = loaded.engine.run(max_cycles=max_cycles)
         return VertexRun(loaded.read(), run, loaded.status())
 

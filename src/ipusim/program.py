@@ -14,6 +14,7 @@ from ipusim.graph.program import (
     Stream,
     Switch,
     Sync,
+    WriteUndef,
 )
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "Stream",
     "Switch",
     "Sync",
+    "WriteUndef",
 ]

@@ -161,7 +161,9 @@ Chip.launch = launch_and_interrupt
 sys.exit(main("run vertices.cpp -v Spin go=1".split()))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (128 + signal.SIGINT, "ipusim: interrupted\n")
+    assert done.returncode == 128 + signal.SIGINT
+    assert done.stderr.startswith("ipusim: interrupted\n")
+    assert "vertices.cpp:51" in done.stderr and "was running Spin" in done.stderr
 
 
 def test_a_warm_run_leaves_the_heavy_imports_alone(cli):

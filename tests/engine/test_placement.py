@@ -5,6 +5,8 @@ import pytest
 
 import ipusim
 from ipusim import Engine
+from ipusim.executable.memory_map import Use
+from ipusim.executable.steps import Compute
 from ipusim.program import Copy, Execute, Sequence
 
 BASE, INTERLEAVED, END = 0x4C000, 0x80000, 0xE8000
@@ -28,9 +30,12 @@ def words(graph, name, count, tile=0):
 
 
 def assert_nothing_overlaps(engine):
-    for tile in range(engine.build.target.num_tiles):
-        for compute_set in engine.build.outline.compute_sets:
-            spans = sorted((a.address, a.address + a.size) for a in engine.build.tile(tile).live(compute_set))
+    executable = engine.executable
+    for tile in range(executable.target.num_tiles):
+        for step in (step for step in executable.steps if isinstance(step, Compute)):
+            spans = sorted(
+                (a.address, a.address + a.size) for a in executable.memory.live(tile, step.lifetime)
+            )
             edges = [BASE, *itertools.chain(*spans), END]
             assert edges == sorted(edges)
 
@@ -66,7 +71,7 @@ def test_random_placements_never_overlap_and_meet_every_constraint(make_graph, s
     for variable in variables:
         np.testing.assert_array_equal(engine.read(variable), np.arange(variable.size))
     for variable, within in pins.items():
-        for each in (a for tile in (0, 1) for a in engine.build.tile(tile).allocations):
+        for each in (a for tile in (0, 1) for a in engine.executable.memory.allocations(tile)):
             assert each.name != variable.name or within.start <= each.address <= within.stop - each.size
     assert_nothing_overlaps(engine)
 
@@ -91,9 +96,9 @@ def test_data_lies_above_the_elements_of_the_code(graph, start):
     if start:
         graph.place(pinned, within=range(start, start + 64))
     _, engine = addresses(graph, "Elements", words(graph, "a", 100), words(graph, "b", 100))
-    allocations = engine.build.tile(0).allocations
-    code_end = max(each.address + each.size for each in allocations if each.kind == "code")
-    data = [each.address for each in allocations if each.kind != "code" and each.name != "pinned"]
+    allocations = engine.executable.memory.allocations(0)
+    code_end = max(each.address + each.size for each in allocations if each.use is Use.CODE)
+    data = [each.address for each in allocations if each.use is not Use.CODE and each.name != "pinned"]
     assert min(data) >> 14 > code_end >> 14
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ipusim
-from ipusim.engine import progress
+from ipusim import progress
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])

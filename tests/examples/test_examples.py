@@ -31,7 +31,7 @@ def test_conjugate_gradient_converges_in_translated_code(level, capsys, monkeypa
     monkeypatch.setenv("IPUSIM_CACHE_DIR", str(tmp_path))
     engine = runpy.run_path(str(EXAMPLES / "conjugate_gradient.py"))["main"]([level, "--tiles", "96"])
     assert "3,072 unknowns on 96 tiles, within" in capsys.readouterr().out
-    assert engine.chips.chips[0].translations.regions_entered >= 3
+    assert engine.pod.runners[0].loaded.chip.translations.regions_entered >= 3
 
 
 @pytest.fixture(scope="module")

@@ -44,7 +44,7 @@ def _outcome(case, translate):
             run = engine.run(max_cycles=case.max_cycles)
         except ipusim.TileFault as fault:
             # How far the other tiles have come is the host's affair.
-            runs.append({"fault": str(fault), **_tile_state(engine.chips.tile(fault.tile))})
+            runs.append({"fault": str(fault), **_tile_state(engine.pod.tile(fault.tile))})
             break
         runs.append(
             {
@@ -54,8 +54,8 @@ def _outcome(case, translate):
             }
         )
         for number in range(case.graph.target.num_tiles):
-            runs[-1][f"tile {number}"] = _tile_state(engine.chips.tile(number))
-    return runs, sum(chip.translations.regions_entered for chip in engine.chips.chips)
+            runs[-1][f"tile {number}"] = _tile_state(engine.pod.tile(number))
+    return runs, sum(each.loaded.chip.translations.regions_entered for each in engine.pod.runners)
 
 
 def _differences(expected, found):

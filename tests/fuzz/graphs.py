@@ -70,7 +70,7 @@ def _options(rng):
     # Code with probes in it takes many times as long to translate.
     if rng.random() < 0.02:
         # These vertices race all the time, and the search for an excuse is slow and no part of translation.
-        options["sanitize"] = ipusim.Sanitizer(collect=rng.random() < 0.8, strict=True)
+        options["sanitize"] = ipusim.Sanitizer(collect=rng.random() < 0.8, strict=rng.random() < 0.5)
     if rng.random() < 0.02:
         options["profile"] = True
     if rng.random() < 0.1:

@@ -15,6 +15,6 @@ def test_translated_graphs_agree_with_interpreted_ones(seed, tmp_path):
 
 
 def test_they_agree_on_findings_and_counts(tmp_path):
-    sanitizer = Sanitizer(collect=True, strict=True)
+    sanitizer = Sanitizer(collect=True)
     covered = compare_library(12, 1, tmp_path, pairs=[0], sanitize=sanitizer, profile=True)
     assert covered["with sanitize"] == covered["with profile"] == 1

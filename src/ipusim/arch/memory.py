@@ -8,6 +8,7 @@ BANK_SIZE = 0x4000
 REGIONS = (range(BASE, INTERLEAVED_BASE), range(INTERLEAVED_BASE, END))
 
 WORKER_SCRATCH = 64  # Bytes reserved upward from $mworker_base; the stack lies below it.
+FETCH_AHEAD = 64  # Bytes past an instruction that the supervisor may fetch.
 TILE_STRIDE = 1 << 20  # A chip address is `tile * TILE_STRIDE + address`.
 
 

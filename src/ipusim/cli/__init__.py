@@ -69,8 +69,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _execute(sys.argv[1:] if argv is None else argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    except KeyboardInterrupt:
-        print("ipusim: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        print("ipusim: interrupted", *getattr(interrupt, "__notes__", ()), sep="\n", file=sys.stderr)
         return _INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again at exit.

@@ -14,6 +14,7 @@ import ipusim
 from ipusim.arch.floating_point import FloatingPoint
 from ipusim.cli import options, values
 from ipusim.cli.options import Parser, UsageError, natural
+from ipusim.declarations import connectable
 from ipusim.errors import suggestion
 from ipusim.graph import fields as wiring
 from ipusim.library import Library, VertexRun
@@ -125,7 +126,7 @@ def prepare(arguments: argparse.Namespace) -> Invocation:
     files, texts = _split(arguments.operands)
     library = ipusim.compile(*files, **options.compiler_settings(arguments, files))
     vertex = _choose(library, arguments.vertex, files)
-    known, fields = wiring.connectable(vertex), {}
+    known, fields = connectable(vertex), {}
     for name, text in texts.items():
         field = wiring.find(vertex, known, name)
         try:

@@ -2,6 +2,7 @@
 
 import ast
 import io
+import math
 import os
 import reprlib
 import zipfile
@@ -20,6 +21,7 @@ from ipusim.errors import suggestion
 from ipusim.objects.vertices import Field
 
 SYNTAX = "a number, a list such as [1,2,3], FILE.npy, FILE.npz:NAME, zeros:N, ones:N or range:N"
+_MOST_UNPACKED = 1 << 27  # Bytes of one array of an archive. A .npy file has no limit.
 _FILLS: dict[str, Any] = {"zeros": np.zeros, "ones": np.ones, "range": np.arange}
 _WORDS = {"true": True, "false": False, "inf": np.inf, "nan": np.nan}
 
@@ -53,6 +55,21 @@ def _filled(kind: str, text: str, field: Field) -> Any:
     return rows if field.nested else rows[0]
 
 
+def _member(archive: Any, name: str) -> Any:
+    """An archive cannot be mapped, so the size that a member declares is checked before it is unpacked."""
+    with archive.zip.open(f"{name}.npy") as file:
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        read_header = (
+            np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        )
+        shape, _, dtype = read_header(file)
+    if (size := math.prod(shape) * dtype.itemsize) > _MOST_UNPACKED:
+        raise UsageError(
+            f"array {name!r} does not fit: it has {size:,} bytes, over the limit of {_MOST_UNPACKED:,}"
+        )
+    return archive[name]
+
+
 def _load(path: str, name: str) -> Any:
     """An array, or the rows that `save` wrote. A .npy file is mapped, as it may be far too big."""
     try:
@@ -61,16 +78,16 @@ def _load(path: str, name: str) -> Any:
             return np.asarray(contents)
         with contents:
             if name in contents.files:
-                return contents[name]
+                return _member(contents, name)
             rows: list[NDArray[Any]] = []
             while (key := f"{name}.{len(rows)}") in contents:
-                rows.append(contents[key])
+                rows.append(_member(contents, key))
             if not rows:
                 raise UsageError(f"{path} has no array {name!r}{suggestion(name, contents.files)}")
             return rows
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, SyntaxError, TokenError):
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error, SyntaxError, TokenError):
         raise UsageError(f"{path} is not a NumPy file of numbers, or it is damaged") from None
 
 

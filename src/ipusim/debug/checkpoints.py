@@ -8,22 +8,26 @@ from typing import Any
 import numpy as np
 
 from ipusim.arch.memory import TILE_STRIDE
-from ipusim.debug.execution import Watch
+from ipusim.arrays import Bytes
+from ipusim.debug.execution import Watching
+from ipusim.declarations import Stream
 from ipusim.engine import Engine
-from ipusim.engine.options import Options
-from ipusim.engine.state import Bytes
-from ipusim.engine.streams import Connection, Streams
-from ipusim.engine.transfers import Pieces
-from ipusim.graph.program import Stream
+from ipusim.executable.pieces import Pieces
 from ipusim.library import Library
 from ipusim.machine.state import STORED_CSRS
+from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.runtime.runner import Runner
+from ipusim.runtime.streams import Connection, Streams
 
 Checkpoint = Callable[[], Engine]
 
 
-def before_vertex(library: Library, vertex: str, fields: Mapping[str, Any], options: Options) -> Checkpoint:
-    values, watched = copy.deepcopy(fields), dataclasses.replace(options, instruments=(Watch,))
-    return lambda: library.bench.load(vertex, values, watched).engine
+def before_vertex(
+    library: Library, vertex: str, fields: Mapping[str, Any], options: Mapping[str, Any]
+) -> Checkpoint:
+    """`options` are those of `Library.run`."""
+    values = copy.deepcopy(fields)
+    return lambda: library.load(vertex, values, (Watching(),), **options).engine
 
 
 class _Replayed(Connection):
@@ -56,31 +60,44 @@ class _ReplayedStreams(Streams):
         return self._connections[stream]
 
 
-def _variables(engine: Engine) -> Iterator[Pieces]:
-    build, count = engine.build, engine.build.blocks.variable_blocks
-    starts = build.requests.tile[:count] * TILE_STRIDE + build.block_address[:count]
-    yield Pieces.of(starts, build.blocks.size[:count])
-    for linked, tiles in build.tiles_by_system.items():
+def _variables(loaded: LoadedChip) -> Iterator[Pieces]:
+    yield loaded.executable.memory.variable_memory(loaded.tiles)
+    for linked, tiles in loaded.images:
         for address, data in linked.spans[1:]:
             yield Pieces.of(tiles * TILE_STRIDE + address, np.full(len(tiles), len(data)))
 
 
+class _Snapshot:
+    """What outlives a run on one chip."""
+
+    def __init__(self, runner: Runner) -> None:
+        loaded = runner.loaded
+        self._contents = [(pieces, loaded.pack(pieces)) for pieces in _variables(loaded)]
+        self._cycles = loaded.chip.cycles
+        self._registers = loaded.chip.storage.contexts[list(STORED_CSRS)].copy()
+        self._is_constructed = runner.is_constructed
+
+    def restore(self, runner: Runner) -> None:
+        loaded = runner.loaded
+        for pieces, parcel in self._contents:
+            loaded.unpack(pieces, parcel)
+        loaded.chip.advance(self._cycles)
+        loaded.chip.storage.contexts[list(STORED_CSRS)] = self._registers
+        runner.is_constructed = self._is_constructed
+
+
 def before_next_run(engine: Engine) -> Checkpoint:
     """The engine itself is left as it is, but for its streams."""
-    contents = [(pieces, engine.chips.read(pieces)) for pieces in _variables(engine) if len(pieces)]
-    chips = [(chip.cycles, chip.storage.contexts[list(STORED_CSRS)].copy()) for chip in engine.chips.chips]
-    options = dataclasses.replace(engine.options, profile=False, instruments=(Watch,))
-    constructed, transfers = engine.constructed, dict[Stream, list[Bytes]]()
-    engine.streams.start_run()
+    snapshots = [_Snapshot(runner) for runner in engine.pod.runners]
+    settings = dataclasses.replace(engine.settings, profile=False, more_tools=(Watching(),))
+    transfers: dict[Stream, list[Bytes]] = {}
+    engine.pod.streams.start_run()
 
     def restore() -> Engine:
-        clone = Engine.of(engine.build, engine.schedule, options)
-        clone.constructed, clone.streams = constructed, _ReplayedStreams(engine.streams, transfers)
-        for pieces, data in contents:
-            clone.chips.write(pieces, data)
-        for chip, (cycles, registers) in zip(clone.chips.chips, chips, strict=True):
-            chip.advance(cycles)
-            chip.storage.contexts[list(STORED_CSRS)] = registers
+        clone = Engine.of(engine.access, settings)
+        clone.pod.streams = _ReplayedStreams(engine.pod.streams, transfers)
+        for snapshot, runner in zip(snapshots, clone.pod.runners, strict=True):
+            snapshot.restore(runner)
         return clone
 
     return restore

@@ -243,7 +243,7 @@ class Console(cmd.Cmd):
                     print(point.number, "watchpoint" if point.watches else "breakpoint", point.place)
             case "threads":
                 for worker in (None, *range(WORKERS)):
-                    context = debugger.engine.chips.tile(debugger.tile).context(worker)
+                    context = debugger.engine.pod.tile(debugger.tile).context(worker)
                     state = f"at {context.pc:#x}" if context.active else "idle"
                     print("*" if worker == debugger.worker else " ", f"{thread_name(worker):10}", state)
             case _:

@@ -16,15 +16,15 @@ from ipusim.debug.history import Traced, thread_name, worker_of
 from ipusim.debug.inspection import Inspector
 from ipusim.debug.places import CodeMap, DebugError
 from ipusim.engine import Engine, Run
-from ipusim.engine.options import Options
-from ipusim.engine.steps import Move, Step, Transfer
-from ipusim.engine.unwinding import StackFrame
 from ipusim.errors import TileFault
+from ipusim.executable.model import Executable
+from ipusim.executable.steps import Move, Step, Transfer
 from ipusim.library import Library
 from ipusim.machine.probes.watcher import FABRIC
 from ipusim.machine.state import NEVER, SUPERVISOR
 from ipusim.machine.tile import checked_index, context_index
-from ipusim.objects.linker import Image
+from ipusim.objects.image import Image
+from ipusim.runtime.backtrace import StackFrame, users_location
 
 ANY: Any = ...  # For a `worker`, since None is the supervisor.
 
@@ -63,11 +63,15 @@ class Write(NamedTuple):
     cycle: int | None = None
 
 
-def _copies_to(step: Step, word: int) -> bool:
-    """Whether a step writes the word at this chip address."""
-    if isinstance(step, Move) or (isinstance(step, Transfer) and step.stream.direction == "host-to-device"):
-        return any(((starts < word + 4) & (word < starts + sizes)).any() for *_, starts, sizes in step.pieces)
-    return False
+def _copy_to(executable: Executable, step: Step, word: int) -> str | None:
+    """The name of a step, if it writes the word at this chip address."""
+    if isinstance(step, Move):
+        written = [route.destination for route in (*step.routes, *step.echoes)]
+    elif isinstance(step, Transfer) and executable.streams[step.stream].direction == "host-to-device":
+        written = [step.pieces]
+    else:
+        return None
+    return step.name if any(pieces.touches(word, 4) for pieces in written) else None
 
 
 class Debugger:
@@ -83,9 +87,7 @@ class Debugger:
         **options: Any,
     ) -> None:
         """Takes the arguments of `Library.run`."""
-        self._open(
-            checkpoints.before_vertex(library, vertex, fields or {}, Options(**options)), 0, max_cycles
-        )
+        self._open(checkpoints.before_vertex(library, vertex, fields or {}, options), 0, max_cycles)
 
     @classmethod
     def of(cls, engine: Engine, index: int = 0, max_cycles: int | None = None) -> "Debugger":
@@ -100,9 +102,12 @@ class Debugger:
         self._made = 0
         self._close: Callable[[], object] = lambda: None
         self._replay()
-        self._build = self._execution.engine.build
-        self._code = functools.cache(functools.partial(CodeMap, arch=self._build.target.arch))
-        self.tile, self.worker = min(self._build.placement.linked, default=0), ANY
+        self._executable = executable = self._execution.engine.executable
+        self._code = functools.cache(functools.partial(CodeMap, arch=executable.target.arch))
+        linked = map(executable.memory.image_of, range(executable.target.num_tiles))
+        self._images = {tile: each.image for tile, each in enumerate(linked) if each}
+        self.tile = min(self._images, default=0)
+        self.worker = ANY
         self._go_to_start()
 
     def close(self) -> None:
@@ -171,16 +176,13 @@ class Debugger:
     def _describe(self, reason: str, **details: Any) -> Stop:
         if isinstance(run := self._execution.outcome, Run):
             return Stop(reason, self.tile, self.worker, 0, None, run.cycles)
-        context, lines = (
-            self._inspector.context,
-            (f"{each.file}:{each.line}" for each in self.backtrace() if each.is_users),
-        )
+        context = self._inspector.context
         return Stop(
             reason,
             self.tile,
             self.worker,
             context.pc,
-            next(lines, None),
+            users_location(self.backtrace()),
             context.clock - self._execution.origin,
             **details,
         )
@@ -207,7 +209,7 @@ class Debugger:
         )
 
     def _pc(self, moment: Moment) -> int:
-        return self._execution.engine.chips.tile(moment.tile).context(worker_of(moment.context)).pc
+        return self._execution.engine.pod.tile(moment.tile).context(worker_of(moment.context)).pc
 
     def _forward(self, marks: Collection[int] = (), accepts: Callable[[], bool] | None = None) -> Stop:
         """Run to a breakpoint, or until the thread in focus is somewhere marked that is accepted."""
@@ -371,12 +373,14 @@ class Debugger:
         state, target = watch.tile(self.tile).state, self.tile * memory.TILE_STRIDE + address
 
         def note(step: Step) -> None:
-            if _copies_to(step, target):
-                copies[:] = [(int(state["hits"]), f"the step {step.name!r}")]
+            if name := _copy_to(self._executable, step, target):
+                copies[:] = [(int(state["hits"]), f"the step {name!r}")]
 
-        watch.tile(self.tile).watchpoints[address // 4], watch.after_step = EVERY_CONTEXT, note
+        watch.tile(self.tile).watchpoints[address // 4] = EVERY_CONTEXT
+        watch.chip_of(self.tile).after_step = note
         self._run_to(now)
-        watch.tile(self.tile).watchpoints[address // 4], watch.after_step = 0, lambda step: None
+        watch.tile(self.tile).watchpoints[address // 4] = 0
+        watch.chip_of(self.tile).after_step = lambda step: None
         if state["hits"] == (copies[0][0] if copies else 0):
             return Write(copies[0][1] if copies else "nothing since the run began")
         clock, _, pc, context, *_ = state["hit"].tolist()
@@ -406,12 +410,11 @@ class Debugger:
     # Breakpoints
 
     def _tiles(self, tile: int | None) -> list[int]:
-        if (
-            tile is not None
-            and checked_index("tile", tile, self._build.target.num_tiles) not in self._build.placement.linked
-        ):
+        if tile is None:
+            return list(self._images)
+        if checked_index("tile", tile, self._executable.target.num_tiles) not in self._images:
             raise DebugError(f"tile {tile} runs no code")
-        return list(self._build.placement.linked) if tile is None else [tile]
+        return [tile]
 
     def _add(
         self, place: object, watches: bool, addresses: Mapping[int, Collection[int]], worker: int | None
@@ -423,9 +426,9 @@ class Debugger:
 
     def break_at(self, place: str | int, *, tile: int | None = None, worker: int | None = ANY) -> Breakpoint:
         """At `FILE:LINE`, `LINE`, a function, a symbol or an address. `worker=None` is the supervisor."""
-        users, declared = self._users(), self._build.wiring.classes
+        users, declared = self._users(), self._executable.vertices.classes.vertices
         file = users[0].file if users else declared[0].file if declared else ""
-        images = {number: self._build.placement.linked[number].image for number in self._tiles(tile)}
+        images = {number: self._images[number] for number in self._tiles(tile)}
         found, failures = dict[Image, list[int]](), []
         for image in dict.fromkeys(images.values()):
             try:
@@ -466,7 +469,8 @@ class Debugger:
 
     @property
     def _inspector(self) -> Inspector:
-        return Inspector(self._execution.engine, self._execution.watch.step, self.tile, self.worker)
+        chip = self._execution.watch.chip_of(self.tile)
+        return Inspector(chip.loaded, chip.step, self.tile, self.worker)
 
     @property
     def _image(self) -> Image:
@@ -496,7 +500,7 @@ class Debugger:
 
     def fields(self) -> dict[str, Any]:
         """Those of the vertex in focus, as arrays."""
-        return {name: self._inspector.field(name) for name in self._inspector.vertex().fields}
+        return {name: self._inspector.field(name) for name in self._inspector.fields()}
 
     def evaluate(self, expression: str) -> Any:
         """A field with any indices or slices, `&` and an element, a register such as `$m0`, or a symbol."""

@@ -3,22 +3,23 @@
 import queue
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ipusim.arch.memory import TILE_STRIDE
-from ipusim.engine.instruments import Instrument
-from ipusim.engine.steps import Compute, Step
-from ipusim.engine.transfers import Cost
+from ipusim.arrays import Ints
+from ipusim.engine import Engine, Run
+from ipusim.executable.steps import Compute, Cost, Step
 from ipusim.machine.faults import Fault
 from ipusim.machine.probes import layout
+from ipusim.machine.setup import ProbeName
 from ipusim.machine.state import CODE_WORDS, NEVER
 from ipusim.machine.tile import Context, context_index
-
-if TYPE_CHECKING:
-    from ipusim.engine import Engine, Run
+from ipusim.runtime.instrument import Instrument
+from ipusim.runtime.loaded_chip import LoadedChip
 
 EVERY_CONTEXT = 0xFF
 
@@ -49,28 +50,38 @@ class TileWatch(NamedTuple):
         return self.ring[np.arange(max(since, count - layout.HISTORY), count) % layout.HISTORY]
 
 
-class Watch(Instrument):
-    probe, stop = "watcher", Fault.WATCH
+@dataclass(frozen=True)
+class Watching:
+    probe: ProbeName = "watcher"
 
-    def __init__(self, engine: "Engine") -> None:
-        super().__init__(engine)
-        self.states = [chip.storage.tiles["watch"] for chip in self.chips.chips]
-        tables = {"breakpoints": (np.uint8, CODE_WORDS), "watchpoints": (np.uint8, TILE_STRIDE // 4)}
-        self._tables = []
-        for chip, states in zip(self.chips.chips, self.states, strict=True):
-            views = []
-            for name, (dtype, rows) in (tables | {"history": (layout.EVENT, layout.HISTORY)}).items():
-                block = chip.storage.attach(states[name], rows * np.dtype(dtype).itemsize)
-                views.append(block.view(dtype, len(states) * rows).reshape(-1, rows))
-            self._tables.append(views)
-            states["stop_clocks"], states["drain_at"], states["hits_seen"] = NEVER, NEVER, NEVER
+    def attach(self, loaded: LoadedChip) -> Instrument:
+        return ChipWatch(loaded)
+
+
+class ChipWatch(Instrument):
+    stop = Fault.WATCH
+
+    def __init__(self, loaded: LoadedChip) -> None:
+        super().__init__(loaded)
+        self.states = loaded.chip.storage.tiles["watch"]
+        self._tables = (
+            self._attach("breakpoints", np.dtype(np.uint8), CODE_WORDS),
+            self._attach("watchpoints", np.dtype(np.uint8), TILE_STRIDE // 4),
+            self._attach("history", layout.EVENT, layout.HISTORY),
+        )
+        for name in ("stop_clocks", "drain_at", "hits_seen"):
+            self.states[name] = NEVER
         self.on_stop: Callable[[Moment], None] = lambda moment: None
         self.after_step: Callable[[Step], None] = lambda step: None
-        self.step: Compute | None = None
+        self.step: Compute | None = None  # The latest that ran vertices here.
+
+    def _attach(self, name: str, dtype: np.dtype[Any], rows: int) -> NDArray[Any]:
+        block = self.loaded.chip.storage.attach(self.states[name], rows * dtype.itemsize)
+        return block.view(dtype, len(self.states) * rows).reshape(-1, rows)
 
     def tile(self, number: int) -> TileWatch:
-        chip, local = divmod(number, self.build.target.tiles)
-        return TileWatch(self.states[chip][local], *(table[local] for table in self._tables[chip]))
+        local = number - self.loaded.tiles.start
+        return TileWatch(self.states[local], *(table[local] for table in self._tables))
 
     def serve(self, tile: int, context: Context) -> bool:
         moment = Moment(tile, context_index(context.worker), context.clock)
@@ -78,24 +89,47 @@ class Watch(Instrument):
         self.tile(tile).state["passed"][moment.context] = moment.clock + 1
         return True
 
-    def observe(self, step: Step, perform: Callable[[], Cost]) -> Cost:
-        self.step = step if isinstance(step, Compute) else self.step
-        cost = perform()
-        self.after_step(step)
-        return cost
+    def around(self, step: Compute, launch: Callable[[], Ints]) -> Ints:
+        self.step = step
+        return launch()
+
+    def after(self, step: int, cost: Cost) -> None:
+        self.after_step(self.executable.steps[step])
+
+
+class Watch:
+    """Of all the chips of an engine."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._tiles_per_chip = engine.executable.target.tiles
+        self.chips = [
+            each
+            for runner in engine.pod.runners
+            for each in runner.instruments
+            if isinstance(each, ChipWatch)
+        ]
+        self.states = [chip.states for chip in self.chips]
+
+    def chip_of(self, tile: int) -> ChipWatch:
+        return self.chips[tile // self._tiles_per_chip]
+
+    def tile(self, number: int) -> TileWatch:
+        return self.chip_of(number).tile(number)
 
 
 class Execution:
-    def __init__(self, engine: "Engine", index: int, max_cycles: int | None) -> None:
-        self.engine, self.watch = engine, next(each for each in engine.instruments if isinstance(each, Watch))
-        self.origin = engine.chips.chips[0].cycles
+    def __init__(self, engine: Engine, index: int, max_cycles: int | None) -> None:
+        self.engine = engine
+        self.watch = Watch(engine)
+        self.origin = engine.pod.runners[0].loaded.chip.cycles
         self.moment: Moment | None = None
         self.outcome: Run | Exception | None = None
         self.interrupted = False
         self._wants: Callable[[Moment], bool] = lambda moment: True
         self._go_on: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._paused = threading.Event()
-        self.watch.on_stop = self._consider
+        for chip in self.watch.chips:
+            chip.on_stop = self._consider
         threading.Thread(
             target=self._run, args=(index, max_cycles), name="ipusim-debugged", daemon=True
         ).start()

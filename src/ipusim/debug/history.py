@@ -8,10 +8,10 @@ import numpy as np
 from ipusim.arch.target import WORKERS
 from ipusim.debug.execution import Execution
 from ipusim.debug.places import CodeMap
-from ipusim.engine.code import describe
-from ipusim.engine.unwinding import frames_at
+from ipusim.executable.disassembly import describe
 from ipusim.machine.probes import layout
 from ipusim.machine.probes.layout import Access
+from ipusim.runtime.backtrace import frames_at, users_location
 
 _DRAIN = layout.HISTORY - 8
 
@@ -45,16 +45,17 @@ class Traced(NamedTuple):
 
 def trace(execution: Execution, tiles: Collection[int], contexts: int) -> Iterator[Traced]:
     """Run to the end. Instructions come as the simulator runs them: by tile and thread, in slices."""
-    build, watch, seen = execution.engine.build, execution.watch, dict.fromkeys(tiles, 0)
+    pod, watch = execution.engine.pod, execution.watch
+    seen = dict.fromkeys(tiles, 0)
     known: dict[tuple[int, int, int], tuple[str, str | None]] = {}
 
     def drain(tile: int) -> Iterator[Traced]:
-        image, words = build.placement.linked[tile].image, execution.engine.chips.tile(tile).storage
-        code = words.memory(tile % build.target.tiles).view(np.uint32)
+        image = pod.runner_of(tile).loaded.image_of(tile).image
+        code = pod.tile(tile).storage.memory(pod.tile(tile).id).view(np.uint32)
         for clock, value, pc, context, address, access in watch.tile(tile).events(seen[tile]).tolist():
             if (key := (id(image), pc, int(code[pc // 4]))) not in known:
-                lines = (f"{frame.file}:{frame.line}" for frame in frames_at(image, pc) if frame.is_users)
-                known[key] = describe(key[2], build.target.arch, image), next(lines, None)
+                text = describe(key[2], pod.executable.target.arch, image)
+                known[key] = text, users_location(frames_at(image, pc))
             has_value, touches = access & layout.HAS_VALUE, access & (Access.READ | Access.WRITE)
             yield Traced(
                 clock - execution.origin,

@@ -8,28 +8,29 @@ from numpy.typing import DTypeLike, NDArray
 
 from ipusim.arch import memory
 from ipusim.assembler.registers import parse_register
+from ipusim.debug.expressions import bracketed, last_term, split
 from ipusim.debug.places import DebugError
-from ipusim.engine import Engine, faults
-from ipusim.engine.code import describe
-from ipusim.engine.records import FieldRecord, VertexRecord
-from ipusim.engine.steps import Compute
-from ipusim.engine.unwinding import StackFrame, unwind
 from ipusim.errors import suggestion
+from ipusim.executable.disassembly import describe
+from ipusim.executable.steps import Compute
+from ipusim.executable.vertices import FieldRecord
 from ipusim.isa import COISSUE_BIT
+from ipusim.runtime import diagnosis
+from ipusim.runtime.backtrace import StackFrame, unwind
+from ipusim.runtime.loaded_chip import LoadedChip
 
-_ELEMENT = re.compile(r"&?\s*(\w+)((?:\s*\[[^\]]*\])*)")
-_SUM = re.compile(r"(.+?)\s*([-+])\s*(\w+)")
+_ELEMENT = re.compile(r"&?\s*(\w+)\s*(\[.*\]|)")
 
 
 class Inspector:
-    def __init__(self, engine: Engine, step: Compute | None, tile: int, worker: int | None) -> None:
-        self._engine, self._step, self._tile = engine, step, tile
-        if tile not in engine.build.placement.linked:
+    def __init__(self, loaded: LoadedChip, step: Compute | None, tile: int, worker: int | None) -> None:
+        if not (linked := loaded.executable.memory.image_of(tile)):
             raise DebugError(f"tile {tile} runs no code")
-        self.context, self.image = (
-            engine.chips.tile(tile).context(worker),
-            engine.build.placement.linked[tile].image,
-        )
+        self._loaded = loaded
+        self._step = step
+        self._tile = tile
+        self.context = loaded.tile(tile).context(worker)
+        self.image = linked.image
 
     def backtrace(self) -> list[StackFrame]:
         return unwind(self.image, self.context)
@@ -50,7 +51,7 @@ class Inspector:
 
     def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
         lines: list[tuple[int, str]] = []
-        arch = self._engine.build.target.arch
+        arch = self._loaded.executable.target.arch
         while len(lines) < count and memory.BASE <= address < memory.END - 4:
             words = self.read(address, 2, np.uint32).tolist()
             halves = [
@@ -61,18 +62,21 @@ class Inspector:
             address += 4 * len(halves)
         return lines
 
-    def vertex(self) -> VertexRecord:
-        """The one that this context runs, or else the tile's only one in this step."""
-        build, step = self._engine.build, self._step
-        if step and (found := faults.running_vertex(build, step, self._tile, self.context)):
-            return found
-        own = [index for index in (step.vertices if step else ()) if build.wiring.tile[index] == self._tile]
+    def fields(self) -> dict[str, FieldRecord]:
+        """Of the vertex that this context runs, or else of the tile's only one in this step."""
+        step, vertices = self._step, self._loaded.executable.vertices
+        if (
+            step
+            and (found := diagnosis.running_vertex(self._loaded, step, self._tile, self.context)) is not None
+        ):
+            return vertices.fields(found)
+        own = vertices.on_tiles(step.vertices if step else range(0), range(self._tile, self._tile + 1))
         if len(own) != 1:
             raise DebugError("this thread is running no vertex")
-        return build.vertex(own[0])
+        return vertices.fields(own[0])
 
     def _field(self, name: str) -> FieldRecord:
-        fields = self.vertex().fields
+        fields = self.fields()
         if name not in fields:
             raise DebugError(f"there is no field or symbol {name!r}{suggestion(name, fields)}")
         return fields[name]
@@ -82,28 +86,32 @@ class Inspector:
         arrays = [self.read(row.start, len(row), np.uint8).view(field.dtype) for row in rows]
         lanes = field.element_size // np.dtype(field.dtype).itemsize
         arrays = [array.reshape(-1, lanes) if lanes > 1 else array for array in arrays]
-        return (
-            arrays
-            if field.nested
-            else arrays[0][0]
-            if field.layout in ("POINTER", "INLINE") and not field.shape
-            else arrays[0]
-        )
+        if field.nested:
+            return arrays
+        return arrays[0][0] if field.layout in ("POINTER", "INLINE") and not field.shape else arrays[0]
+
+    def _integer(self, text: str) -> int:
+        if not isinstance(value := self.evaluate(text), int | np.integer):
+            raise DebugError(f"{text.strip()} is not an integer")
+        return int(value)
 
     def _indices(self, text: str) -> list[int | slice]:
-        def bound(part: str) -> int | None:
-            return self.address(part) if part.strip() else None
+        def bounds(parts: list[str]) -> slice:
+            return slice(*(self._integer(part) if part.strip() else None for part in parts[:3]))
 
-        items = re.findall(r"\[([^\]]*)\]", text)
-        return [
-            slice(*map(bound, item.split(":")[:3])) if ":" in item else self.address(item) for item in items
-        ]
+        items = [split(item, ":") for item in bracketed(text)]
+        return [self._integer(parts[0]) if len(parts) == 1 else bounds(parts) for parts in items]
 
     def evaluate(self, text: str) -> Any:
-        """A register, a field with any indices or slices, or else an address."""
+        """Sums of numbers, registers, symbols, and fields with indices or slices. `&` gives an address."""
         text = text.strip()
+        if terms := last_term(text):
+            left, right = self.evaluate(terms.rest), self.evaluate(terms.last)
+            if not (np.isscalar(left) and np.isscalar(right)):
+                raise DebugError(f"cannot work out {text}: index the field, or take its address with &")
+            return np.asarray(left).item() + terms.sign * np.asarray(right).item()
         match = _ELEMENT.fullmatch(text)
-        if not match or text[0] == "&" or text[0].isdigit() or match[1] in self.image.symbols:
+        if not match or text[0] == "&" or text[0].isdigit() or self._is_symbol(match[1]):
             return self.address(text)
         value = self.field(match[1])
         try:
@@ -113,6 +121,13 @@ class Inspector:
             raise DebugError(f"{text} is outside the field") from None
         return value
 
+    def _is_symbol(self, name: str) -> bool:
+        """A field hides a symbol of its name, as in the source."""
+        try:
+            return name in self.image.symbols and name not in self.fields()
+        except DebugError:
+            return True
+
     def address(self, text: str | int) -> int:
         """A number, a register, a symbol or an element of a field, plus or minus a number."""
         if not isinstance(text, str):
@@ -120,18 +135,16 @@ class Inspector:
         text = text.strip().removeprefix("*")
         if re.fullmatch(r"-?(?:0|[1-9]\d*|0x[0-9a-fA-F]+)", text):
             return int(text, 0)
-        if match := _SUM.fullmatch(text):
-            return self.address(match[1]) + self.address(match[3]) * (1 if match[2] == "+" else -1)
+        if terms := last_term(text):
+            return self.address(terms.rest) + terms.sign * self._integer(terms.last)
         if text.startswith("$"):
             return self._register(text)
         if not (match := _ELEMENT.fullmatch(text)):
             raise DebugError(f"cannot read {text!r}: expected a number, a register, a symbol or a field")
-        if match[1] in self.image.symbols and not match[2]:
+        if self._is_symbol(match[1]) and not match[2]:
             return self.image.symbols[match[1]]
-        record, indices = (
-            self._field(match[1]),
-            [each for each in self._indices(match[2]) if isinstance(each, int)],
-        )
+        record = self._field(match[1])
+        indices = [each for each in self._indices(match[2]) if isinstance(each, int)]
         row = indices.pop(0) if record.field.nested and indices else 0
         if not 0 <= row < len(record.rows):
             raise DebugError(f"field {match[1]!r} has {len(record.rows)} rows")

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 
 from ipusim.arch import memory
-from ipusim.engine.code import decode
-from ipusim.engine.unwinding import StackFrame, frames_at
 from ipusim.errors import Error, suggestion
-from ipusim.objects.linker import Image
+from ipusim.executable.disassembly import decode
+from ipusim.objects.image import Image
+from ipusim.runtime.backtrace import StackFrame, frames_at
 
 
 class DebugError(Error):

@@ -49,7 +49,8 @@ class Ipu:
         return CheckedLibrary(self._libraries[key], self.sanitize)
 
     def engine(self, graph: Any, programs: Any, **options: Any) -> Any:
-        return ipusim.Engine(graph, programs, **{"sanitize": self.sanitize} | options)
+        options.setdefault("sanitize", self.sanitize)
+        return ipusim.Engine(graph, programs, **options)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

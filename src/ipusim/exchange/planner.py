@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipusim.arch import memory
+from ipusim.arch.memory import FETCH_AHEAD
 from ipusim.exchange.messages import Message, PlanError, Span, Traffic, elements
-from ipusim.exchange.rows import FETCH_AHEAD, SIT_OUT, duration, encode_row
+from ipusim.exchange.rows import SIT_OUT, duration, encode_row
 from ipusim.exchange.schedule import schedule
 from ipusim.exchange.vertices import add_compute_set
 

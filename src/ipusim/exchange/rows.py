@@ -16,7 +16,6 @@ from ipusim.exchange.schedule import Timeline
 from ipusim.isa import forms_of
 
 SETTLING_CYCLES = 6  # After its last store a row waits as long as Poplar's rows do.
-FETCH_AHEAD = 64  # Bytes past the running instruction that the supervisor may already be reading.
 _LINK_REGISTER = 10
 _ZONE_ABSTENTIONS, _ZONE_CHIP = 1, 3
 _SET_MUX, _SET_POINTER, _SET_FORMAT = 0, 0, 1  # The kinds of control; `sendpic` adds 2 to the last two.

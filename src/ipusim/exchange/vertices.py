@@ -1,7 +1,4 @@
-"""Run relative rows from the vertices of `codelets.cpp`.
-
-Graphs lie on a higher floor, so they and their tensors come here untyped.
-"""
+"""Run relative rows from the vertices of `codelets.cpp`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ipusim.arch.memory import FETCH_AHEAD
 from ipusim.errors import GraphError
 from ipusim.exchange.messages import WORD, PlanError, Span, Traffic
-from ipusim.exchange.rows import FETCH_AHEAD
+from ipusim.graph import ComputeSet, Graph, Tensor
 
 _CODELETS = Path(__file__).with_name("codelets.cpp")
 _VERTICES = {  # By whether the tile sends, and whether it receives.
@@ -23,11 +21,11 @@ _VERTICES = {  # By whether the tile sends, and whether it receives.
 }
 
 
-def _words_of(graph: Any, views: Any, role: str, tile: int, spans: list[Span]) -> Any:
+def _words_of(graph: Graph, views: Any, role: str, tile: int, spans: list[Span]) -> Tensor:
     """The whole words of the tile's entry in `views`, which must hold all of the spans."""
     _, stop, message = max(spans, key=lambda span: span.stop)
     try:
-        view = views[tile]
+        view: Tensor = views[tile]
     except (LookupError, TypeError, GraphError):
         raise PlanError(f"message {message} needs a {role} on tile {tile}, and there is none") from None
     graph.check(view)
@@ -40,13 +38,13 @@ def _words_of(graph: Any, views: Any, role: str, tile: int, spans: list[Span]) -
 
 
 def add_compute_set(
-    graph: Any,
+    graph: Graph,
     name: str,
     traffic: Traffic,
     rows: Mapping[int, NDArray[np.uint32]],
     source: Any,
     destination: Any,
-) -> Any:
+) -> ComputeSet:
     # The padding keeps instruction fetch out of region 1, should a row lie at the very end of region 0.
     padding = np.zeros(FETCH_AHEAD // WORD, np.uint32)
     fields: dict[int, dict[str, Any]] = {tile: {"row": np.append(row, padding)} for tile, row in rows.items()}

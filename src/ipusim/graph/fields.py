@@ -6,32 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from ipusim.arch import memory
 from ipusim.errors import GraphError, suggestion
 from ipusim.graph.tensor import Tensor
-from ipusim.graph.values import Array, as_array, as_bytes, convert, is_float8
 from ipusim.objects.vertices import Field, Vertex
+from ipusim.values import Array, as_array, as_bytes, convert, is_float8, refuse_beyond
 
-METADATA = ".metadata"  # Appended to the name of a quarter field, it names that field's metadata byte.
 FORMAT_143 = 0x80
 _SHORT_SPAN_LIMIT = 2**11 - 1
 _MOST_ROWS = {"DELTANELEMENTS": 2**16 - 1, "SHORT_SPAN": _SHORT_SPAN_LIMIT}
+_MOST_BYTES = 16 * memory.SIZE  # Up to here, a full report on the tile is worth its cost.
 _BYTE_TYPES = ("unsigned char", "uchar", "uint8_t", "quarter")
 
 
 def describe(vertex: Vertex, field: Field) -> str:
     return f"field {field.name!r} of {vertex.name}"
-
-
-def connectable(vertex: Vertex) -> dict[str, Field]:
-    """The vertex's fields, and one more for the metadata of each quarter field."""
-    fields = dict(vertex.fields)
-    for field in vertex.fields.values():
-        if field.metadata_offset is not None:
-            name = field.name + METADATA
-            fields[name] = Field(
-                name, "input", "unsigned char", "uint8", 1, "POINTER", field.metadata_offset, 1
-            )
-    return fields
 
 
 def find(vertex: Vertex, fields: dict[str, Field], name: str) -> Field:
@@ -59,28 +48,39 @@ def _takes_bits_of(field: Field, dtype: np.dtype[Any]) -> bool:
     return is_struct(field) or ("quarter" in field.type and is_float8(dtype))
 
 
+def _refuse_oversized(vertex: Vertex, field: Field, value: Any) -> None:
+    if isinstance(value, np.ndarray | range):
+        room = f"a tile has {memory.SIZE:,} bytes of memory"
+        refuse_beyond(_MOST_BYTES, value, np.dtype(field.dtype).itemsize, describe(vertex, field), room)
+
+
 def rows_of(vertex: Vertex, field: Field, value: Any) -> Sequence[Any]:
     """The rows of a nested field's value, or the one value of any other field."""
     if not field.nested:
         return (value,)
+    _refuse_oversized(vertex, field, value)
     least = 1 if field.row_layout == "POINTER" else 2
     if isinstance(value, list | tuple) or (isinstance(value, Tensor | np.ndarray) and value.ndim >= least):
         return list(value)
     raise GraphError(f"{describe(vertex, field)} is nested: it takes a list of rows, or two dimensions")
 
 
-def host_row(vertex: Vertex, field: Field, value: Any) -> Array:
-    """A host value in the field's type. Structs and FP8 come as arrays whose bytes are taken as they are."""
-    what = describe(vertex, field)
+def host_values(vertex: Vertex, field: Field, value: Any) -> Array:
+    """Host values in the field's type. Structs and FP8 come as arrays whose bytes are taken as they are."""
     if isinstance(value, bytes | bytearray):
         value = np.frombuffer(value, np.uint8)
     if isinstance(value, np.ndarray | np.generic) and _takes_bits_of(field, value.dtype):
-        array = as_array(value, what)
-    else:
-        array = convert(value, np.dtype(field.dtype), what)
+        return as_array(value, describe(vertex, field))
+    return convert(value, np.dtype(field.dtype), describe(vertex, field))
+
+
+def host_row(vertex: Vertex, field: Field, value: Any) -> Array:
+    """What one vertex gets for a field, or for one row of a nested field."""
+    _refuse_oversized(vertex, field, value)
+    array = host_values(vertex, field, value)
     if not array.ndim and (field.row_layout or field.layout) not in ("INLINE", "POINTER"):
         rows = "a list of rows, each an array" if field.nested else "an array"
-        raise GraphError(f"{what} takes {rows}, not the single number {value}")
+        raise GraphError(f"{describe(vertex, field)} takes {rows}, not the single number {value}")
     return array
 
 
@@ -100,25 +100,25 @@ def _row_limit(field: Field) -> float:
     return _SHORT_SPAN_LIMIT if (field.row_layout or field.layout) == "SHORT_SPAN" else math.inf
 
 
-def check_rows(vertex: Vertex, field: Field, rows: Sequence[Tensor]) -> None:
-    """Refuse a wrong type, and a count that the field's layout cannot hold."""
-    dtype, longest = np.dtype(field.dtype), _row_limit(field)
-    if len(rows) > (most_rows := _MOST_ROWS.get(field.layout, math.inf)):
+def check_row_count(vertex: Vertex, field: Field, count: int) -> None:
+    if count > (most_rows := _MOST_ROWS.get(field.layout, math.inf)):
         raise GraphError(
-            f"{describe(vertex, field)} has {len(rows)} rows, but its {field.layout} layout holds {most_rows}"
+            f"{describe(vertex, field)} has {count} rows, but its {field.layout} layout holds {most_rows}"
         )
-    for row in rows:
-        count, excess = divmod(row.nbytes, field.element_size)
-        if row.dtype != dtype and not _takes_bits_of(field, row.dtype):
-            problem = f"holds {field.type} ({dtype}), but {row.name!r} is {row.dtype}"
-        elif (field.row_layout or field.layout) == "POINTER" and (count, excess) != (1, 0):
-            problem = f"is a single {field.type}, but its value has the shape {row.shape}"
-        elif excess:
-            problem = f"holds {field.type} of {field.element_size} bytes each, but its value has {row.nbytes}"
-        elif count > longest:
-            problem = (
-                f"has {count} elements, but its {field.row_layout or field.layout} layout holds {longest}"
-            )
-        else:
-            continue
-        raise GraphError(f"{describe(vertex, field)} {problem}")
+
+
+def check_row(vertex: Vertex, field: Field, row: Tensor) -> None:
+    """Refuse a wrong type, and a count that the field's layout cannot hold."""
+    layout = field.row_layout or field.layout
+    count, excess = divmod(row.nbytes, field.element_size)
+    if row.dtype != field.dtype and not _takes_bits_of(field, row.dtype):
+        problem = f"holds {field.type} ({field.dtype}), but {row.name!r} is {row.dtype}"
+    elif layout == "POINTER" and (count, excess) != (1, 0):
+        problem = f"is a single {field.type}, but its value has the shape {row.shape}"
+    elif excess:
+        problem = f"holds {field.type} of {field.element_size} bytes each, but its value has {row.nbytes}"
+    elif count > _row_limit(field):
+        problem = f"has {count} elements, but its {layout} layout holds {_row_limit(field)}"
+    else:
+        return
+    raise GraphError(f"{describe(vertex, field)} {problem}")

@@ -1,28 +1,36 @@
 """The graph: variables, where they live, and the vertices that use them."""
 
+import bisect
+import contextlib
+import functools
 import math
 import operator
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ipusim.arch import memory
 from ipusim.arch.target import Target
+from ipusim.arrays import Ints, ints, starts_of
+from ipusim.declarations import StreamDirection
 from ipusim.errors import CompileError, GraphError
-from ipusim.graph import fields as wiring
-from ipusim.graph.compute import ComputeSet, VertexInstance
-from ipusim.graph.labels import NONE, Labels
+from ipusim.graph.compute import ComputeSet, VertexClass, VertexInstance, VertexList, VertexLog
+from ipusim.graph.connector import Connector
+from ipusim.graph.fields import expect_dict
+from ipusim.graph.labels import NONE, Labels, linear_mapping
 from ipusim.graph.program import Function, Program, Stream
-from ipusim.graph.runs import Ints, ints, starts_of
-from ipusim.graph.tensor import BadShape, Tensor, Variable, Variables, as_shape
-from ipusim.graph.values import Array, as_array, convert, element_type, fit
+from ipusim.graph.tensor import BadShape, Tensor, Variables, as_shape, variables_of
+from ipusim.graph.windows import Windows
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.vertices import Field, Vertex
+from ipusim.values import Array, as_array, convert, element_type, fit, refuse_beyond
 
 MAX_ELEMENTS = 2**40  # Far beyond the memory of any target, and far within 64-bit element numbers.
+_ALWAYS_AFFORDABLE = 1 << 26  # Bytes of values that the host converts or maps without a second thought.
 
 
 class HasCodelets(Protocol):
@@ -30,21 +38,26 @@ class HasCodelets(Protocol):
     def codelets(self) -> Codelets: ...
 
 
-def linear_mapping(size: int, tiles: int, grain: int = 1, at_least: int = 0) -> tuple[Ints, Ints]:
-    """(lengths, tiles) that spread whole grains evenly over the first tiles, in order."""
-    grains = -(-size // grain)
-    used = max(1, min(tiles, grains // max(1, -(-at_least // grain))))
-    edges = np.minimum(-(-np.arange(used + 1) * grains // used) * grain, size)
-    return np.diff(edges), np.arange(used)
+def _add_constant(
+    variables: Variables, initial_values: list[tuple[Tensor, Array]], name: str, values: Array
+) -> Tensor:
+    tensor = variables.add(name, values.dtype, values.shape, constant=True)
+    initial_values.append((tensor, values.copy()))
+    return tensor
 
 
 class Graph:
-    """A description of a computation. `Engine` runs it."""
+    """A description of a computation. `Engine` runs it.
 
-    def __init__(self, target: Target | None = None) -> None:
+    With `reuse_memory`, variables that are never live together share memory, and the host may use only the
+    tensors that `create_host_write` and `create_host_read` declare.
+    """
+
+    def __init__(self, target: Target | None = None, *, reuse_memory: bool = False) -> None:
         self.target = Target() if target is None else target
         if not isinstance(self.target, Target):
             raise GraphError(f"a Graph takes an ipusim.Target, not {target!r}")
+        self.reuse_memory = bool(reuse_memory)
         self.codelets = Codelets(self.target.arch)
         self.variables = Variables()
         self.compute_sets: list[ComputeSet] = []
@@ -53,8 +66,45 @@ class Graph:
         self.tiles = Labels()
         self.places = Labels()  # Values of `address_ranges`.
         self.address_ranges: dict[range, int] = {}
-        self._classes: dict[str, tuple[Vertex, dict[str, Field]]] = {}
-        self._literals: dict[tuple[Any, ...], Tensor] = {}
+        self.host_writes: dict[str, Tensor] = {}
+        self.host_reads: dict[str, Tensor] = {}
+        self.vertex_log = VertexLog()
+        self._classes: dict[str, VertexClass] = {}  # By each spelling that has been used.
+        self._capacity = self.target.num_tiles * memory.SIZE
+        add_constant = functools.partial(_add_constant, self.variables, self.initial_values)
+        self._connector = Connector(self.vertex_log, self.variables, add_constant, self._capacity)
+
+    def __repr__(self) -> str:
+        contents = f"{len(self.variables):,} variables, {len(self.vertex_log):,} vertices"
+        sets = f"{len(self.compute_sets):,} compute sets"
+        return f"<Graph of {contents} and {sets} on {self.target.num_tiles:,} {self.target.arch} tiles>"
+
+    def _lengths(self) -> tuple[int, ...]:
+        return (
+            len(self.variables),
+            len(self.initial_values),
+            len(self.compute_sets),
+            *self.vertex_log.lengths(),
+        )
+
+    def _truncate(self, variables: int, initial_values: int, compute_sets: int, *log: int) -> None:
+        del self.variables[variables:]
+        del self.initial_values[initial_values:]
+        del self.compute_sets[compute_sets:]
+        self.vertex_log.truncate(*log)
+        self._connector.literals.clear()
+        for compute_set in self.compute_sets:
+            del compute_set.numbers[bisect.bisect_left(compute_set.numbers, len(self.vertex_log)) :]
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """If the body fails, the variables, compute sets and vertices that it added are taken away again."""
+        lengths = self._lengths()
+        try:
+            yield
+        except BaseException:
+            self._truncate(*lengths)
+            raise
 
     def add_codelets(
         self,
@@ -74,7 +124,6 @@ class Graph:
             self.codelets.merge(codelets)
         if paths := [item for item in items if isinstance(item, str | os.PathLike)]:
             self.codelets.merge(compile_codelets(paths, self.target.arch, flags))
-        self._classes.clear()
 
     # Tensors
 
@@ -97,20 +146,31 @@ class Graph:
     def add_constant(self, values: Any, name: str = "", *, dtype: DTypeLike | None = None) -> Tensor:
         """Python numbers become `float32` and `int32`. Left unmapped, it lives with its first reader."""
         what = f"constant {name!r}"
+        self._refuse_oversized(values, 1, what)
         array = as_array(values, what)
         if dtype is None:
             plain = not isinstance(values, np.ndarray | np.generic) and array.dtype.itemsize == 8
             dtype = (np.float32 if array.dtype.kind == "f" else np.int32) if plain else array.dtype
-        return self._initialised(name, convert(values, element_type(dtype), what), constant=True)
+        converted = convert(values, element_type(dtype), what)
+        return _add_constant(self.variables, self.initial_values, name, converted)
 
-    def _initialised(self, name: str, array: Array, constant: bool) -> Tensor:
-        tensor = self.variables.add(name, array.dtype, array.shape, constant)
-        self.initial_values.append((tensor, array.copy()))
-        return tensor
+    def _refuse_oversized(self, values: Any, itemsize: int, what: str) -> None:
+        """Anything less is worth the report that the engine gives on a full tile."""
+        room = f"the target has {self._capacity:,} bytes of memory"
+        refuse_beyond(max(self._capacity, _ALWAYS_AFFORDABLE), values, itemsize, what, room)
+
+    def _check_mappable(self, tensor: Tensor) -> None:
+        """A view that is not one interval may cost the host some bytes for each element."""
+        self.check(tensor)
+        if tensor.nbytes > max(self._capacity, _ALWAYS_AFFORDABLE) and not tensor.interval():
+            raise GraphError(
+                f"{tensor!r} does not fit: it takes {tensor.nbytes:,} bytes, "
+                f"and the target has {self._capacity:,} bytes of memory"
+            )
 
     def clone(self, tensor: Tensor, name: str = "", *, dtype: DTypeLike | None = None) -> Tensor:
         """A new variable with the shape and tile mapping of a view, and by default its type."""
-        self.check(tensor)
+        self._check_mappable(tensor)
         copy = self.add_variable(tensor.dtype if dtype is None else dtype, tensor.shape, name or tensor.name)
         self.tiles.set_stretches(copy, *self.tiles.of(tensor))
         return copy
@@ -121,6 +181,7 @@ class Graph:
             self.connect(tensor, values)
         else:
             self.check(tensor)
+            self._refuse_oversized(values, tensor.dtype.itemsize, f"the initial value of {tensor!r}")
             array = np.array(convert(values, tensor.dtype, repr(tensor)))
             self.initial_values.append((tensor, fit(array, tensor.dtype, tensor.shape, repr(tensor))))
 
@@ -142,6 +203,14 @@ class Graph:
         last = self.target.num_tiles - 1
         raise GraphError(f"cannot put {subject} on tile {tile!r}: the target has tiles 0 to {last}")
 
+    def _tiles(self, tiles: Any, subject: object) -> Ints:
+        numbers = as_array(tiles, f"the tiles of {subject}")
+        if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "iu"):
+            raise GraphError(f"the tiles of {subject} must be a list of integers, not {reprlib.repr(tiles)}")
+        for extreme in (numbers.min(initial=0), numbers.max(initial=0)):
+            self._tile(int(extreme), subject)
+        return ints(numbers)
+
     def set_tile_mapping(
         self, tensor: Tensor | VertexInstance, tile: int | Sequence[Sequence[range]] | Array
     ) -> None:
@@ -150,9 +219,9 @@ class Graph:
         For a view, `tile` may also be a result of `get_tile_mapping`, or an array with a tile per element.
         """
         if isinstance(tensor, VertexInstance):
-            tensor.tile = self._tile(tile, tensor.vertex.name)
+            tensor.compute_set.log.tile[tensor.number] = self._tile(tile, tensor.vertex.name)
             return
-        self.check(tensor)
+        self._check_mappable(tensor)
         if isinstance(tile, np.ndarray) and tile.ndim:
             tiles = fit(tile, np.dtype(np.int64), tensor.shape, f"the tile mapping of {tensor!r}").ravel()
             firsts = np.flatnonzero(np.diff(tiles, prepend=tiles[:1] - 1))
@@ -173,9 +242,14 @@ class Graph:
         else:
             self.tiles.set(tensor, self._tile(tile, tensor))
 
+    def map_windows(self, windows: Windows, tiles: Any) -> None:
+        """Put each window on a tile."""
+        self.check(windows.form)
+        self.tiles.set_windows(windows, self._tiles(tiles, windows.form))
+
     def map_linearly(self, tensor: Tensor, min_elements_per_tile: int = 0, grain_size: int = 1) -> None:
         """Spread a view evenly over the tiles in row-major order, in whole grains."""
-        self.check(tensor)
+        self._check_mappable(tensor)
         if not isinstance(grain_size, int | np.integer) or grain_size < 1:
             raise GraphError(f"cannot map {tensor!r} in grains of {grain_size!r}")
         if not isinstance(min_elements_per_tile, int | np.integer):
@@ -217,17 +291,29 @@ class Graph:
     # Vertices
 
     def add_compute_set(self, name: str = "") -> ComputeSet:
-        self.compute_sets.append(ComputeSet(name or f"compute set {len(self.compute_sets)}", self.variables))
+        self.compute_sets.append(
+            ComputeSet(str(name or f"compute set {len(self.compute_sets)}"), self.vertex_log)
+        )
         return self.compute_sets[-1]
 
-    def vertex_class(self, name: str) -> tuple[Vertex, dict[str, Field]]:
-        """The vertex of that name, and all that can be connected to it."""
+    def _class(self, name: str) -> VertexClass:
         if not isinstance(name, str):
             raise GraphError(f"a vertex is named by a string, not by {name!r}")
         if name not in self._classes:
-            vertex = self.codelets.find_vertex(name)
-            self._classes[name] = vertex, wiring.connectable(vertex)
+            self._classes[name] = self.vertex_log.register(self.codelets.find_vertex(name))
         return self._classes[name]
+
+    def vertex_class(self, name: str) -> tuple[Vertex, dict[str, Field]]:
+        """The vertex of that name, and all that can be connected to it."""
+        found = self._class(name)
+        return found.vertex, found.fields
+
+    def _class_for(self, compute_set: ComputeSet, name: str, fields: object) -> VertexClass:
+        if not isinstance(compute_set, ComputeSet) or compute_set.log is not self.vertex_log:
+            raise GraphError(f"cannot add {name} to {compute_set!r}: it is not a compute set of this graph")
+        owner = self._class(name)
+        expect_dict(owner.vertex, {} if fields is None else fields)
+        return owner
 
     def add_vertex(
         self,
@@ -237,72 +323,72 @@ class Graph:
         tile: int | None = None,
     ) -> VertexInstance:
         """A field takes any view, or a list of them if it is nested. A number or array becomes a constant."""
-        if not isinstance(compute_set, ComputeSet) or compute_set.variables is not self.variables:
-            raise GraphError(f"cannot add {name} to {compute_set!r}: it is not a compute set of this graph")
-        vertex, known = self.vertex_class(name)
-        wiring.expect_dict(vertex, {} if fields is None else fields)
-        instance = VertexInstance(vertex, compute_set, len(compute_set.vertices))
-        if tile is not None:
-            instance.tile = self._tile(tile, vertex.name)
-        counts = len(self.variables), len(self.initial_values)
-        try:
+        owner, log = self._class_for(compute_set, name, fields), self.vertex_log
+        number, lengths = len(log), self._lengths()
+        log.tile.append(NONE if tile is None else self._tile(tile, owner.vertex.name))
+        log.vertex_class.append(owner.number)
+        try:  # As `transaction`, which would double the time of this call.
             for field_name, value in (fields or {}).items():
-                self._connect(instance, known, field_name, value)
-        except GraphError:
-            # A refused vertex leaves none of its constants behind.
-            del self.variables[counts[0] :], self.initial_values[counts[1] :]
-            self._literals.clear()
+                self._connector.connect(number, owner, field_name, value)
+        except BaseException:
+            self._truncate(*lengths)
             raise
-        compute_set.vertices.append(instance)
-        return instance
+        compute_set.numbers.append(number)
+        return VertexInstance(compute_set, len(compute_set.numbers) - 1)
+
+    def add_vertices(
+        self, compute_set: ComputeSet, name: str, fields: Mapping[str, Any] | None = None, tiles: Any = None
+    ) -> VertexList:
+        """A vertex on each of `tiles`, which may repeat, in far less time and memory than one by one.
+
+        A tensor, an array or a list has an item for each vertex along its first axis. A number or a scalar
+        tensor serves all.
+        """
+        owner = self._class_for(compute_set, name, fields)
+        homes = self._tiles(tiles, f"the vertices of {owner.vertex.name}")
+        first = len(compute_set.numbers)
+        if len(homes):
+            with self.transaction():
+                self._connector.connect_many(compute_set.add(owner, homes), homes, owner, dict(fields or {}))
+        return compute_set.vertices[first:]
 
     def connect(self, field: tuple[VertexInstance, str], value: Any) -> None:
         """`graph.connect(vertex["in"], x)`, for a field that `add_vertex` was not given."""
         if not isinstance(field, tuple) or not isinstance(field[0], VertexInstance):
             raise GraphError(f'expected a field, such as vertex["in"], not {field!r}')
         instance, name = field
-        self._connect(instance, self.vertex_class(instance.vertex.name)[1], name, value)
-
-    def _connect(self, instance: VertexInstance, known: dict[str, Field], name: str, value: Any) -> None:
-        vertex = instance.vertex
-        field = wiring.find(vertex, known, name)
-        if field.layout == "INLINE":
-            instance.inline[name] = wiring.inline_bytes(vertex, field, value)
-            return
-        rows = tuple(self._row(instance, field, row) for row in wiring.rows_of(vertex, field, value))
-        wiring.check_rows(vertex, field, rows)
-        instance.rows[name] = rows
-        if field.metadata_offset is not None and name + wiring.METADATA not in instance.rows:
-            self._connect(instance, known, name + wiring.METADATA, wiring.default_metadata(value))
-
-    def _row(self, instance: VertexInstance, field: Field, value: Any) -> Tensor:
-        vertex = instance.vertex
-        written = field.direction in ("output", "inout")
-        if isinstance(value, Tensor):
-            if value.variables is not self.variables:
-                raise GraphError(f"{wiring.describe(vertex, field)} is given {value!r} of another graph")
-            if written and isinstance(value.source, Variable) and value.source.constant:
-                raise GraphError(f"{wiring.describe(vertex, field)} would write the constant {value.name!r}")
-            return value
-        if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor):
-            raise GraphError(f"{wiring.describe(vertex, field)} takes one view: join them with ipusim.concat")
-        if written:
-            raise GraphError(
-                f"{wiring.describe(vertex, field)} is written, so it takes a tensor, not a constant"
-            )
-        array = wiring.host_row(vertex, field, value)
-        name = f"{vertex.name}.{field.name}"
-        if field.direction == "plain" or instance.tile is None:
-            return self._initialised(name, array, constant=True)
-        key = (instance.tile, name, array.dtype, array.tobytes())
-        if key not in self._literals:
-            self._literals[key] = self._initialised(name, array, constant=True)
-        return self._literals[key]
+        if instance.compute_set.log is not self.vertex_log:
+            raise GraphError(f"{instance!r} belongs to another graph")
+        with self.transaction():
+            self._connector.connect(instance.number, self._class(instance.vertex.name), name, value)
 
     def set_perf_estimate(self, vertex: VertexInstance, cycles: Any = 0, flops: Any = 0) -> None:
         """Accepted and ignored: cycles are counted, not estimated."""
 
-    # Functions and streams
+    # Functions, and the host
+
+    def create_host_write(self, name: str, tensor: Tensor) -> None:
+        """Let the host write a view, by this name too. It then holds its values at all times."""
+        self.check(tensor)
+        for variable in variables_of(tensor):
+            if variable.constant:
+                raise GraphError(f"the host cannot write the constant {variable.name!r}")
+        self._declare(self.host_writes, name, tensor)
+
+    def create_host_read(self, name: str, tensor: Tensor) -> None:
+        """Let the host read a view, by this name too. It then holds its values at all times."""
+        self._declare(self.host_reads, name, tensor)
+
+    def _declare(self, declared: dict[str, Tensor], name: str, tensor: Tensor) -> None:
+        self._check_mappable(tensor)
+        if not isinstance(name, str):
+            raise GraphError(f"a host tensor is named by a string, not by {name!r}")
+        if name in declared:
+            raise GraphError(f"there is already a host tensor named {name!r}")
+        for variable in variables_of(tensor):
+            if variable.scope is not None:
+                raise GraphError(f"the host cannot use {variable.name!r}: it holds values only in its scope")
+        declared[name] = tensor
 
     def add_function(self, body: Program) -> Function:
         return Function(body)
@@ -313,9 +399,7 @@ class Graph:
     def add_device_to_host_fifo(self, name: str, dtype: DTypeLike, count: int) -> Stream:
         return self._add_stream(name, dtype, count, "device-to-host")
 
-    def _add_stream(
-        self, name: str, dtype: DTypeLike, count: int, direction: Literal["host-to-device", "device-to-host"]
-    ) -> Stream:
+    def _add_stream(self, name: str, dtype: DTypeLike, count: int, direction: StreamDirection) -> Stream:
         if not isinstance(name, str):
             raise GraphError(f"a stream is named by a string, not by {name!r}")
         if name in self.streams:

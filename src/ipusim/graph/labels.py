@@ -2,27 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
-from ipusim.graph.runs import Ints, Runs, Table, changes, distinct, ints, segment_of, starts_of
+from ipusim.arrays import Ints, changes, distinct, ints, segment_of, starts_of
+from ipusim.graph.flat import NONE as NONE
+from ipusim.graph.flat import Labelling
 from ipusim.graph.tensor import Tensor, Variable, elements_of, variables_of
-
-NONE = -1
-
-
-class Steps(NamedTuple):
-    """Elements from `edges[i]` up to the next edge have `labels[i]`. The last label is `NONE`."""
-
-    edges: Ints
-    labels: Ints
-
-    def at(self, numbers: Ints) -> Ints:
-        return self.labels[segment_of(self.edges, numbers)]
+from ipusim.graph.windows import Windows
+from ipusim.runs import Runs, Table
 
 
-def paint(strokes: Ints) -> Steps:
+def linear_mapping(size: int, tiles: int, grain: int = 1, at_least: int = 0) -> tuple[Ints, Ints]:
+    """(lengths, tiles) that spread whole grains evenly over the first tiles, in order."""
+    grains = -(-size // grain)
+    used = max(1, min(tiles, grains // max(1, -(-at_least // grain))))
+    edges = np.minimum(-(-np.arange(used + 1) * grains // used) * grain, size)
+    return np.diff(edges), np.arange(used)
+
+
+def paint(strokes: Ints) -> Labelling:
     """The result of rows (start, stop, label), where later rows cover earlier ones."""
     start, stop, label = strokes.T
     edges = distinct(np.concatenate([[0], start, stop]))
@@ -39,7 +38,7 @@ def paint(strokes: Ints) -> Steps:
         np.maximum.at(latest, end[chosen] - width, chosen)
     labels = np.append(label, NONE)[latest]
     kept = changes(labels)
-    return Steps(edges[kept], labels[kept])
+    return Labelling(edges[kept], labels[kept])
 
 
 class Labels:
@@ -58,9 +57,16 @@ class Labels:
             _, start, stop = elements_of([tensor])
             self.set_intervals(tensor, np.column_stack([start, stop, np.full(len(start), label)]))
 
+    def set_windows(self, windows: Windows, labels: Ints) -> None:
+        """One label for each window."""
+        owner, start, stop = windows.elements()
+        self._add(windows.variables(), np.column_stack([start, stop, labels[owner]]))
+
     def set_intervals(self, tensor: Tensor, strokes: Ints) -> None:
         """Rows (start, stop, label), all within the variables of `tensor`."""
-        variables = variables_of(tensor)
+        self._add(variables_of(tensor), strokes)
+
+    def _add(self, variables: list[Variable], strokes: Ints) -> None:
         parts = [strokes]
         if len(variables) != 1:
             strokes = strokes[np.argsort(strokes[:, 0], kind="stable")]
@@ -91,9 +97,9 @@ class Labels:
         if tensor.size:  # A small view of a large variable pays for few of its strokes.
             ends = np.concatenate([runs.start, runs.last])
             strokes = strokes[(strokes[:, 0] <= ends.max()) & (strokes[:, 1] > ends.min())]
-        steps = paint(strokes)
-        _, segment, pieces = runs.split(steps.edges)
-        labels = steps.labels[segment]
+        painted = paint(strokes)
+        _, segment, pieces = runs.split(painted.edges)
+        labels = painted.labels[segment]
         firsts = np.flatnonzero(changes(labels))
         return np.add.reduceat(pieces.length, firsts), labels[firsts]
 

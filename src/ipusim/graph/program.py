@@ -3,27 +3,17 @@
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-
+from ipusim.declarations import Stream as Stream
 from ipusim.errors import GraphError
 from ipusim.graph.compute import ComputeSet
 from ipusim.graph.tensor import Tensor
+from ipusim.graph.windows import Windows
 
 
 class Program:
     """The base of all programs."""
-
-
-@dataclass(frozen=True, eq=False)
-class Stream:
-    """A queue to or from the host. Each `Copy` moves `size` elements."""
-
-    name: str
-    dtype: np.dtype[Any]
-    size: int
-    direction: Literal["host-to-device", "device-to-host"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +91,26 @@ class Copy(Program):
         else:
             return
         raise GraphError(f"cannot copy {source.name!r} to {destination.name!r}: {problem}")
+
+
+@dataclass(frozen=True, eq=False)
+class Copies(Program):
+    """Many copies in one step, for operators. None may touch what another writes.
+
+    Each pair has a source and a destination of one shape and type, with equally many windows.
+    """
+
+    pairs: tuple[tuple[Windows, Windows], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class WriteUndef(Program):
+    """Declare that a view's values are no longer needed. It takes no cycles."""
+
+    tensor: Tensor
+
+    def __post_init__(self) -> None:
+        _expect(self.tensor, Tensor, "the argument of WriteUndef")
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ipusim.arrays import Ints, ints, segment_of, starts_of
 from ipusim.errors import GraphError
-from ipusim.graph.runs import Ints, Runs, Table, ints, segment_of, starts_of
-from ipusim.graph.values import element_type
+from ipusim.runs import Runs, Table
+from ipusim.values import element_type
 
 Shape = tuple[int, ...]
+Axes = tuple[tuple[int, int], ...]  # Lengths and strides.
 
 
 class BadIndex(GraphError, IndexError):
@@ -39,13 +41,12 @@ class Variable:
     constant: bool
     scope: object = None  # The program during which alone it holds values, if it is scratch space.
 
-    def element_name(self, number: int) -> str:
-        index = ", ".join(map(str, np.unravel_index(number - self.base, self.shape)))
-        return f"{self.name}[{index}]" if index else self.name
-
 
 class Variables(list[Variable]):
     """The variables of one graph, in the order of their element numbers."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} variables>"
 
     def add(
         self, name: str, dtype: np.dtype[Any], shape: Shape, constant: bool, scope: object = None
@@ -56,13 +57,23 @@ class Variables(list[Variable]):
             name or f"variable {len(self)}", dtype, shape, math.prod(shape), base, constant, scope
         )
         self.append(variable)
-        return Tensor(self, variable, dtype, base, shape, _row_major(shape))
+        return self.whole(variable)
+
+    def whole(self, variable: Variable) -> "Tensor":
+        return Tensor(
+            self, variable, variable.dtype, variable.base, variable.shape, _row_major(variable.shape)
+        )
 
     def holding(self, number: int) -> Variable:
         return self[bisect.bisect_right(self, number, key=lambda variable: variable.base) - 1]
 
-    def element_name(self, number: int) -> str:
-        return self.holding(number).element_name(number)
+    def holding_any(self, numbers: Ints) -> list[Variable]:
+        ordered = np.sort(numbers)
+        found, index = [], 0
+        while index < len(ordered):
+            found.append(self.holding(int(ordered[index])))
+            index = int(segment_of(ordered, found[-1].base + found[-1].size)) + 1
+        return found
 
 
 @functools.lru_cache(4096)
@@ -71,7 +82,7 @@ def _row_major(shape: Shape) -> Shape:
 
 
 @functools.lru_cache(4096)
-def _collapse(shape: Shape, strides: Shape) -> tuple[tuple[int, int], ...]:
+def _collapse(shape: Shape, strides: Shape) -> Axes:
     """The fewest (length, stride) pairs, at least one, that visit the same numbers in the same order."""
     axes: list[tuple[int, int]] = []
     for length, stride in zip(shape, strides, strict=True):
@@ -132,6 +143,15 @@ class Tensor:
         return self.size * self.dtype.itemsize
 
     @property
+    def axes(self) -> Axes:
+        """The fewest that visit the same elements in the same order."""
+        return _collapse(self.shape, self.strides)
+
+    @property
+    def table(self) -> Table | None:
+        return self.source if isinstance(self.source, Table) else None
+
+    @property
     def name(self) -> str:
         """Of the variable that the view starts in."""
         if isinstance(self.source, Variable):
@@ -146,6 +166,11 @@ class Tensor:
             raise TypeError("a scalar tensor has no length")
         return self.shape[0]
 
+    def __bool__(self) -> bool:
+        if not self.shape:
+            raise TypeError(f"{self!r} holds no value on the host: branch on it with program.If")
+        return len(self) > 0
+
     def __iter__(self) -> Iterator["Tensor"]:
         return map(self.__getitem__, range(len(self)))
 
@@ -154,6 +179,10 @@ class Tensor:
 
     def _view(self, offset: int, shape: Iterable[int], strides: Iterable[int]) -> "Tensor":
         return Tensor(self.variables, self.source, self.dtype, offset, tuple(shape), tuple(strides))
+
+    def with_strides(self, shape: Shape, strides: Shape) -> "Tensor":
+        """Another view from the same first element. Nothing checks that it stays inside."""
+        return self._view(self.offset, shape, strides)
 
     def _listing(self, runs: Runs, shape: Shape) -> "Tensor":
         return Tensor(self.variables, Table(runs), self.dtype, 0, shape, _row_major(shape))
@@ -334,20 +363,29 @@ class Tensor:
         return Tensor(self.variables, self.source, other, self.offset, self.shape, self.strides)
 
 
+def strided_runs(table: Table | None, offsets: Ints, axes: Axes) -> tuple[Ints, Runs]:
+    """The element numbers of views of one form, and for each run the index of its view's offset."""
+    runs = _strided_runs(offsets, axes)
+    owner = np.repeat(np.arange(len(offsets)), len(runs.start) // len(offsets))
+    if table is None:
+        return owner, runs
+    origin, runs = table.look_up(runs)
+    return owner[origin], runs
+
+
 def runs_of(tensors: Sequence[Tensor]) -> tuple[Ints, Runs]:
     """The element numbers of many views end to end, and the view that each run belongs to.
 
     Views of one form are expanded together, so NumPy is called per form and not per view.
     """
     single: list[int] = []
-    forms: defaultdict[tuple[Table | None, Any], list[int]] = defaultdict(list)
+    forms: defaultdict[tuple[Table | None, Axes], list[int]] = defaultdict(list)
     owners: list[Ints] = []
     parts: list[Runs] = []
     for index, tensor in enumerate(tensors):
         if not tensor.size:
             continue
-        axes = _collapse(tensor.shape, tensor.strides)
-        table = tensor.source if isinstance(tensor.source, Table) else None
+        axes, table = tensor.axes, tensor.table
         if table is None and len(axes) == 1:
             single += (index, tensor.offset, *axes[0])
         elif table is not None and axes == ((table.size, 1),):
@@ -356,17 +394,18 @@ def runs_of(tensors: Sequence[Tensor]) -> tuple[Ints, Runs]:
         else:
             forms[table, axes].append(index)
     for (table, axes), members in forms.items():
-        runs = _strided_runs(ints([tensors[index].offset for index in members]), axes)
-        owner = np.repeat(members, len(runs.start) // len(members))
-        if table is not None:
-            origin, runs = table.look_up(runs)
-            owner = owner[origin]
-        owners.append(owner)
+        owner, runs = strided_runs(table, ints([tensors[index].offset for index in members]), axes)
+        owners.append(ints(members)[owner])
         parts.append(runs)
     if single or not parts:
         owner, *columns = ints(single).reshape(-1, 4).T
         owners.append(owner)
         parts.append(Runs(*columns))
+    return in_order_of_owners(owners, parts)
+
+
+def in_order_of_owners(owners: Sequence[Ints], parts: Sequence[Runs]) -> tuple[Ints, Runs]:
+    """Lists of runs, each sorted by owner, as one such list."""
     if len(parts) == 1:
         return owners[0], parts[0]
     owner = np.concatenate(owners)
@@ -405,12 +444,7 @@ def variables_of(tensor: Tensor) -> list[Variable]:
     """The variables that a view has elements of."""
     if isinstance(tensor.source, Variable):
         return [tensor.source]
-    numbers = np.sort(tensor.runs().start)
-    found, index = [], 0
-    while index < len(numbers):
-        found.append(tensor.variables.holding(int(numbers[index])))
-        index = int(segment_of(numbers, found[-1].base + found[-1].size)) + 1
-    return found
+    return tensor.variables.holding_any(tensor.runs().start)
 
 
 def concat(tensors: Iterable[Tensor], axis: int = 0) -> Tensor:

@@ -1,80 +1,16 @@
 """Choose the sections that some entry points need, and fix them to addresses."""
 
+import dataclasses
 import functools
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ipusim.errors import CompileError
 from ipusim.objects.codelets import Codelets
-from ipusim.objects.model import (
-    NO_TRAITS,
-    SUPERVISOR_SUFFIX,
-    TEMPORARY_PREFIX,
-    Frame,
-    ObjectFile,
-    Relocation,
-    Section,
-    Symbol,
-    Traits,
-    UnwindRow,
-)
+from ipusim.objects.image import Image, LinkedSection
+from ipusim.objects.model import SUPERVISOR_SUFFIX, TEMPORARY_PREFIX, ObjectFile, Relocation, Section, Symbol
 from ipusim.objects.relocations import relocate
 from ipusim.objects.stacks import CallGraph, Place
-
-
-class Image:
-    """Linked sections, and what is known about each address in them."""
-
-    def __init__(self, selection: "Selection", segments: list[tuple[int, bytes]]) -> None:
-        self.segments = segments
-        self.sections = selection.sections  # In the order of `segments`.
-        self._selection = selection
-        self._starts = sorted((address, index) for index, (address, data) in enumerate(segments) if data)
-
-    @functools.cached_property
-    def symbols(self) -> dict[str, int]:
-        """Global symbols, and the local ones that no global hides."""
-        return {name: self._address(place) for name, place in self._selection.places.items()}
-
-    def _address(self, place: Place) -> int:
-        return place.offset + (0 if place.section is None else self.segments[place.section][0])
-
-    def _locate(self, address: int) -> tuple[int, int] | None:
-        position = bisect_right(self._starts, (address, len(self.segments)))
-        if position:
-            start, index = self._starts[position - 1]
-            if address - start < len(self.segments[index][1]):
-                return index, address - start
-        return None
-
-    def symbol_at(self, address: int) -> tuple[str, int] | None:
-        """The function or variable around an address, or else the label before it, and the offset."""
-        if (found := self._locate(address)) is None:
-            return None
-        index, offset = found
-
-        def rank(symbol: Symbol) -> tuple[bool, int, bool]:
-            around = offset < symbol.value + symbol.size or (symbol.kind == "function" and not symbol.size)
-            return around, symbol.value, symbol.binding != "local"
-
-        before = [symbol for symbol in self._selection.labels[index] if symbol.value <= offset]
-        if not before:
-            return self.sections[index].name, offset
-        nearest = max(before, key=rank)
-        return nearest.name.removesuffix(SUPERVISOR_SUFFIX), offset - nearest.value
-
-    def frames_at(self, pc: int) -> tuple[Frame, ...]:
-        found = self._locate(pc)
-        return self.sections[found[0]].frames_at(found[1]) if found else ()
-
-    def traits_at(self, pc: int) -> Traits:
-        found = self._locate(pc)
-        return self.sections[found[0]].traits_at(found[1]) if found else NO_TRAITS
-
-    def unwind_at(self, pc: int) -> UnwindRow | None:
-        found = self._locate(pc)
-        return self.sections[found[0]].unwind_at(found[1]) if found else None
 
 
 class _Origin(NamedTuple):
@@ -92,6 +28,7 @@ class Selection:
         self._indices: dict[tuple[int, int], int] = {}
         self._targets: list[list[Place | None]] = []  # For each relocation; None if the loader provides it.
         self._globals: dict[str, Place] = {}
+        self._linked: dict[tuple[int, ...], LinkedSection] = {}
 
     def _include(self, obj: ObjectFile, number: int) -> int:
         index = self._indices.setdefault((id(obj), number), len(self.sections))
@@ -151,18 +88,65 @@ class Selection:
         return labels
 
     @functools.cached_property
-    def places(self) -> dict[str, Place]:
-        labels = [(symbol, index) for index, symbols in enumerate(self.labels) for symbol in symbols]
-        labels.sort(key=lambda label: label[0].binding != "local")
-        constants = {
-            symbol.name: Place(None, symbol.value)
+    def _shown_labels(self) -> list[list[Symbol]]:
+        """A weak definition that has lost to another counts as local."""
+
+        def shown(symbol: Symbol, section: int) -> Symbol:
+            place = Place(section, symbol.value)
+            has_lost = self._globals.get(symbol.name, place) != place
+            return dataclasses.replace(symbol, binding="local") if has_lost else symbol
+
+        return [[shown(symbol, index) for symbol in labels] for index, labels in enumerate(self.labels)]
+
+    @functools.cached_property
+    def _constants(self) -> dict[str, int]:
+        return {
+            symbol.name: symbol.value
             for obj in self._objects.values()
             for symbol in obj.symbols.values()
             if symbol.section is None and symbol.binding == "global"
         }
-        return (
-            {symbol.name: Place(index, symbol.value) for symbol, index in labels} | constants | self._globals
-        )
+
+    @functools.cached_property
+    def places(self) -> dict[str, Place]:
+        labels = [(symbol, index) for index, symbols in enumerate(self.labels) for symbol in symbols]
+        labels.sort(key=lambda label: label[0].binding != "local")
+        places = {symbol.name: Place(index, symbol.value) for symbol, index in labels}
+        constants = {name: Place(None, value) for name, value in self._constants.items()}
+        return places | constants | self._globals
+
+    @functools.cached_property
+    def _references(self) -> list[list[int]]:
+        """For each section, the sections that it refers to."""
+        return [
+            sorted({target.section for target in targets if target and target.section is not None})
+            for targets in self._targets
+        ]
+
+    @functools.cached_property
+    def _provided_by_section(self) -> list[list[str]]:
+        """For each section, the provided symbols that it refers to."""
+        return [
+            sorted(
+                {
+                    _provided_name(each)
+                    for each, target in zip(section.relocations, targets, strict=True)
+                    if not target
+                }
+            )
+            for section, targets in zip(self.sections, self._targets, strict=True)
+        ]
+
+    def reached_from(self, roots: Iterable[str]) -> set[int]:
+        """The sections that some of the selection's roots need."""
+        places = (self.places[self._codelets.link_name(root)] for root in roots)
+        pending = [place.section for place in places if place.section is not None]
+        reached = set(pending)
+        while pending:
+            fresh = set(self._references[pending.pop()]) - reached
+            reached |= fresh
+            pending += fresh
+        return reached
 
     @functools.cached_property
     def _calls(self) -> CallGraph:
@@ -176,23 +160,41 @@ class Selection:
         """
         return self._calls.stack_usage(self.places[symbol]) if symbol in self.places else None
 
-    def link(self, addresses: Sequence[int], absolutes: Mapping[str, int]) -> Image:
-        """Put each section at its address. `absolutes` gives the values of the provided symbols."""
-        segments = []
-        for index, (section, address) in enumerate(zip(self.sections, addresses, strict=True)):
-            data = bytearray(section.data)
-            for relocation, target in zip(section.relocations, self._targets[index], strict=True):
-                if target is None:
-                    value = absolutes[relocation.symbol.removesuffix(SUPERVISOR_SUFFIX)]
-                else:
-                    value = target.offset + (0 if target.section is None else addresses[target.section])
-                try:
-                    relocate(data, relocation.offset, relocation.type, int(value) + relocation.addend)
-                except CompileError as error:
-                    message = f"cannot refer to {relocation.symbol!r} here: {error.message}"
-                    raise self._located(message, index, relocation) from None
-            segments.append((int(address), bytes(data)))
-        return Image(self, segments)
+    def link(self, addresses: Sequence[int] | Mapping[int, int], absolutes: Mapping[str, int]) -> Image:
+        """Put each section at its address, or only those that a mapping has.
+
+        `absolutes` gives the values of the provided symbols. Images share the sections that come out alike.
+        """
+        chosen = dict(addresses.items() if isinstance(addresses, Mapping) else enumerate(addresses))
+        parts = []
+        for index, address in chosen.items():
+            targets = [chosen[target] for target in self._references[index]]
+            key = index, address, *targets, *(absolutes[name] for name in self._provided_by_section[index])
+            if key not in self._linked:
+                data = self._relocated(index, chosen, absolutes)
+                labels = self._shown_labels[index]
+                self._linked[key] = LinkedSection(self.sections[index], labels, int(address), data)
+            parts.append(self._linked[key])
+        return Image(tuple(parts), self._constants)
+
+    def _relocated(self, index: int, addresses: Mapping[int, int], absolutes: Mapping[str, int]) -> bytes:
+        section = self.sections[index]
+        data = bytearray(section.data)
+        for relocation, target in zip(section.relocations, self._targets[index], strict=True):
+            if target is None:
+                value = absolutes[_provided_name(relocation)]
+            else:
+                value = target.offset + (0 if target.section is None else addresses[target.section])
+            try:
+                relocate(data, relocation.offset, relocation.type, int(value) + relocation.addend)
+            except CompileError as error:
+                message = f"cannot refer to {relocation.symbol!r} here: {error.message}"
+                raise self._located(message, index, relocation) from None
+        return bytes(data)
+
+
+def _provided_name(relocation: Relocation) -> str:
+    return relocation.symbol.removesuffix(SUPERVISOR_SUFFIX)
 
 
 def select(codelets: Codelets, roots: Iterable[str], provided: Collection[str] = ()) -> Selection:

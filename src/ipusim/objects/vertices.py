@@ -30,6 +30,10 @@ class Field:
     metadata_offset: int | None = None  # Where the address of a quarter field's metadata byte goes.
 
     @property
+    def is_written(self) -> bool:
+        return self.direction in ("output", "inout")
+
+    @property
     def nested(self) -> bool:
         return self.row_layout is not None or self.layout == "DELTANELEMENTS"
 

@@ -130,15 +130,9 @@ class Builder:
 @contextlib.contextmanager
 def building(graph: Graph, prog: Sequence, name: str, *inputs: Tensor) -> Iterator[Builder]:
     """An operator that is refused leaves the graph and the program as they were."""
-    lists: tuple[list[Any], ...] = graph.variables, graph.initial_values, graph.compute_sets
-    lengths = list(map(len, lists))
     builder = Builder(graph, name, inputs)
-    try:
+    with graph.transaction():
         yield builder
-    except GraphError:
-        for items, length in zip(lists, lengths, strict=True):
-            del items[length:]
-        raise
     prog.add(builder.steps)
 
 

@@ -3,8 +3,8 @@
 import functools
 import math
 
+from ipusim.arrays import ints
 from ipusim.graph import ComputeSet, Tensor
-from ipusim.graph.runs import ints
 from ipusim.ops.arguments import DType
 from ipusim.ops.builder import Builder, Place
 from ipusim.ops.elementwise import add_fill

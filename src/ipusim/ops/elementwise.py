@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ipusim.arrays import starts_of
 from ipusim.errors import GraphError
 from ipusim.graph import Graph, Tensor
 from ipusim.graph.program import Sequence
-from ipusim.graph.runs import starts_of
 from ipusim.graph.tensor import repeats_elements, variables_of
-from ipusim.graph.values import as_array, convert, element_type
 from ipusim.ops.arguments import (
     BOOL,
     CXX_NAMES,
@@ -26,6 +25,7 @@ from ipusim.ops.arguments import (
 )
 from ipusim.ops.builder import Builder, Place, building, in_storage_order
 from ipusim.ops.partition import Shape, divide_up
+from ipusim.values import as_array, convert, element_type
 
 Operand = Tensor | float
 _GRAIN = 8  # Elements, so that every chunk starts on a 64-bit word.

@@ -12,7 +12,7 @@ import numpy as np
 
 from ipusim.arch import link_costs, timing
 from ipusim.arch.target import WORKERS
-from ipusim.graph.runs import Ints, ints
+from ipusim.arrays import Ints, ints
 from ipusim.ops import strides
 from ipusim.ops.arguments import FLOAT, HALF, DType
 from ipusim.ops.partition import Shape, divide_up, part_lengths

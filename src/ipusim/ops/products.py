@@ -6,13 +6,13 @@ from numpy.typing import DTypeLike
 from ipusim.errors import GraphError
 from ipusim.graph import Graph, Tensor
 from ipusim.graph.program import Sequence
-from ipusim.graph.values import element_type
 from ipusim.ops.arguments import FLOAT, FLOATS, check_call, check_types, describe, pair
 from ipusim.ops.builder import Builder, building
 from ipusim.ops.convolution import Convolution
 from ipusim.ops.elementwise import fill_everywhere
 from ipusim.ops.partition import Shape
 from ipusim.ops.planner import Problem, Unit
+from ipusim.values import element_type
 
 Pair = int | tuple[int, int]
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ipusim.arrays import Ints, ints
 from ipusim.errors import GraphError
 from ipusim.graph import Graph, Tensor
 from ipusim.graph.program import Sequence
-from ipusim.graph.runs import Ints, ints
 from ipusim.ops.arguments import FLOAT, FLOATS, check_call, check_types, describe, integers
 from ipusim.ops.builder import Builder, around, building, in_storage_order
 from ipusim.ops.elementwise import fill_everywhere

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ipusim.arrays import ints, segment_of
 from ipusim.graph import Graph
 from ipusim.graph.labels import NONE, paint
-from ipusim.graph.runs import ints, segment_of
 
 # For code, stacks, vertex state and the gaps that memory constraints leave.
 RESERVED_BYTES = 40 * 1024

@@ -24,6 +24,10 @@ class Step(NamedTuple):
     def cycles(self) -> int:
         return self.compute + self.exchange + self.sync
 
+    def __repr__(self) -> str:
+        runs = f"{self.runs:,} runs on {len(self.tiles):,} tiles"
+        return f"<Step {self.name!r}: {self.cycles:,} cycles in {runs}>"
+
 
 class Vertices(NamedTuple):
     """The vertices of one class in one step."""
@@ -33,6 +37,9 @@ class Vertices(NamedTuple):
     tiles: list[int]
     worker_cycles: list[int]
     supervisor_cycles: list[int]
+
+    def __repr__(self) -> str:
+        return f"<{len(self.tiles):,} vertices of {self.name} in step {self.step}>"
 
 
 class Instruction(NamedTuple):

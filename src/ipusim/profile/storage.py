@@ -5,10 +5,10 @@ import json
 import os
 import typing
 import zlib
-from pathlib import Path
 from typing import Any
 
 from ipusim.errors import Error
+from ipusim.files import write_whole
 from ipusim.profile.records import Recording
 
 FORMAT, VERSION = "ipusim profile", 1
@@ -43,15 +43,10 @@ def pack(recording: Recording, **more: Any) -> bytes:
 
 
 def write(path: str | os.PathLike[str], data: bytes) -> None:
-    """A file that is there already stays whole until the new one is."""
-    temporary = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
     try:
-        temporary.write_bytes(data)
-        temporary.replace(path)
+        write_whole(path, data)
     except OSError as error:
         raise ProfileError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def damaged(path: str | os.PathLike[str]) -> ProfileError:

@@ -1,0 +1,236 @@
+"""What users call to compile a graph and to run it: the lowering, the runtime and their tools together."""
+
+import dataclasses
+import numbers
+import threading
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ipusim.arch.floating_point import FloatingPoint
+from ipusim.declarations import Stream
+from ipusim.errors import GraphError, TileFault
+from ipusim.executable.memory_map import MemoryMap
+from ipusim.executable.model import Executable
+from ipusim.graph import Graph, Tensor
+from ipusim.graph.flatten import flatten
+from ipusim.graph.program import Program
+from ipusim.host_access import HostAccess
+from ipusim.lowering.code import CodeCache
+from ipusim.lowering.no_room import NoRoom
+from ipusim.lowering.options import LayoutOptions
+from ipusim.lowering.pipeline import lower
+from ipusim.machine.policy import Translate
+from ipusim.profile.model import Profile
+from ipusim.progress import progress
+from ipusim.runtime.instrument import Tool
+from ipusim.runtime.messages import Done
+from ipusim.runtime.options import RunOptions
+from ipusim.runtime.pod import Pod
+from ipusim.sanitizer.settings import Sanitizer
+from ipusim.values import Array, expect_integer
+
+_MOST_CYCLES = 2**62
+
+
+class DoesNotFit(GraphError):
+    """A tile is full, or its constraints cannot be met."""
+
+    memory: MemoryMap
+
+    @property
+    def profile(self) -> Profile:
+        """The memory of each tile, by variable."""
+        from ipusim.profiler.memory import memory_profile
+
+        return memory_profile(self.memory)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """What one run of a program took and printed."""
+
+    compute_cycles: int
+    exchange_cycles: int
+    sync_cycles: int
+    stdout: str
+    profile: Any = None  # An `ipusim.profile.Profile`, with `profile=True`.
+    findings: Sequence[TileFault] = ()  # What the sanitizer collected or logged.
+    excused: int = 0  # Instructions at which a strict sanitizer would have stopped.
+
+    @property
+    def cycles(self) -> int:
+        return self.compute_cycles + self.exchange_cycles + self.sync_cycles
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """All that an engine needs besides its executable."""
+
+    options: RunOptions = dataclasses.field(default_factory=RunOptions)
+    sanitize: bool | Sanitizer | None = False
+    profile: bool = False
+    more_tools: tuple[Tool, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.sanitize, bool | int | np.bool_ | Sanitizer | None):
+            raise GraphError(f"sanitize must be True, False or an ipusim.Sanitizer, not {self.sanitize!r}")
+
+    def tools(self) -> list[Tool]:
+        """Each is imported only if it is wanted."""
+        tools = list(self.more_tools)
+        if self.sanitize:
+            from ipusim.sanitizer.checks import Checking
+
+            tools.append(Checking(self.sanitize if isinstance(self.sanitize, Sanitizer) else Sanitizer()))
+        if self.profile:
+            from ipusim.profiler.recorder import Profiling
+
+            tools.append(Profiling())
+        return tools
+
+
+def build(
+    graph: Graph, programs: Program | Sequence[Program], options: LayoutOptions, code: CodeCache
+) -> Executable:
+    roots: list[Any] = list(programs) if isinstance(programs, list | tuple) else [programs]
+    with progress(lambda: f"compiling and placing {len(graph.vertex_log):,} vertices"):
+        try:
+            return lower(flatten(graph, roots), code, options)
+        except NoRoom as refusal:
+            error = DoesNotFit(*refusal.args)
+            error.memory = refusal.memory
+    raise error
+
+
+def compile_graph(
+    graph: Graph,
+    programs: Program | Sequence[Program] = (),
+    *,
+    stack_size: int | None = None,
+    tight_alignment: bool = False,
+) -> Executable:
+    """Compile the vertices that the programs run, and give everything its place in tile memory."""
+    if not isinstance(graph, Graph):
+        raise GraphError(f"compile_graph takes a Graph first, not {graph!r}")
+    options = LayoutOptions(stack_size=stack_size, tight_alignment=tight_alignment)
+    return build(graph, programs, options, CodeCache(graph.codelets))
+
+
+class Engine:
+    """Runs the programs of a graph, or of an executable. Tile memory persists between runs."""
+
+    def __init__(
+        self,
+        graph: Graph | Executable,
+        programs: Program | Sequence[Program] = (),
+        sanitize: bool | Sanitizer | None = False,
+        threads: int | None = None,
+        *,
+        profile: bool = False,
+        seed: int | None = None,
+        stack_size: int | None = None,
+        floating_point: FloatingPoint | None = None,
+        tight_alignment: bool = False,
+        translate: Translate = True,
+    ) -> None:
+        options = RunOptions(threads=threads, seed=seed, floating_point=floating_point, translate=translate)
+        settings = Settings(options=options, sanitize=sanitize, profile=profile)
+        if isinstance(graph, Graph):
+            layout = LayoutOptions(stack_size=stack_size, tight_alignment=tight_alignment)
+            executable = build(graph, programs, layout, CodeCache(graph.codelets))
+            self._load(HostAccess(executable, graph.variables), settings)
+        elif not isinstance(graph, Executable):
+            raise GraphError(f"an Engine takes a Graph or an Executable first, not {graph!r}")
+        elif programs or stack_size is not None or tight_alignment:
+            raise GraphError(
+                "an executable has its programs and its layout already: "
+                "give programs, stack_size and tight_alignment to compile_graph"
+            )
+        else:
+            self._load(HostAccess(graph), settings)
+
+    @classmethod
+    def of(cls, access: HostAccess, settings: Settings) -> "Engine":
+        """Fresh chips for the executable of another engine."""
+        engine = cls.__new__(cls)
+        engine._load(access, settings)
+        return engine
+
+    def _load(self, access: HostAccess, settings: Settings) -> None:
+        self.access = access
+        self.settings = settings
+        self.executable = access.executable
+        self.pod = Pod(self.executable, settings.options, settings.tools())
+        self._running = threading.Lock()
+        weakref.finalize(self, self.pod.close).atexit = False
+
+    def __repr__(self) -> str:
+        return repr(self.executable).replace("<Executable", "<Engine", 1)
+
+    def write(self, tensor: Tensor | str, values: Any) -> None:
+        """Set a view's elements, or a host tensor's, from anything that broadcasts to its shape."""
+        self.access.write(self.pod, tensor, values)
+
+    def read(self, tensor: Tensor | str) -> Array:
+        """A view's elements, or a host tensor's, as a new array."""
+        return self.access.read(self.pod, tensor)
+
+    def connect_stream(self, name: str | Stream, array_or_callable: Any) -> None:
+        """An array holds one transfer after another. A callable returns each transfer, or is passed it."""
+        self.pod.streams.connect(name, array_or_callable)
+
+    @property
+    def stdout(self) -> str:
+        """What the latest run has printed, also if it faulted."""
+        return self.pod.stdout
+
+    def run(self, index: int = 0, max_cycles: int | None = None) -> Run:
+        """Run one of the programs."""
+        count = len(self.executable.programs)
+        if not isinstance(index, numbers.Integral) or not 0 <= index < count:
+            raise GraphError(f"there is no program {index!r}: the engine has {count}, numbered from 0")
+        limit = _cycle_limit(max_cycles)
+        if not self._running.acquire(blocking=False):
+            raise GraphError("the engine is running already: wait for that run, or make another engine")
+        try:
+            with progress(self.pod.describe):
+                return self._result(self.pod.run(index, limit))
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"ipusim was {self.pod.describe()}")
+            raise
+        finally:
+            self._running.release()
+
+    def _result(self, outcomes: list[Done]) -> Run:
+        cost = outcomes[0].cost
+        run = Run(
+            compute_cycles=cost.compute,
+            exchange_cycles=cost.exchange,
+            sync_cycles=cost.sync,
+            stdout=self.stdout,
+        )
+        # For each tool, its report from each chip.
+        reports: list[Any] = list(zip(*(outcome.reports for outcome in outcomes), strict=True))
+        if self.settings.profile:
+            from ipusim.profiler.recording import profile_of
+
+            run = dataclasses.replace(run, profile=profile_of(self.executable, reports.pop()))
+        if self.settings.sanitize:
+            from ipusim.sanitizer.checks import merge
+
+            findings, excused = merge(reports.pop())
+            run = dataclasses.replace(run, findings=findings, excused=excused)
+        return run
+
+
+def _cycle_limit(max_cycles: float | None) -> int | None:
+    if max_cycles is None:
+        return None
+    if isinstance(max_cycles, float) and max_cycles.is_integer():
+        max_cycles = int(max_cycles)
+    expect_integer("max_cycles", max_cycles, 0, 2**64)
+    return min(int(max_cycles), _MOST_CYCLES)

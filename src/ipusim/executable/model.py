@@ -1,0 +1,69 @@
+"""The executable. Its annotations, and those of all that it holds, are the format of its file."""
+
+import os
+from dataclasses import dataclass
+
+from ipusim.arch.memory import TILE_STRIDE
+from ipusim.arch.target import Target
+from ipusim.arrays import Bytes
+from ipusim.declarations import HostTensor, Stream, describe_vertex
+from ipusim.executable import file
+from ipusim.executable.addresses import AddressMap
+from ipusim.executable.memory_map import Allocation, MemoryMap
+from ipusim.executable.pieces import Pieces
+from ipusim.executable.steps import Step
+from ipusim.executable.vertices import VertexTable
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    """Bytes that go into tile memory before the first run."""
+
+    pieces: Pieces
+    data: Bytes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Executable:
+    """A graph and its programs, compiled and placed. `compile_graph` makes one, and `Engine` runs it."""
+
+    target: Target
+    reuse_memory: bool
+    steps: tuple[Step, ...]
+    programs: tuple[int, ...]  # The step that each starts with.
+    loads: tuple[Load, ...]
+    memory: MemoryMap
+    addresses: AddressMap
+    vertices: VertexTable
+    streams: tuple[Stream, ...]
+    host_writes: tuple[HostTensor, ...]
+    host_reads: tuple[HostTensor, ...]
+
+    def __repr__(self) -> str:
+        contents = f"{len(self.programs)} programs and {len(self.vertices):,} vertices"
+        return f"<Executable of {contents} on {self.target.num_tiles:,} {self.target.arch} tiles>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """One file, with the code and its line tables. It needs neither the sources nor the graph."""
+        file.save(self, path)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Executable":
+        return file.load(Executable, path)
+
+    def describe_vertex(self, vertex: int) -> str:
+        table = self.vertices
+        compute_set = self.memory.compute_sets[table.compute_set[vertex]]
+        return describe_vertex(
+            table.declaration(vertex).name, table.index[vertex], compute_set, table.tile[vertex]
+        )
+
+    def name_at(self, tile: int, allocation: Allocation, address: int) -> str:
+        """Such as `x[3, 1]`, for an address inside an allocation."""
+        variables = self.memory.variables
+        if allocation.variable is None:
+            return allocation.name
+        base = variables.base[allocation.variable]
+        elements = range(base, base + variables.size[allocation.variable])
+        element = self.addresses.element_at(tile * TILE_STRIDE + address, elements)
+        return allocation.name if element is None else variables.element_name(element)

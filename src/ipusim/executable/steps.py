@@ -1,0 +1,170 @@
+"""The steps of programs. An action does one thing to the chips; a control step runs others, by number."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipusim.arrays import Ints
+from ipusim.executable.pieces import Pieces
+
+
+class Cost(NamedTuple):
+    """The cycles of one action."""
+
+    compute: int = 0
+    exchange: int = 0
+    sync: int = 0
+    tiles: Ints | None = None  # The tiles that took part,
+    busy: Ints | None = None  # and the cycles for which each worked.
+
+    @property
+    def total(self) -> int:
+        return self.compute + self.exchange + self.sync
+
+
+# Actions. All but `Compute` run no code, and their cycles come from `arch.link_costs`.
+
+
+@dataclass(frozen=True, eq=False)
+class Compute:
+    """Run a compute set's vertices."""
+
+    name: str
+    vertices: range  # In the executable's `VertexTable`.
+    tiles: Ints  # Ascending.
+    launches: Ints  # On each tile, the address of the launcher's table, which the vertex states follow.
+    launch_sizes: Ints
+    lifetime: int  # The times at which it runs.
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """Bytes that go from one chip to another, or to itself. The two ends have the same sizes and counts."""
+
+    sender: int
+    receiver: int
+    source: Pieces
+    destination: Pieces
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """A `Copy` between tensors, or one that fills or empties a compute set's temporaries.
+
+    A multicast is listed once in `routes`. Its other receivers on a chip then get an echo of the first.
+    """
+
+    name: str
+    cost: Cost
+    routes: tuple[Route, ...]
+    echoes: tuple[Route, ...]
+    may_overlap: bool  # Whether all must be read before any is written.
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """A `Copy` from or to a stream."""
+
+    name: str
+    cost: Cost
+    stream: int
+    pieces: Pieces
+
+
+@dataclass(frozen=True, eq=False)
+class Decide:
+    """Read a predicate or a selector, for the control step around it."""
+
+    name: str
+    cost: Cost
+    pieces: Pieces
+
+
+@dataclass(frozen=True, eq=False)
+class Barrier:
+    name: str
+    cost: Cost
+
+
+@dataclass(frozen=True, eq=False)
+class Print:
+    """An aid to debugging, so it costs nothing."""
+
+    title: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    pieces: Pieces
+
+    @property
+    def name(self) -> str:
+        return f"print {self.title}"
+
+
+@dataclass(frozen=True, eq=False)
+class Undefine:
+    """The life of new values begins in this memory. Only the sanitizer takes note."""
+
+    pieces: Pieces
+
+    @property
+    def name(self) -> str:
+        return "undefine"
+
+
+# Control steps. `part` gives the step to run at each visit, or None at the end.
+# `decided` is the bits that the latest `Decide` read.
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    parts: tuple[int, ...]
+
+    def part(self, visit: int, decided: int) -> int | None:
+        return self.parts[visit] if visit < len(self.parts) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat:
+    count: int
+    body: int
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return (self.body,)
+
+    def part(self, visit: int, decided: int) -> int | None:
+        return self.body if visit < self.count else None
+
+
+@dataclass(frozen=True, eq=False)
+class While:
+    prepare: int
+    decision: int
+    body: int
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return self.prepare, self.decision, self.body
+
+    def part(self, visit: int, decided: int) -> int | None:
+        return (self.prepare, self.decision, self.body if decided else None)[visit % 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Switch:
+    decision: int
+    cases: dict[int, int]
+    default: int
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return self.decision, *self.cases.values(), self.default
+
+    def part(self, visit: int, decided: int) -> int | None:
+        return (self.decision, self.cases.get(decided, self.default), None)[visit]
+
+
+Action = Compute | Move | Transfer | Decide | Barrier | Print | Undefine
+Control = Series | Repeat | While | Switch
+Step = Action | Control

@@ -1,0 +1,1 @@
+"""From a flat graph to an executable. `pipeline.lower` lists the passes."""

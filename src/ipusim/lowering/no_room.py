@@ -1,0 +1,76 @@
+"""Say why a tile does not fit."""
+
+from collections import Counter
+
+import numpy as np
+
+from ipusim.arch import memory
+from ipusim.errors import GraphError
+from ipusim.executable.memory_map import MemoryMap, Use
+from ipusim.lowering.layout import Layout
+
+_LISTED = 8  # Of a full tile's allocations.
+
+
+class NoRoom(GraphError):
+    """A tile is full, or its constraints cannot be met. `memory` still says what each tile needs."""
+
+    memory: MemoryMap
+
+
+def check_fit(layout: Layout) -> None:
+    if layout.placement.stuck:
+        memory_map = layout.memory_map()
+        error = NoRoom(_explain(layout, memory_map))
+        error.memory = memory_map
+        raise error
+
+
+def _demands(layout: Layout, block: int) -> list[str]:
+    wiring, blocks, homes = layout.wiring, layout.blocks, layout.homes
+    demands = []
+    if block < blocks.variable_blocks and homes.part_is_placed[part := blocks.part[block]]:
+        demands.append(f"it is placed within {homes.part_low[part]:#x} to {homes.part_high[part]:#x}")
+    rows = np.flatnonzero((blocks.row_block == block) & wiring.needs.is_special[wiring.row_field])
+    for row in rows[np.unique(wiring.row_field[rows], return_index=True)[1]].tolist():
+        number = wiring.row_field[row]
+        field = wiring.classes.fields[number]
+        needs = [
+            f"{rule.kind}(*{rule.first}) != {rule.kind}(*{rule.second})"
+            for rule in wiring.classes.owner_of(number).constraints
+            if field.name in (rule.first, rule.second)
+        ]
+        if field.interleaved:
+            needs.append("interleaved memory")
+        if wiring.needs.high[number] < memory.END:
+            needs.append(f"memory below {wiring.needs.high[number]:#x}")
+        demands.append(f"{wiring.describe(row)} needs {' and '.join(needs)}")
+    return demands
+
+
+def _explain(layout: Layout, memory_map: MemoryMap) -> str:
+    stuck = layout.placement.stuck
+    tile, block = next(iter(stuck.items()))
+    allocations = memory_map.allocations(tile)
+    sizes: Counter[tuple[str, Use]] = Counter()
+    for each, is_live in zip(allocations, memory_map.at_peak(allocations), strict=True):
+        if is_live:
+            name = {Use.CODE: "code", Use.STACK: "stacks", Use.SCRATCH: "stacks"}.get(each.use, each.name)
+            sizes[name, Use.STACK if each.use is Use.SCRATCH else each.use] += each.size
+
+    if (needed := sizes.total()) > memory.SIZE:
+        lines = [f"tile {tile} does not fit: it needs {needed:,} bytes of memory, and has {memory.SIZE:,}"]
+    elif block is None:
+        room = len(memory.REGIONS[0])
+        lines = [f"tile {tile} does not fit: no room for its stacks, or its code in the first {room:,} bytes"]
+    else:
+        table, demands = layout.block_table(), _demands(layout, block)
+        culprit = memory_map.allocation(*table.rows(slice(block, block + 1))[0].tolist())
+        problem = "cannot meet its constraints" if demands else "does not fit in memory"
+        subject = f"{culprit.use.label} {culprit.name!r} ({culprit.size:,} bytes)"
+        lines = [f"tile {tile} {problem}: no room for {subject}", *demands]
+    if len(stuck) > 1:
+        lines.append(f"{len(stuck) - 1} more tiles do not fit")
+    lines.append(f"the largest on tile {tile}:")
+    lines += [f"{size:>12,}  {name} ({use.label})" for (name, use), size in sizes.most_common(_LISTED)]
+    return "\n  ".join(lines)

@@ -1,0 +1,23 @@
+"""The options that shape a layout."""
+
+from dataclasses import dataclass
+
+from ipusim.arch import memory
+from ipusim.values import expect_integer
+
+DEFAULT_STACK_SIZE = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayoutOptions:
+    stack_size: int | None = None
+    tight_alignment: bool = False
+
+    def __post_init__(self) -> None:
+        if self.stack_size is not None:
+            expect_integer("stack_size", self.stack_size, 0, memory.SIZE)
+
+    @property
+    def fallback_stack(self) -> int:
+        """Bytes for code whose need is unknown."""
+        return DEFAULT_STACK_SIZE if self.stack_size is None else int(self.stack_size)

@@ -1,0 +1,97 @@
+"""The rules for writes: none to a constant, and none to an element that the same step writes elsewhere."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ipusim.arrays import Ints, ints, join, reach_before, totals
+from ipusim.errors import GraphError
+from ipusim.graph.flat import FlatGraph, Kind
+from ipusim.lowering.wiring import Wiring
+
+
+class _Clash(NamedTuple):
+    """Two writes of the same elements."""
+
+    earlier: int
+    later: int
+    first: int
+    last: int
+
+
+def check_writes(graph: FlatGraph, wiring: Wiring) -> None:
+    _check_copies(graph)
+    _check_vertices(graph, wiring)
+
+
+def _check_copies(graph: FlatGraph) -> None:
+    sources, destinations = [], []
+    for node in np.flatnonzero(np.isin(graph.programs.kind, (Kind.COPY, Kind.TRANSFER))).tolist():
+        kind, arguments = graph.programs.node(node)
+        if kind is Kind.COPY and len(arguments):
+            sources.append(graph.name_of(arguments[0]))
+            destinations.append(arguments[1::2])
+        elif kind is Kind.TRANSFER and graph.streams[arguments[0]].direction == "host-to-device":
+            sources.append(graph.streams[arguments[0]].name)
+            destinations.append(arguments[1:])
+    copy = np.repeat(np.arange(len(sources)), ints(list(map(len, destinations))))
+    views = join(destinations)
+    write, start, stop = graph.views.elements_of(views)
+    if constant := _first_constant(graph, write, start):
+        source = sources[copy[constant[0]]]
+        raise GraphError(f"cannot copy {source!r} to the constant {constant[1]!r}")
+    repeating = _repeating(graph, views, write, stop - start)
+    clash = _first_clash(graph, copy[write], np.arange(len(write)), start, stop)
+    if (bad := int(write[clash.later]) if clash else repeating) is not None:
+        raise GraphError(
+            f"cannot copy {sources[copy[bad]]!r} to {graph.name_of(views[bad])!r}: "
+            "the destination holds an element more than once"
+        )
+
+
+def _check_vertices(graph: FlatGraph, wiring: Wiring) -> None:
+    rows = np.flatnonzero(wiring.needs.is_written[wiring.row_field])
+    # Fields of one vertex that have the very same view are one write.
+    keys = wiring.row_vertex[rows] * len(graph.views) + wiring.row_view[rows]
+    rows = rows[np.unique(keys, return_index=True)[1]]
+    views = wiring.row_view[rows]
+    write, start, stop = graph.views.elements_of(views)
+    if constant := _first_constant(graph, write, start):
+        raise GraphError(f"{wiring.describe(rows[constant[0]])} writes the constant {constant[1]!r}")
+    repeating = _repeating(graph, views, write, stop - start)
+    clash = _first_clash(graph, wiring.compute_set[wiring.row_vertex[rows]][write], write, start, stop)
+    if clash and clash.earlier == clash.later:
+        repeating = clash.later
+    if repeating is not None:
+        name = graph.name_of(views[repeating])
+        raise GraphError(f"{wiring.describe(rows[repeating])} writes an element of {name!r} twice")
+    if clash:
+        elements = " to ".join(map(graph.variables.element_name, dict.fromkeys([clash.first, clash.last])))
+        earlier, later = wiring.describe(rows[clash.earlier]), wiring.describe(rows[clash.later])
+        raise GraphError(f"overlapping writes: {earlier} and {later} both write {elements}")
+
+
+def _first_constant(graph: FlatGraph, write: Ints, start: Ints) -> tuple[int, str] | None:
+    variable = graph.variables.holding(start)
+    for index in np.flatnonzero(graph.variables.is_constant[variable])[:1]:
+        return int(write[index]), graph.variables.names[variable[index]]
+    return None
+
+
+def _repeating(graph: FlatGraph, views: Ints, write: Ints, lengths: Ints) -> int | None:
+    """A view that stays on one element for a while, as a broadcast does."""
+    found = np.flatnonzero(totals(write, lengths, len(views)) < graph.views.size[views])
+    return int(found[0]) if len(found) else None
+
+
+def _first_clash(graph: FlatGraph, step: Ints, write: Ints, start: Ints, stop: Ints) -> _Clash | None:
+    span = graph.variables.end
+    order = np.argsort(start + step * span, kind="stable")
+    start, stop = (start + step * span)[order], (stop + step * span)[order]
+    for later in np.flatnonzero(start < reach_before(stop))[:1]:
+        earlier = stop[:later].argmax()
+        last = min(stop[later], stop[earlier]) - 1
+        return _Clash(
+            int(write[order[earlier]]), int(write[order[later]]), int(start[later] % span), int(last % span)
+        )
+    return None

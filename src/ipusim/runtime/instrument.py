@@ -1,0 +1,52 @@
+"""The host's side of a probe: it sets the probe up on one chip, serves its stops, and sees every action."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from ipusim.arrays import Ints
+from ipusim.errors import TileFault
+from ipusim.executable.steps import Compute, Cost
+from ipusim.machine.faults import Fault
+from ipusim.machine.setup import ProbeName
+from ipusim.machine.tile import Context
+from ipusim.runtime.loaded_chip import LoadedChip
+
+
+class Instrument:
+    """One is made for each chip, before anything is loaded."""
+
+    stop: Fault
+
+    def __init__(self, loaded: LoadedChip) -> None:
+        self.loaded = loaded
+        self.executable = loaded.executable
+
+    def serve(self, tile: int, context: Context) -> bool:
+        """Whether the context that has stopped may go on."""
+        raise NotImplementedError
+
+    def begin_run(self) -> None: ...
+
+    def around(self, step: Compute, launch: Callable[[], Ints]) -> Ints:
+        """`launch` runs this chip's vertices of the step."""
+        return launch()
+
+    def after(self, step: int, cost: Cost) -> None:
+        """Once an action has ended on all chips. For a `Compute`, the cost lists this chip's tiles."""
+
+    def cause_of(self, fault: TileFault) -> TileFault | None:
+        """What to raise instead, fully explained."""
+        return None
+
+    def report(self) -> object:
+        """Plain data on the run that has ended."""
+        return None
+
+
+class Tool(Protocol):
+    """The settings of an instrument: a small value that can be sent to the process of each chip."""
+
+    @property
+    def probe(self) -> ProbeName: ...
+
+    def attach(self, loaded: LoadedChip) -> Instrument: ...

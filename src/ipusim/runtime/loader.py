@@ -1,0 +1,65 @@
+"""Bring a fresh chip to the state in which an executable's programs start."""
+
+import numpy as np
+
+from ipusim.arch.memory import TILE_STRIDE
+from ipusim.arch.target import WORKERS
+from ipusim.arrays import Bytes, Ints, ints, join, scramble
+from ipusim.executable.pieces import Pieces
+from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.runtime.options import RunOptions
+
+_PRNG_REGISTERS = ("PRNG_0_0", "PRNG_0_1", "PRNG_1_0", "PRNG_1_1")
+
+
+def load(loaded: LoadedChip, options: RunOptions) -> None:
+    for image, tiles in loaded.images:
+        for address, data in image.spans:
+            _broadcast(loaded, tiles * TILE_STRIDE + address, data)
+    if loaded.images:
+        _set_registers(loaded, options)
+    for each in loaded.executable.loads:
+        share = loaded.share_of(each.pieces)
+        loaded.write(
+            share,
+            each.data if share is each.pieces else each.data[each.pieces.bytes_of(loaded.holds(each.pieces))],
+        )
+    # A `MultiVertex` has no barrier, so those in assembly sometimes count on the workers' lock-step.
+    vertices = loaded.executable.vertices
+    in_lock_step = np.array(
+        [each.external and each.kind == "multi" for each in vertices.classes.vertices], np.bool_
+    )
+    if in_lock_step.any():
+        tiles = vertices.tile[in_lock_step[vertices.vertex_class]] - loaded.tiles.start
+        loaded.chip.storage.tiles["fine_slices"][tiles[(tiles >= 0) & (tiles < len(loaded.tiles))]] = 1
+
+
+def _broadcast(loaded: LoadedChip, addresses: Ints, data: Bytes) -> None:
+    sizes = np.full(len(addresses), len(data))
+    loaded.write(Pieces.of(addresses[:1], sizes[:1]), data)
+    if len(addresses) > 1:
+        loaded.copy(
+            Pieces.of(np.full(len(sizes) - 1, addresses[0]), sizes[1:]), Pieces.of(addresses[1:], sizes[1:])
+        )
+
+
+def _set_registers(loaded: LoadedChip, options: RunOptions) -> None:
+    chip = loaded.chip
+    tiles = join([tiles for _, tiles in loaded.images])
+    own = tiles - loaded.tiles.start
+    tops = ints([[stack.stop for stack in image.worker_stacks] for image, _ in loaded.images])
+    tops = np.repeat(tops, [len(tiles) for _, tiles in loaded.images], axis=0)
+    states = random_states(int(options.seed or 0), tiles)
+    for worker in range(WORKERS):
+        chip.set_csr(f"WORKER{worker}_BASE", tops[:, worker], own)
+        for word, name in enumerate(_PRNG_REGISTERS):
+            chip.set_csr(name, states[:, worker, word], own, worker)
+    if options.floating_point:
+        chip.set_csr("FP_ICTL", options.floating_point.control_word, own)
+
+
+def random_states(seed: int, tiles: Ints) -> Ints:
+    """Four words for each worker of each tile. They depend only on the seed, the tile and the worker."""
+    counters = (tiles[:, None] * 2 * WORKERS + np.arange(1, 2 * WORKERS + 1)).astype(np.uint64)
+    words = scramble(counters * np.uint64(0x9E3779B97F4A7C15) + scramble(np.array([seed], np.uint64)))
+    return ints(words.view(np.uint32)).reshape(len(tiles), WORKERS, len(_PRNG_REGISTERS))

@@ -1,0 +1,44 @@
+"""What a runner says when it stops, and what it is told. All are plain data, fit for another process."""
+
+from dataclasses import dataclass, field
+
+from ipusim.arrays import Bytes
+from ipusim.errors import TileFault
+from ipusim.executable.steps import Cost
+
+
+@dataclass(frozen=True)
+class Parcel:
+    data: Bytes
+    poison: Bytes | None = None  # Under the sanitizer: a bit for each bit that has no proper value.
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """Every chip stops for one at the same step. Each gets back the parcels for it, and the most cycles."""
+
+    parcels: dict[int, Parcel] = field(default_factory=dict)  # By receiver; in the reply, by sender.
+    cycles: int = 0
+
+
+@dataclass(frozen=True)
+class NeedsHost:
+    """At a `Transfer` or a `Print`. The reply is this chip's share of what the host sends, if anything."""
+
+    step: int
+    data: Bytes | None  # This chip's share of what goes to the host.
+
+
+@dataclass(frozen=True)
+class Done:
+    cost: Cost
+    reports: tuple[object, ...]  # One from each instrument.
+
+
+@dataclass(frozen=True)
+class Faulted:
+    fault: TileFault
+
+
+Outcome = Done | Faulted | NeedsHost | Meeting
+Reply = Meeting | Bytes | None

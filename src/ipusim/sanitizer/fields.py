@@ -1,0 +1,89 @@
+"""What a compute set may touch on one chip: opened before its step, inspected and closed after it."""
+
+import numpy as np
+
+from ipusim.arch.memory import TILE_STRIDE
+from ipusim.arrays import Bytes, Flags, Ints, reach_before, segment_of, starts_of
+from ipusim.executable.pieces import Pieces
+from ipusim.executable.steps import Compute
+from ipusim.machine.probes.layout import Access
+from ipusim.machine.probes.shadows import Shadows
+from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.sanitizer.extents import INPUT, MEMBER, OUTPUT, SHARED, Extents
+
+POISONED = 0xFF
+
+
+class Planes:
+    """The shadows of a chip's memory, by name."""
+
+    def __init__(self, loaded: LoadedChip) -> None:
+        self._loaded = loaded
+        self.shadows = Shadows(loaded.chip.storage)
+
+    def fill(self, plane: str, pieces: Pieces, byte: int) -> None:
+        self._loaded.fill(pieces, byte, self.shadows.planes[plane])
+
+    def write(self, plane: str, pieces: Pieces, data: Bytes) -> None:
+        self._loaded.write(pieces, data, self.shadows.planes[plane])
+
+    def read(self, plane: str, pieces: Pieces) -> Bytes:
+        return self._loaded.read(pieces, self.shadows.planes[plane])
+
+
+class Fields:
+    def __init__(self, loaded: LoadedChip, step: Compute, extents: Extents, planes: Planes) -> None:
+        self._planes = planes
+        self._keeps_old_values = not loaded.executable.reuse_memory
+        vertices = loaded.executable.vertices
+        numbers = extents.of_vertices(step.vertices)
+        numbers = numbers[vertices.rows.size[extents.rows[numbers - 1]] > 0]
+        rows, access = extents.rows[numbers - 1], extents.table["access"][numbers]
+        starts = vertices.tile[vertices.rows.vertex[rows]] * TILE_STRIDE + vertices.rows.address[rows]
+        sizes = vertices.rows.size[rows]
+        states = loaded.share_of(Pieces.of(step.tiles * TILE_STRIDE + step.launches, step.launch_sizes))
+
+        def pieces(which: Flags) -> Pieces:
+            return Pieces.of(starts[which], sizes[which])
+
+        self._reachable = {SHARED: states} | {
+            kind: pieces(access == kind) for kind in (INPUT, MEMBER, OUTPUT)
+        }
+        self._outputs = self._reachable[OUTPUT]
+        first = self._outputs.start // 4 * 4
+        self._output_words = Pieces.of(first, (self._outputs.start + self._outputs.size - first + 3) // 4 * 4)
+        # An output starts without a value, unless the same memory is also connected as an input.
+        reads = np.array([each.direction != "output" for each in vertices.classes.fields], np.bool_)
+        is_read = reads[vertices.rows.field[rows]]
+        order = np.flatnonzero(is_read)[np.argsort(starts[is_read], kind="stable")]
+        reach = np.append(reach_before((starts + sizes)[order]), (starts + sizes)[order].max(initial=0))
+        self._fresh = pieces(~is_read & (reach[np.searchsorted(starts[order], starts + sizes)] <= starts))
+        self._before = np.zeros(0, np.uint8)
+
+    def open(self) -> None:
+        for access, pieces in self._reachable.items():
+            self._planes.fill("access", pieces, access)
+        if self._keeps_old_values:
+            self._before = self._planes.read("poison", self._outputs)
+        self._planes.fill("poison", self._fresh, POISONED)
+        if not self._keeps_old_values:
+            self._before = self._planes.read("poison", self._outputs)
+
+    def spoiled_outputs(self) -> tuple[Ints, Ints]:
+        """The chip address and label of the first poisoned byte in each word that a store poisoned."""
+        labels = self._planes.read("labels", self._output_words).view(np.uint32)
+        places, offsets = np.flatnonzero(labels) * 4, starts_of(self._output_words.size)
+        run = segment_of(offsets, places)
+        words = Pieces.of(self._output_words.start[run] + places - offsets[run], np.full(len(places), 4))
+        inside = self._planes.read("access", words) & Access.OUTPUT != 0
+        spoiled = (inside & (self._planes.read("poison", words) != 0)).reshape(-1, 4)
+        found = spoiled.any(axis=1)
+        return (words.start + spoiled.argmax(axis=1))[found], labels[places // 4][found].astype(np.int64)
+
+    def close(self) -> None:
+        """What was left unwritten stays as it was, and what has been reported is not reported again."""
+        self._planes.write("poison", self._outputs, self._planes.read("poison", self._outputs) & self._before)
+        self._planes.fill("labels", self._output_words, 0)
+        for pieces in self._reachable.values():
+            self._planes.fill("access", pieces, 0)
+        self._before = np.zeros(0, np.uint8)

@@ -1,0 +1,61 @@
+"""The excuses for accesses that look like races: spinning, reading ahead, and clearing together.
+
+The compiler says which instructions are hand-written and which accesses are volatile. No others get one.
+"""
+
+from ipusim.machine.probes.layout import Site
+from ipusim.sanitizer.flow import ZEROS, Flow
+from ipusim.sanitizer.waiting import Waiting
+
+_PIPELINED = ("amp", "slic", "gina")  # What goes in comes out some instructions later, or never.
+_BESIDE = 32  # Bytes of code.
+_MOST_STEPS = 4000
+
+
+def excuse_of_load(flow: Flow, pc: int) -> int:
+    """As `Site` flags."""
+    if Waiting(flow).spins(pc):
+        return Site.SPINS
+    if not flow.is_hand_written(pc):
+        return 0
+    return Site.READS_AHEAD | Site.MAY_DISCARD if _may_discard(flow, pc) else Site.READS_AHEAD
+
+
+def excuse_of_store(flow: Flow, pc: int) -> int:
+    """A store of a zero register in, or beside, a hand-written loop of such stores has one.
+
+    Workers share such a loop, and all clear its last word. Any order leaves the same.
+    """
+    nearby = {at: flow.main(at) for at in range(pc - _BESIDE, pc + _BESIDE, 4)}
+    clears = {at: store for at, store in nearby.items() if store.stores and store.operands[0] in ZEROS}
+    if flow.is_hand_written(pc) and pc in clears and any(store.stepped for store in clears.values()):
+        return Site.CLEARS
+    return 0
+
+
+def _ends_hand_written_code(flow: Flow, pc: int) -> bool:
+    name = flow.main(pc).mnemonic
+    return name.startswith("exit") or (name in ("br", "call") and flow.is_hand_written(pc))
+
+
+def _may_discard(flow: Flow, load: int) -> bool:
+    """Whether a value goes unused on some way to the end that takes no more passes of its loop."""
+    loaded = frozenset(flow.main(load).results)
+    pending = [(pc, loaded) for pc in flow.successors(load)]
+    seen = set(pending)
+    while pending and len(seen) < _MOST_STEPS:
+        pc, tainted = pending.pop()
+        if not tainted or _ends_hand_written_code(flow, pc):
+            return True
+        operations = flow.operations(pc)
+        direct = [each for each in operations if not each.mnemonic.endswith(_PIPELINED)]
+        spoiled = [each for each in direct if not tainted.isdisjoint(each.operands)]
+        if any(not each.results or each.loads for each in spoiled):
+            continue
+        tainted -= {register for each in operations for register in each.results}
+        tainted |= {register for each in spoiled for register in each.results}
+        targets = flow.successors(pc)
+        onward = {(at, tainted) for at in targets if at > min(pc, load) or len(targets) == 1} - seen
+        seen |= onward
+        pending += onward
+    return False

@@ -17,6 +17,6 @@ def pytest_configure(config):
 @pytest.fixture
 def translate_everything(monkeypatch):
     """`translate="always"` becomes the default, for engines that a test does not make itself."""
-    from ipusim.machine.policy import POLICIES
+    from ipusim.machine.translate.policy import POLICIES
 
     monkeypatch.setitem(POLICIES, True, "always")

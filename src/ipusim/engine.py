@@ -23,7 +23,7 @@ from ipusim.lowering.code import CodeCache
 from ipusim.lowering.no_room import NoRoom
 from ipusim.lowering.options import LayoutOptions
 from ipusim.lowering.pipeline import lower
-from ipusim.machine.policy import Translate
+from ipusim.machine.translate.policy import Translate
 from ipusim.profile.model import Profile
 from ipusim.progress import progress
 from ipusim.runtime.instrument import Tool

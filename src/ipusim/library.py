@@ -8,7 +8,7 @@ from ipusim.arch.floating_point import FloatingPoint
 from ipusim.arch.target import Target
 from ipusim.errors import GraphError, suggestion
 from ipusim.graph.graph import compile_codelets
-from ipusim.machine.policy import Translate
+from ipusim.machine.translate.policy import Translate
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.vertices import Field
 

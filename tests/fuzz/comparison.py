@@ -17,9 +17,10 @@ import numpy as np
 import ipusim
 from fuzz.graphs import PAIRS, random_case, random_library
 from ipusim.arch import memory
-from ipusim.machine import regions, translations
+from ipusim.arch.registers import WRITABLE
 from ipusim.machine.fallback import TranslationWarning
-from ipusim.machine.state import STORED_CSRS, WRITABLE
+from ipusim.machine.state.records import STORED_CSRS
+from ipusim.machine.translate import regions, translations
 
 _FORGOTTEN = {"cold": 1, "half-filled": 0.5, "full": 0}  # The share of the cache that is lost before a graph.
 

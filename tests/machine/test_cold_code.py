@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ipusim
-from ipusim.machine import translations
-from ipusim.machine.regions import COLD_ALLOWANCE
+from ipusim.machine.translate import translations
+from ipusim.machine.translate.regions import COLD_ALLOWANCE
 from machine.bare import CODE, DATA, load, on_workers, words
 
 

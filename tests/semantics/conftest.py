@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ipusim.machine.translations import Translations
+from ipusim.machine.translate.translations import Translations
 
 
 @pytest.fixture(autouse=True)

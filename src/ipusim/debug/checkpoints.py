@@ -14,7 +14,7 @@ from ipusim.declarations import Stream
 from ipusim.engine import Engine
 from ipusim.executable.pieces import Pieces
 from ipusim.library import Library
-from ipusim.machine.state import STORED_CSRS
+from ipusim.machine.state.records import STORED_CSRS
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.runtime.runner import Runner
 from ipusim.runtime.streams import Connection, Streams

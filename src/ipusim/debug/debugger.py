@@ -21,8 +21,8 @@ from ipusim.executable.model import Executable
 from ipusim.executable.steps import Move, Step, Transfer
 from ipusim.library import Library
 from ipusim.machine.probes.watcher import FABRIC
-from ipusim.machine.state import NEVER, SUPERVISOR
-from ipusim.machine.tile import checked_index, context_index
+from ipusim.machine.state.records import NEVER, SUPERVISOR
+from ipusim.machine.state.tile import checked_index, context_index
 from ipusim.objects.image import Image
 from ipusim.runtime.backtrace import StackFrame, users_location
 

@@ -13,11 +13,12 @@ from ipusim.arch.memory import TILE_STRIDE
 from ipusim.arrays import Ints
 from ipusim.engine import Engine, Run
 from ipusim.executable.steps import Compute, Cost, Step
-from ipusim.machine.faults import Fault
-from ipusim.machine.probes import layout
-from ipusim.machine.setup import ProbeName
-from ipusim.machine.state import CODE_WORDS, NEVER
-from ipusim.machine.tile import Context, context_index
+from ipusim.machine.core.probe import Probe
+from ipusim.machine.probes.watcher import Watcher
+from ipusim.machine.state import probe_records
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import CODE_WORDS, NEVER
+from ipusim.machine.state.tile import Context, context_index
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
 
@@ -47,12 +48,12 @@ class TileWatch(NamedTuple):
     def events(self, since: int = 0) -> NDArray[Any]:
         """Those that the ring still holds, oldest first."""
         count = int(self.state["events"])
-        return self.ring[np.arange(max(since, count - layout.HISTORY), count) % layout.HISTORY]
+        return self.ring[np.arange(max(since, count - probe_records.HISTORY), count) % probe_records.HISTORY]
 
 
 @dataclass(frozen=True)
 class Watching:
-    probe: ProbeName = "watcher"
+    probe: type[Probe] = Watcher
 
     def attach(self, loaded: LoadedChip) -> Instrument:
         return ChipWatch(loaded)
@@ -67,7 +68,7 @@ class ChipWatch(Instrument):
         self._tables = (
             self._attach("breakpoints", np.dtype(np.uint8), CODE_WORDS),
             self._attach("watchpoints", np.dtype(np.uint8), TILE_STRIDE // 4),
-            self._attach("history", layout.EVENT, layout.HISTORY),
+            self._attach("history", probe_records.EVENT, probe_records.HISTORY),
         )
         for name in ("stop_clocks", "drain_at", "hits_seen"):
             self.states[name] = NEVER

@@ -9,11 +9,11 @@ from ipusim.arch.target import WORKERS
 from ipusim.debug.execution import Execution
 from ipusim.debug.places import CodeMap
 from ipusim.executable.disassembly import describe
-from ipusim.machine.probes import layout
-from ipusim.machine.probes.layout import Access
+from ipusim.machine.state import probe_records
+from ipusim.machine.state.probe_records import Access
 from ipusim.runtime.backtrace import frames_at, users_location
 
-_DRAIN = layout.HISTORY - 8
+_DRAIN = probe_records.HISTORY - 8
 
 
 def worker_of(context: int) -> int | None:
@@ -56,7 +56,7 @@ def trace(execution: Execution, tiles: Collection[int], contexts: int) -> Iterat
             if (key := (id(image), pc, int(code[pc // 4]))) not in known:
                 text = describe(key[2], pod.executable.target.arch, image)
                 known[key] = text, users_location(frames_at(image, pc))
-            has_value, touches = access & layout.HAS_VALUE, access & (Access.READ | Access.WRITE)
+            has_value, touches = access & probe_records.HAS_VALUE, access & (Access.READ | Access.WRITE)
             yield Traced(
                 clock - execution.origin,
                 tile,

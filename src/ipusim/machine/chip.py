@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ipusim.arch.registers import WRITABLE
 from ipusim.arch.target import Target
-from ipusim.errors import GraphError
-from ipusim.machine import transfers
-from ipusim.machine.faults import Fault
+from ipusim.errors import GraphError, suggestion
+from ipusim.machine.core.probe import Probe
+from ipusim.machine.core.setup import Setup
 from ipusim.machine.host import jit
-from ipusim.machine.policy import Translate, policy_of
-from ipusim.machine.setup import ProbeName, Setup
-from ipusim.machine.state import WRITABLE
-from ipusim.machine.stepping import Stepper
-from ipusim.machine.storage import Storage
-from ipusim.machine.tile import Context, Tile, checked_index, set_csr, words
-from ipusim.machine.translations import Translations
+from ipusim.machine.run import bulk
+from ipusim.machine.run.stepper import Stepper
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.storage import Storage
+from ipusim.machine.state.tile import Context, Tile, checked_index, set_csr, words
+from ipusim.machine.translate.policy import Translate, policy_of
+from ipusim.machine.translate.translations import Translations
 
 
 def _positive(name: str, number: Any, least: int = 1) -> int:
@@ -30,6 +31,20 @@ def _positive(name: str, number: Any, least: int = 1) -> int:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _probe_class(probe: type[Probe] | str) -> type[Probe]:
+    """The probes that come with ipusim can also be asked for by name."""
+    if not isinstance(probe, str):
+        return probe
+    from ipusim.machine.probes.checker.probe import Checker
+    from ipusim.machine.probes.counter import Counter
+    from ipusim.machine.probes.watcher import Watcher
+
+    by_name: dict[str, type[Probe]] = {"checker": Checker, "counter": Counter, "watcher": Watcher}
+    if probe not in by_name:
+        raise GraphError(f"there is no probe {probe!r}{suggestion(probe, by_name)}")
+    return by_name[probe]
 
 
 class Chip:
@@ -44,14 +59,14 @@ class Chip:
         *,
         threads: int | None = None,
         translate: Translate = True,
-        probes: Sequence[ProbeName] = (),
+        probes: Sequence[type[Probe] | str] = (),
     ) -> None:
         self.target = Target() if target is None else target
         if not isinstance(self.target, Target):
             raise GraphError(f"a Chip is made from a Target, not from {target!r}")
         threads = _usable_cores() if threads is None else _positive("threads", threads)
         jit.architecture()  # Refuses an unknown host before any memory is mapped.
-        setup = Setup(self.target.arch, tuple(probes))
+        setup = Setup(self.target.arch, tuple(map(_probe_class, probes)))
         self.storage = Storage(self.target.tiles, setup.table_bytes)
         self.translations = Translations(self.storage, setup, policy_of(translate))
         self.stepper = Stepper(self.storage, setup, threads, self.translations)
@@ -123,19 +138,19 @@ class Chip:
 
     def copy(self, sources: ArrayLike, destinations: ArrayLike, sizes: ArrayLike) -> None:
         """Copy runs of bytes, in order. No simulated time passes."""
-        transfers.copy(self.storage, sources, destinations, sizes)
+        bulk.copy(self.storage, sources, destinations, sizes)
         if self.storage.poison:
-            transfers.copy(self.storage, sources, destinations, sizes, self.storage.poison)
+            bulk.copy(self.storage, sources, destinations, sizes, self.storage.poison)
 
     def write(self, addresses: ArrayLike, sizes: ArrayLike, data: ArrayLike | bytes) -> None:
         """Spread the bytes of `data` over runs of memory."""
-        transfers.write(self.storage, addresses, sizes, data)
+        bulk.write(self.storage, addresses, sizes, data)
         if self.storage.poison:
-            transfers.fill(self.storage, addresses, sizes, 0, self.storage.poison)
+            bulk.fill(self.storage, addresses, sizes, 0, self.storage.poison)
 
     def read(self, addresses: ArrayLike, sizes: ArrayLike) -> NDArray[np.uint8]:
         """The bytes of runs of memory, joined."""
-        return transfers.read(self.storage, addresses, sizes)
+        return bulk.read(self.storage, addresses, sizes)
 
     def set_csr(
         self, name: str, values: ArrayLike, tiles: ArrayLike | None = None, worker: int | None = None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ipusim import isa
 from ipusim.executable.disassembly import decode, describe, target_of
-from ipusim.machine.regions import repeat_end
+from ipusim.machine.translate.regions import repeat_end
 from ipusim.objects.image import Image, LinkedSection
 from ipusim.profile.records import Instruction, Source
 from ipusim.runtime.backtrace import frames_at

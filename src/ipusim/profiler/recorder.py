@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from ipusim.arch import launcher, memory
 from ipusim.arrays import Ints, ints, segment_of
 from ipusim.executable.steps import Cost, Undefine
-from ipusim.machine.faults import Fault
-from ipusim.machine.probes import layout
-from ipusim.machine.setup import ProbeName
-from ipusim.machine.state import CODE_WORDS, SUPERVISOR
-from ipusim.machine.tile import Context
+from ipusim.machine.core.probe import Probe
+from ipusim.machine.probes.counter import Counter
+from ipusim.machine.state import probe_records
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import CODE_WORDS, SUPERVISOR
+from ipusim.machine.state.tile import Context
 from ipusim.profiler.harvest import TIMELINE_SPANS, TIMELINE_STEPS, Harvest, StepTotals, Tallies
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
@@ -21,7 +22,7 @@ from ipusim.runtime.loaded_chip import LoadedChip
 
 @dataclass(frozen=True)
 class Profiling:
-    probe: ProbeName = "counter"
+    probe: type[Probe] = Counter
 
     def attach(self, loaded: LoadedChip) -> Instrument:
         return Recorder(loaded)
@@ -34,9 +35,9 @@ class Recorder(Instrument):
         super().__init__(loaded)
         self._first = loaded.tiles.start
         self._counts = loaded.chip.storage.tiles["counts"]
-        tallies = self._attach("tallies", layout.TALLY, CODE_WORDS + 1)
+        tallies = self._attach("tallies", probe_records.TALLY, CODE_WORDS + 1)
         self._tallies = tallies.view(np.int64).reshape(len(tallies), CODE_WORDS + 1, -1)
-        self._spans = self._attach("spans", layout.SPAN, layout.MAX_SPANS)
+        self._spans = self._attach("spans", probe_records.SPAN, probe_records.MAX_SPANS)
         for linked, tiles in loaded.images:
             start = linked.image.symbols[launcher.LAUNCH]
             size = next(len(each.data) for each in linked.image.code if each.address == start)

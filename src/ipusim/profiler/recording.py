@@ -9,7 +9,7 @@ from ipusim.arrays import Ints, ints, join
 from ipusim.executable import steps
 from ipusim.executable.model import Executable
 from ipusim.executable.tile_image import TileImage
-from ipusim.machine.state import SUPERVISOR
+from ipusim.machine.state.records import SUPERVISOR
 from ipusim.profile import Profile, records
 from ipusim.profiler.harvest import Harvest, Tallies
 from ipusim.profiler.listing import Listing

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ipusim.arch import launcher, memory
+from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER
 from ipusim.device import is_system_file
-from ipusim.machine.state import LINK_REGISTER, STACK_POINTER
-from ipusim.machine.tile import Context
+from ipusim.machine.state.tile import Context
 from ipusim.objects.image import Image
 
 _LAUNCHERS = (*launcher.ROUTINES.values(), launcher.CONSTRUCT)

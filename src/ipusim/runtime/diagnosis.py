@@ -12,7 +12,7 @@ from ipusim.executable.model import Executable
 from ipusim.executable.steps import Compute
 from ipusim.executable.vertices import FieldRecord
 from ipusim.isa import COISSUE_BIT, decode
-from ipusim.machine.tile import Context
+from ipusim.machine.state.tile import Context
 from ipusim.objects.model import Traits
 from ipusim.runtime.backtrace import StackFrame, frames_at, unwind, users_location
 from ipusim.runtime.host_calls import SERVICES, STACK_OVERFLOW

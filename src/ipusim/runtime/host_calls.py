@@ -8,7 +8,7 @@ from ipusim.arch import memory
 from ipusim.errors import TileFault
 from ipusim.executable.model import Executable
 from ipusim.executable.tile_image import TileImage
-from ipusim.machine.tile import Context, Tile
+from ipusim.machine.state.tile import Context, Tile
 from ipusim.runtime.printf import Arguments, render
 from ipusim.runtime.transcript import MAX_CHARACTERS, Transcript
 

@@ -6,9 +6,9 @@ from typing import Protocol
 from ipusim.arrays import Ints
 from ipusim.errors import TileFault
 from ipusim.executable.steps import Compute, Cost
-from ipusim.machine.faults import Fault
-from ipusim.machine.setup import ProbeName
-from ipusim.machine.tile import Context
+from ipusim.machine.core.probe import Probe
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.tile import Context
 from ipusim.runtime.loaded_chip import LoadedChip
 
 
@@ -47,6 +47,6 @@ class Tool(Protocol):
     """The settings of an instrument: a small value that can be sent to the process of each chip."""
 
     @property
-    def probe(self) -> ProbeName: ...
+    def probe(self) -> type[Probe]: ...
 
     def attach(self, loaded: LoadedChip) -> Instrument: ...

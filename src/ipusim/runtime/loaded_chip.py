@@ -11,18 +11,18 @@ from ipusim.errors import TileFault
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.tile_image import TileImage
-from ipusim.machine import transfers
 from ipusim.machine.chip import Chip
+from ipusim.machine.core.probe import Probe
 from ipusim.machine.host.memory import Block
-from ipusim.machine.setup import ProbeName
-from ipusim.machine.tile import Tile
+from ipusim.machine.run import bulk
+from ipusim.machine.state.tile import Tile
 from ipusim.runtime.messages import Parcel
 from ipusim.runtime.options import RunOptions
 
 
 class LoadedChip:
     def __init__(
-        self, executable: Executable, number: int, options: RunOptions, probes: Sequence[ProbeName]
+        self, executable: Executable, number: int, options: RunOptions, probes: Sequence[type[Probe]]
     ) -> None:
         target = executable.target
         self.executable = executable
@@ -71,7 +71,7 @@ class LoadedChip:
             yield addresses - self._origin if self._origin else addresses, sizes
 
     def read(self, pieces: Pieces, plane: Block | None = None) -> Bytes:
-        parts = [transfers.read(self.chip.storage, *batch, plane) for batch in self._batches(pieces)]
+        parts = [bulk.read(self.chip.storage, *batch, plane) for batch in self._batches(pieces)]
         return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, np.uint8), *parts])
 
     def write(self, pieces: Pieces, data: Bytes, plane: Block | None = None) -> None:
@@ -82,11 +82,11 @@ class LoadedChip:
             if plane is None:
                 self.chip.write(addresses, sizes, part)
             else:
-                transfers.write(self.chip.storage, addresses, sizes, part, plane)
+                bulk.write(self.chip.storage, addresses, sizes, part, plane)
 
     def fill(self, pieces: Pieces, byte: int, plane: Block) -> None:
         for batch in self._batches(pieces):
-            transfers.fill(self.chip.storage, *batch, byte, plane)
+            bulk.fill(self.chip.storage, *batch, byte, plane)
 
     def copy(self, source: Pieces, destination: Pieces) -> None:
         for (sources, sizes), (destinations, _) in zip(

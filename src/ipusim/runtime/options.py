@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ipusim.arch.floating_point import FloatingPoint
 from ipusim.errors import GraphError
-from ipusim.machine.policy import Translate, policy_of
+from ipusim.machine.translate.policy import Translate, policy_of
 from ipusim.values import expect_integer
 
 _MOST_THREADS = 4096

@@ -8,7 +8,7 @@ from ipusim.arrays import Bytes
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import Print, Transfer
-from ipusim.machine.tile import Tile
+from ipusim.machine.state.tile import Tile
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.messages import Done, Faulted, Meeting, NeedsHost, Outcome, Reply
 from ipusim.runtime.options import RunOptions

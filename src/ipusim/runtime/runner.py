@@ -12,8 +12,8 @@ from ipusim.errors import TileFault
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import Action, Barrier, Compute, Control, Cost, Decide, Move, Print, Transfer
-from ipusim.machine.faults import Fault
-from ipusim.machine.tile import Context
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.tile import Context
 from ipusim.runtime import diagnosis
 from ipusim.runtime.host_calls import HostCalls
 from ipusim.runtime.instrument import Tool

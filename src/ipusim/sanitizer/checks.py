@@ -13,11 +13,12 @@ from ipusim.executable.memory_map import Use
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import Compute, Cost, Undefine
 from ipusim.isa import COISSUE_BIT
-from ipusim.machine.faults import Fault
-from ipusim.machine.probes.layout import ROW_BITS, STAMP_CLOCK, Access, Origin, Problem, Traffic
-from ipusim.machine.regions import Code
-from ipusim.machine.setup import ProbeName
-from ipusim.machine.tile import Context, context_index
+from ipusim.machine.core.probe import Probe
+from ipusim.machine.probes.checker.probe import Checker
+from ipusim.machine.state.code import Code
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.probe_records import ROW_BITS, STAMP_CLOCK, Access, Origin, Problem, Traffic
+from ipusim.machine.state.tile import Context, context_index
 from ipusim.runtime import diagnosis
 from ipusim.runtime.backtrace import frames_at
 from ipusim.runtime.instrument import Instrument
@@ -43,7 +44,7 @@ _HOLDERS = (Use.VARIABLE, Use.CONSTANT, Use.TEMPORARY, Use.GLOBAL)
 @dataclass(frozen=True)
 class Checking:
     settings: Sanitizer
-    probe: ProbeName = "checker"
+    probe: type[Probe] = Checker
 
     def attach(self, loaded: LoadedChip) -> Instrument:
         return Checks(loaded, self.settings)

@@ -14,10 +14,10 @@ from ipusim.executable.pieces import Pieces
 from ipusim.executable.tile_image import TileImage
 from ipusim.executable.vertices import RowTable
 from ipusim.machine.host.memory import Block
-from ipusim.machine.probes import layout
-from ipusim.machine.probes.layout import Access, Site
-from ipusim.machine.probes.tags import tags_of
-from ipusim.machine.state import CODE_WORDS
+from ipusim.machine.probes.checker.tags import tags_of
+from ipusim.machine.state import probe_records
+from ipusim.machine.state.probe_records import Access, Site
+from ipusim.machine.state.records import CODE_WORDS
 from ipusim.objects import relocations
 from ipusim.objects.image import LinkedSection
 from ipusim.objects.layouts import SCALES, descriptor_size
@@ -74,8 +74,8 @@ class Program:
         self.linked = linked
         self.image = linked.image
         self.extents = range(first_extent, first_extent)  # Its stacks come first, context by context.
-        self.block = Block(CODE_WORDS * layout.SITE.itemsize)
-        self._sites = self.block.view(layout.SITE, CODE_WORDS)
+        self.block = Block(CODE_WORDS * probe_records.SITE.itemsize)
+        self._sites = self.block.view(probe_records.SITE, CODE_WORDS)
 
     def site(self, pc: int) -> Any:
         return self._sites[(pc - memory.BASE) // 4]
@@ -124,7 +124,7 @@ class Extents:
         size = join([*sizes, ints([len(each.addresses) for each in self._named])])
         of_field = ints([_ACCESS_OF[field.direction] for field in vertices.classes.fields])
         accesses = of_field[vertices.rows.field[self.rows]], np.full(len(self._tables), Access.READ)
-        self.table = np.zeros(self._first_named + len(self._named), layout.EXTENT)
+        self.table = np.zeros(self._first_named + len(self._named), probe_records.EXTENT)
         self.table["start"][1:] = start
         self.table["end"][1:] = start + size
         self.table["access"][1:] = join([*accesses, ints([each.access for each in self._named])])

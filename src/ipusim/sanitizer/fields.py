@@ -6,8 +6,8 @@ from ipusim.arch.memory import TILE_STRIDE
 from ipusim.arrays import Bytes, Flags, Ints, reach_before, segment_of, starts_of
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import Compute
-from ipusim.machine.probes.layout import Access
-from ipusim.machine.probes.shadows import Shadows
+from ipusim.machine.probes.checker.shadows import Shadows
+from ipusim.machine.state.probe_records import Access
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.sanitizer.extents import INPUT, MEMBER, OUTPUT, SHARED, Extents
 

@@ -6,16 +6,16 @@ from ipusim.arch import memory
 from ipusim.arch.target import WORKERS
 from ipusim.errors import TileFault
 from ipusim.executable.steps import Compute
-from ipusim.machine.probes import layout
-from ipusim.machine.probes.checker import UNSET_ACCUMULATORS, UNSET_REGISTERS
-from ipusim.machine.probes.layout import CALLEE_SAVED, Access, Origin
-from ipusim.machine.state import SINK
+from ipusim.machine.probes.checker.probe import UNSET_ACCUMULATORS, UNSET_REGISTERS
+from ipusim.machine.state import probe_records
+from ipusim.machine.state.probe_records import CALLEE_SAVED, Access, Origin
+from ipusim.machine.state.records import SINK
 from ipusim.runtime import diagnosis
 from ipusim.runtime.backtrace import frames_at, users_location
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.sanitizer.extents import Extent, Extents
 
-_ROW = (1 << layout.ROW_BITS) - 1
+_ROW = (1 << probe_records.ROW_BITS) - 1
 
 
 class Party(NamedTuple):
@@ -42,7 +42,7 @@ def pc_of(stamp_or_label: int) -> int:
 
 
 def context_of(stamp: int) -> int:
-    return stamp >> layout.STAMP_CONTEXT & 7
+    return stamp >> probe_records.STAMP_CONTEXT & 7
 
 
 def _place(extent: Extent, address: int) -> str:

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from ipusim.isa import Instruction, decode
-from ipusim.machine.regions import Code, repeat_end
+from ipusim.machine.state.code import Code
+from ipusim.machine.translate.regions import repeat_end
 from ipusim.objects.image import Image
 from ipusim.objects.model import Traits
 

@@ -3,7 +3,7 @@
 The compiler says which instructions are hand-written and which accesses are volatile. No others get one.
 """
 
-from ipusim.machine.probes.layout import Site
+from ipusim.machine.state.probe_records import Site
 from ipusim.sanitizer.flow import ZEROS, Flow
 from ipusim.sanitizer.waiting import Waiting
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from ipusim.machine.probes.layout import MAX_TRAFFIC, Traffic
+from ipusim.machine.state.probe_records import MAX_TRAFFIC, Traffic
 
 _FOREVER = 1 << 62
 

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from ipusim.machine.state import LINK_REGISTER, STACK_POINTER, WORKER_BASE
+from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER, WORKER_BASE
 from ipusim.sanitizer.flow import ZEROS, Flow, Operation, Register
 
 _FRAME_POINTER = 9

@@ -5,16 +5,18 @@ the host then gives each instruction's count. The supervisor's stalls vary, so i
 """
 
 from ipusim.arch import timing
-from ipusim.machine.cpu import is_executable
-from ipusim.machine.faults import Fault
+from ipusim.arch.registers import STACK_POINTER, VERTEX_BASE
+from ipusim.machine.core.cpu import is_executable
+from ipusim.machine.core.probe import Probe, code_row
 from ipusim.machine.host.ir import I64, Value
 from ipusim.machine.host.records import Record
-from ipusim.machine.probes import Probe, code_row, layout
-from ipusim.machine.state import RETURN_ADDRESS, STACK_POINTER, SUPERVISOR, VERTEX_BASE
+from ipusim.machine.state import probe_records
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import RETURN_ADDRESS, SUPERVISOR
 
 
 def _tally(tile: Record, row: Value) -> Record:
-    return tile.member("counts").row("tallies", layout.TALLY, row)
+    return tile.member("counts").row("tallies", probe_records.TALLY, row)
 
 
 def _charge_supervisor(tile: Record, clock: Value) -> None:
@@ -35,17 +37,19 @@ def _supervisor_vertex(tile: Record) -> Value:
 
 
 class Counter(Probe):
+    table_bytes = 1800 << 10
+
     def _enter(self, pc: Value, times: Value | int) -> None:
         _tally(self.tile, code_row(pc))["entered"] += times
 
     def _close_span(self, end: Value, closes: Value) -> None:
         counts = self.tile.member("counts")
-        self.cpu.require(counts["span_count"].lt(layout.MAX_SPANS) | ~closes, Fault.SPANS_FULL)
+        self.cpu.require(counts["span_count"].lt(probe_records.MAX_SPANS) | ~closes, Fault.SPANS_FULL)
 
         def close() -> None:
             with self.b.when(closes):
                 opened = counts.member(("open_spans", self.cpu.index))
-                span = counts.row("spans", layout.SPAN, counts["span_count"])
+                span = counts.row("spans", probe_records.SPAN, counts["span_count"])
                 for name in ("start", "state", "context"):
                     span[name] = opened[name]
                 span["end"], counts["span_count"], opened["state"] = end, counts["span_count"] + 1, 0

@@ -6,12 +6,13 @@ An instruction is known by its context and its clock, which are the same in ever
 from collections.abc import Sequence
 
 from ipusim.isa import Form
-from ipusim.machine.cpu import Arg
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg
+from ipusim.machine.core.probe import Probe, code_row
 from ipusim.machine.host.ir import I8, I32, I64, Value
 from ipusim.machine.host.records import Record
-from ipusim.machine.probes import Probe, code_row, layout
-from ipusim.machine.probes.layout import CONTEXTS, Access
+from ipusim.machine.state import probe_records
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.probe_records import CONTEXTS, Access
 
 FABRIC = CONTEXTS  # Stands for a context when the exchange writes a word.
 
@@ -29,6 +30,8 @@ def _is_watched(watch: Record, address: Value, size: int, context: Value) -> Val
 
 
 class Watcher(Probe):
+    table_bytes = 900 << 10
+
     def begin(self, form: Form, args: Sequence[Arg]) -> None:
         super().begin(form, args)
         b, cpu, watch = self.b, self.cpu, self.tile.member("watch")
@@ -49,7 +52,7 @@ class Watcher(Probe):
 
     def _note_value(self, value: Value) -> None:
         words = value.view(I32)
-        self._has_value = layout.HAS_VALUE
+        self._has_value = probe_records.HAS_VALUE
         self._value = words.to(I64) if words.type.lanes == 1 else words[:2].view(I64)
 
     def loaded(self, address: Value, value: Value) -> None:
@@ -75,7 +78,7 @@ class Watcher(Probe):
 
         def record() -> None:
             with self.b.when((watch["recorded"] >> index & 1).ne(0)):
-                event = watch.row("history", layout.EVENT, watch["events"] % layout.HISTORY)
+                event = watch.row("history", probe_records.EVENT, watch["events"] % probe_records.HISTORY)
                 _fill(event, *details)
                 event["value"], watch["events"] = value, watch["events"] + 1
 

@@ -6,7 +6,7 @@ form a set, and values move down a set two places at a time. A product is rounde
 
 from collections.abc import Callable, Sequence
 
-from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I16, Value
 from ipusim.machine.semantics.numerics import add, multiply, narrow, widen_exactly, widen_operand
 from ipusim.machine.semantics.registry import instruction

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 
 from ipusim.arch import floating_point as fp
-from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I8, I16, I32, Value
 from ipusim.machine.semantics import numerics
 from ipusim.machine.semantics.numerics import (
@@ -22,7 +22,7 @@ from ipusim.machine.semantics.numerics import (
     widen,
 )
 from ipusim.machine.semantics.registry import instruction
-from ipusim.machine.state import Variant
+from ipusim.machine.state.records import Variant
 
 Lanewise = Callable[[Cpu, Value, Value], Value]  # Of floats, or of the bits of halves.
 

@@ -1,11 +1,11 @@
 """Branches, hardware loops, and the start and end of workers."""
 
 from ipusim.arch import memory
-from ipusim.machine.cpu import Arg, Cpu, is_executable
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg, Cpu, is_executable
 from ipusim.machine.host.ir import I32, Value
 from ipusim.machine.semantics.registry import instruction
-from ipusim.machine.state import Status
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import Status
 
 CALL_TARGET_MASK = (1 << 21) - 1  # The top bit of the field is ignored.
 REPEAT_COUNT_MASK = 0xFFFF

@@ -1,8 +1,7 @@
 """Conversions between floats, halves and integers."""
 
 from ipusim.arch import floating_point as fp
-from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I16, I32, Value
 from ipusim.machine.semantics.numerics import (
     Rounding,
@@ -15,6 +14,7 @@ from ipusim.machine.semantics.numerics import (
     widen_exactly,
 )
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state.faults import Fault
 
 
 @instruction("f16tof32 f16v2tof32")

@@ -2,13 +2,13 @@
 
 from ipusim.arch import csr
 from ipusim.arch import floating_point as fp
-from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import I32, I64, Value
 from ipusim.machine.semantics.exchange import set_mux
 from ipusim.machine.semantics.registry import instruction
 from ipusim.machine.semantics.weights import clear_weights
-from ipusim.machine.state import Variant
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import Variant
 
 ZERO_WEIGHTS = 1 << 2  # In $CR.
 _READ_ONLY = frozenset(

@@ -1,12 +1,12 @@
 """Barriers and the timed instructions. These only set the fabric's work: `machine.fabric` carries it out."""
 
 from ipusim.arch import geometry
-from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import I32, I64, Value
 from ipusim.machine.host.records import Record
 from ipusim.machine.semantics.registry import instruction
-from ipusim.machine.state import HISTORY, Status
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import HISTORY, Status
 
 FLAGS_SHIFT, FLAGS_MASK = 1, 7  # The flags of the last send, in $EXCHANGE_CTL.
 MAX_ABSTENTIONS = (1 << 19) - 1

@@ -1,6 +1,6 @@
 """Integer arithmetic, logic and permutations. Where a mnemonic has aux forms, they do the same."""
 
-from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I1, I8, I32, Value
 from ipusim.machine.semantics.registry import instruction
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from ipusim.arch import memory
-from ipusim.machine.cpu import REGISTER_TYPES, Arg, Cpu
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import REGISTER_TYPES, Arg, Cpu
 from ipusim.machine.host.ir import I8, I16, I32, Type, Value
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state.faults import Fault
 
 
 def load_wide(cpu: Cpu, address: Value, type: Type) -> Value:

@@ -8,7 +8,7 @@ floats in lane order, and their total is then added to the running sum.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I8, I16, I32, Value
 from ipusim.machine.semantics import quarters
 from ipusim.machine.semantics.accumulators import SET, placed, shift

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from ipusim.arch import floating_point as fp
-from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host import jit
 from ipusim.machine.host.ir import F16, F32, I8, I16, I32, I64, Number, Value
-from ipusim.machine.state import Variant
+from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import Variant
 
 FLOAT_NAN, FLOAT_INFINITY = 0x7FC00000, 0x7F800000
 HALF_NAN, HALF_INFINITY, HALF_MAX = 0x7E00, 0x7C00, 0x7BFF

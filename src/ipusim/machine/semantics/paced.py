@@ -8,11 +8,11 @@ strides in a register. Their last operand has two bits for each address that the
 from collections.abc import Callable
 
 from ipusim.arch import memory
-from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I16, I32, Value
 from ipusim.machine.semantics.loads_stores import load_half_twice, load_registers
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state.faults import Fault
 
 ADDRESS_BITS, STRIDE_BITS = 21, 10
 _ADDRESS = (1 << ADDRESS_BITS) - 1

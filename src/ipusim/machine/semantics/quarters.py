@@ -5,7 +5,7 @@ Conversions in both directions multiply by 2 to the power of the signed low six 
 """
 
 from ipusim.arch import floating_point as fp
-from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I8, I16, I32, Value
 from ipusim.machine.semantics.numerics import (
     FLOAT_NAN,

@@ -1,6 +1,6 @@
 """Random numbers. Each worker has a xoroshiro128aox generator, which gives 64 bits in a step."""
 
-from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, F64, I16, I32, I64, Value
 from ipusim.machine.semantics.numerics import nearest_halves, random_bits
 from ipusim.machine.semantics.registry import instruction

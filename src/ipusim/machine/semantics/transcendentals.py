@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from ipusim.arch import floating_point as fp
-from ipusim.machine.cpu import Arg, Cpu
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, F64, I16, Value
 from ipusim.machine.semantics.numerics import is_finite, narrow, opaque, settle, signal, widen
 from ipusim.machine.semantics.registry import instruction

@@ -4,12 +4,12 @@ The tile keeps them with the unit as the last index, so that one host vector hol
 `weights[word][unit]` as loaded, and `widened_weights[word][lane][unit]` as the floats that the halves equal.
 """
 
-from ipusim.machine.cpu import Arg, Cpu
-from ipusim.machine.faults import Fault
+from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I16, I64, Value
 from ipusim.machine.semantics.loads_stores import load_wide
 from ipusim.machine.semantics.numerics import widen
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state.faults import Fault
 
 UNITS, WORDS, HALVES = 16, 4, 4
 

@@ -1,0 +1,1 @@
+"""The contract between the definitions of instructions, the engines that run them, and the probes."""

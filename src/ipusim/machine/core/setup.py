@@ -1,0 +1,15 @@
+"""What generated code depends on, besides the instructions that it runs."""
+
+from dataclasses import dataclass
+
+from ipusim.machine.core.probe import Probe
+
+
+@dataclass(frozen=True)
+class Setup:
+    arch: str
+    probes: tuple[type[Probe], ...] = ()
+
+    @property
+    def table_bytes(self) -> int:
+        return sum(probe.table_bytes for probe in self.probes)

@@ -1,0 +1,1 @@
+"""Runs any instruction, one at a time, and settles every fault."""

@@ -1,0 +1,1 @@
+"""The sanitizer's probe, with its shadows of registers and memory."""

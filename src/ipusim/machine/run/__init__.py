@@ -1,0 +1,1 @@
+"""Runs the tiles of a chip through a step: the scheduler, the fabric, the barrier, and bulk copies."""

@@ -1,0 +1,28 @@
+"""The generated scheduler and fabric as Python callables, which release the GIL."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+
+from ipusim.machine.core.setup import Setup
+from ipusim.machine.host import jit
+from ipusim.machine.run.scheduler import define_scheduler
+
+Native = Callable[[int, int], int]  # Of the chip's address and a budget.
+_PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64, ctypes.c_uint64)
+
+
+@functools.cache
+def scheduler(setup: Setup) -> tuple[Native, int]:
+    """The function that runs the active tiles, and the address of the one that runs a single tile."""
+    key = jit.key_for("scheduler", setup)
+    generate = functools.partial(define_scheduler, key=key, setup=setup)
+    return _PROTOTYPE(jit.load(key, generate)), jit.load(key, generate, "_tile")
+
+
+@functools.cache
+def fabric(setup: Setup) -> Native:
+    from ipusim.machine.run.fabric import define_fabric
+
+    key = jit.key_for("fabric", setup)
+    return _PROTOTYPE(jit.load(key, functools.partial(define_fabric, name=key, setup=setup)))

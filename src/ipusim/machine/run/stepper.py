@@ -1,0 +1,246 @@
+"""Runs one step of a chip: tiles on host threads, then the fabric, then the barrier, until all have finished.
+
+Tiles advance in rounds to a common horizon, so that a fault on one stops the others soon, and the earliest
+fault is the one reported.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipusim.arch import geometry, timing
+from ipusim.errors import TileFault
+from ipusim.isa import decode
+from ipusim.machine.core.setup import Setup
+from ipusim.machine.host.threads import share
+from ipusim.machine.interpret.handlers import handler_table
+from ipusim.machine.run import native
+from ipusim.machine.run.barriers import Barrier
+from ipusim.machine.state.faults import FAULTS, Fault
+from ipusim.machine.state.records import HISTORY, NEVER, SUPERVISOR, Status, Stop, Variant
+from ipusim.machine.state.storage import Storage
+from ipusim.machine.state.tile import Context, Tile, set_csr
+from ipusim.machine.translate.sites import row_of
+from ipusim.machine.translate.translations import Translations
+
+Tiles = NDArray[np.int64]
+
+FIRST_ROUND, LONGEST_ROUND = 1 << 20, 1 << 25
+_SOLO_BUDGET, _BUDGET = 1 << 17, 1 << 26  # Cycles of work before threads help, and between looks at Ctrl-C.
+_FABRIC_BUDGET = 1 << 18  # Windows times pairs.
+_NEXT_PHASE = 1 << 48
+_NONE, _FINISHED = int(Stop.NONE), int(Stop.FINISHED)  # NumPy is slow to take an enum as a number.
+
+
+class Stepper:
+    def __init__(self, storage: Storage, setup: Setup, threads: int, translations: Translations) -> None:
+        self._storage, self._setup, self._threads, self._translations = storage, setup, threads, translations
+        self._chip, self._handlers = storage.chip, handler_table(setup)
+        self._run_tiles, self._chip["run_tile"] = native.scheduler(setup)
+        self._chip["handlers"] = self._handlers.block.address
+        self._stops, self._clocks = self._chip["stops"], self._chip["clocks"]
+        self._unfinished = False
+        self.cycles = 0
+        self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
+        self.on_phase_end: Callable[[], None] | None = None
+
+    def run(
+        self, tiles: Tiles, entries: Tiles, arguments: Tiles | int, members: Tiles, max_cycles: int | None
+    ) -> NDArray[np.int64]:
+        """Run `tiles`, with barriers among `members`. Returns the cycles that each took."""
+        if self._unfinished:
+            self._recover()
+        chip, start = self._chip, self.cycles
+        limit = NEVER if max_cycles is None else min(start + max_cycles + 1, NEVER)
+        self._unfinished, length = True, FIRST_ROUND
+        chip["step"] += 1
+        chip["start"], chip["horizon"], chip["entries"][tiles] = start, min(start + length, limit), entries
+        chip["arguments"][tiles] = arguments
+        self._stops[:] = _FINISHED
+        self._stops[tiles], self._clocks[tiles] = _NONE, start
+        self._begin_phase(start)
+        self._run_in_parallel(tiles)
+        while not self._finished():
+            self._advance(tiles)
+            if self._finished():
+                break
+            if self._exchanging(tiles):
+                if chip["window"] < chip["horizon"]:
+                    self._exchange(tiles)
+                    continue
+            elif self._pass_barrier(tiles, members):
+                continue
+            if chip["horizon"] >= limit:
+                raise self._timeout(tiles, limit, max_cycles)
+            length = min(4 * length, LONGEST_ROUND)
+            chip["horizon"] = min(int(chip["horizon"]) + length, limit)
+        self._end_phase()
+        if self._storage.supervisors["ANS_DCOUNT"][tiles[:1]].any():
+            Barrier(self._storage, members).fire()
+        taken: NDArray[np.int64] = self._clocks[tiles].astype(np.int64) - start
+        if (end := start + int(taken.max(initial=0))) >= limit:
+            raise self._timeout(tiles, limit, max_cycles)
+        self._unfinished, self.cycles = False, end
+        return taken
+
+    def _finished(self) -> bool:
+        return bool((self._stops == _FINISHED).all() and self._chip["window"] >= self._chip["quiet_from"])
+
+    def _recover(self) -> None:
+        """Forget what a step that faulted or was interrupted left half done."""
+        storage, tiles = self._storage, np.arange(len(self._storage.tiles))
+        self.cycles = max(self.cycles, int(storage.contexts["clock"].max())) + HISTORY
+        storage.contexts["status"] = Status.IDLE
+        storage.supervisors["ANS_DCOUNT"] = storage.supervisors["INCOMING_FORMAT"] = 0
+        listening = tiles[storage.supervisors["INCOMING_MUX"] != geometry.NOBODY]
+        set_csr(storage, "INCOMING_MUX", geometry.NOBODY, listening, None)
+
+    def _begin_phase(self, cycle: int) -> None:
+        chip = self._chip
+        chip["window"] = chip["cycle"] = cycle
+        chip["quiet_from"], chip["next_event"], chip["pair"], chip["lagging"] = 0, NEVER, 0, 0
+        chip["phase"] = (int(chip["phase"]) + _NEXT_PHASE) % 2**64
+
+    def _end_phase(self) -> None:
+        if self.on_phase_end and self._chip["quiet_from"]:
+            self.on_phase_end()
+
+    # Tiles
+
+    def _advance(self, tiles: Tiles) -> None:
+        """Run until every tile has reached the horizon, has finished, or waits for others."""
+        chip = self._chip
+        while True:
+            stops = self._stops[tiles]
+            self._prepare_code(tiles[(stops > Stop.FAULTED) & (stops < Stop.TRAPPED)])
+            stops = self._stops[tiles]
+            runnable = (stops == Stop.NONE) | (stops == Stop.PAUSED) & (self._clocks[tiles] < chip["horizon"])
+            if runnable.any():
+                self._run_in_parallel(tiles[runnable])
+            elif (stops == Stop.TRAPPED).any():
+                # Traps wait until here, so that their order does not depend on what was translated.
+                for tile in tiles[stops == Stop.TRAPPED]:
+                    self._serve_trap(int(tile))
+            elif (stops == Stop.FAULTED).any():
+                faulted = tiles[stops == Stop.FAULTED]
+                raise self._fault(int(faulted[self._clocks[faulted].argmin()]))
+            else:
+                return
+
+    def _run_in_parallel(self, tiles: Tiles) -> None:
+        chip, address = self._chip, self._storage.address
+        chip["active"][: len(tiles)], chip["active_count"], chip["claimed"] = tiles, len(tiles), 0
+        threads = min(self._threads, len(tiles) - 1)
+        if not self._run_tiles(address, _SOLO_BUDGET if threads > 1 else _BUDGET):
+            return
+
+        def work() -> None:
+            while self._run_tiles(address, _BUDGET):
+                pass
+
+        def cancel() -> None:
+            chip["active_count"] = 0
+
+        share(work, cancel, threads - 1, self._threads - 1)
+
+    def _context(self, tile: int) -> Context:
+        """The context that was running, or else the one that is furthest behind."""
+        index = int(self._storage.tiles["current"][tile]) - 1
+        if index < 0:
+            contexts = self._storage.contexts[tile]
+            running = np.flatnonzero(contexts["status"] == Status.RUNNING)
+            index = int(running[contexts["clock"][running].argmin()]) if running.size else SUPERVISOR
+        return Tile(self._storage, tile).context(None if index == SUPERVISOR else index)
+
+    def _prepare_code(self, tiles: Tiles) -> None:
+        """Generate the handlers and translations that tiles have stopped for, once for each reason."""
+        if not tiles.size:
+            return
+        storage = self._storage
+        current, stops = storage.tiles["current"][tiles] - 1, self._stops[tiles]
+        variants, pcs = storage.contexts["variant"][tiles, current], storage.contexts["pc"][tiles, current]
+        subjects = storage.tiles["word"][tiles].astype(np.int64)
+        hot = stops == Stop.HOT
+        subjects[hot] = self._translations.sites.find(tiles[hot], variants[hot], row_of(pcs[hot]))
+        reasons = subjects << 8 | stops << 4 | variants
+        self._stops[tiles] = Stop.NONE
+        for index in np.unique(reasons, return_index=True)[1]:
+            variant, subject = Variant(variants[index]), int(subjects[index])
+            if stops[index] == Stop.HOT:
+                self._translations.consider(int(tiles[index]), variant, int(pcs[index]))
+            elif stops[index] == Stop.MISPREDICTED:
+                self._translations.make_precise(subject)
+            elif instruction := decode(subject, self._setup.arch, variant.mode):
+                self._handlers.learn(variant, instruction)
+            else:
+                broken = tiles[reasons == reasons[index]]
+                self._stops[broken], storage.tiles["fault"][broken] = Stop.FAULTED, Fault.BAD_WORD.code
+                self._stop_others(broken)
+
+    def _stop_others(self, faulted: Tiles | int) -> None:
+        self._chip["horizon"] = min(int(self._chip["horizon"]), int(self._clocks[faulted].min()) + 1)
+
+    def _serve_trap(self, tile: int) -> None:
+        context, record = self._context(tile), self._storage.tiles[tile]
+        reason = FAULTS[record["fault"]]
+        if not ((serve := self.servers.get(reason)) and serve(context)):
+            self._stops[tile] = Stop.FAULTED
+            self._stop_others(tile)
+            return
+        self._stops[tile] = Stop.NONE
+        if reason is Fault.TRAP:
+            context.record["pc"] = context.record["next_pc"]
+            context.record["clock"] += timing.SLOT
+        else:
+            record["inside_block"] = 1
+
+    def _fault(self, tile: int) -> TileFault:
+        record, context = self._storage.tiles[tile], self._context(tile)
+        fault, address, word = FAULTS[record["fault"]], int(record["fault_address"]), int(record["word"])
+        mode = Variant(context.record["variant"]).mode
+        instruction = decode(word, self._setup.arch, mode)
+        name = instruction.form.mnemonic if instruction else "an instruction"
+        detail = fault.message.format(
+            instruction=name, address=address, word=word, mode=mode, arch=self._setup.arch
+        )
+        return TileFault(
+            fault.kind, detail, tile, context.worker, context.pc, address if fault.has_address else None
+        )
+
+    def _timeout(self, tiles: Tiles, limit: int, max_cycles: int | None) -> TileFault:
+        late = (self._stops[tiles] == Stop.PAUSED) | (self._clocks[tiles] >= limit)
+        context = self._context(int(tiles[late.argmax()]))
+        detail = f"still running after the limit of {max_cycles:,} cycles"
+        return TileFault("timeout", detail, context.tile.id, context.worker, context.pc)
+
+    # The fabric and the barrier
+
+    def _exchanging(self, tiles: Tiles) -> bool:
+        timed = self._storage.supervisors["status"][tiles] == Status.TIMED
+        return bool(timed.any() or self._chip["window"] < self._chip["quiet_from"])
+
+    def _exchange(self, tiles: Tiles) -> None:
+        chip, run_fabric = self._chip, native.fabric(self._setup)
+        involved = self._storage.supervisors["INCOMING_MUX"] != geometry.NOBODY
+        involved[tiles] = True
+        pairs = 2 * np.flatnonzero(involved[::2] | involved[1::2])
+        chip["pairs"][: len(pairs)], chip["pair_count"] = pairs, len(pairs)
+        while needy := run_fabric(self._storage.address, _FABRIC_BUDGET // len(pairs)):
+            tile = needy - 1
+            if self._stops[tile] == Stop.TRAPPED:
+                self._serve_trap(tile)
+            elif self._stops[tile] != Stop.FAULTED:
+                self._prepare_code(np.array([tile]))
+            if self._stops[tile] == Stop.FAULTED:
+                raise self._fault(tile)
+
+    def _pass_barrier(self, tiles: Tiles, members: Tiles) -> bool:
+        barrier, paused = Barrier(self._storage, members), tiles[self._stops[tiles] == Stop.PAUSED]
+        release = barrier.fire()
+        if release is not None:
+            self._end_phase()
+            self._begin_phase(int(self._clocks[paused].min(initial=release)))
+        elif not paused.size:
+            raise barrier.deadlock()
+        return release is not None

@@ -1,0 +1,217 @@
+"""The state of a chip, laid out once for both NumPy and generated code.
+
+Each tile owns a window of `TILE_STRIDE` bytes in which tile addresses are offsets. Its `TILE` record lies
+at the start of the window, below any valid address, so generated code needs one pointer for both.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from ipusim.arch import csr, memory
+from ipusim.arch.target import TILES_PER_CHIP, WORKERS
+from ipusim.machine.host.records import POINTER, record
+from ipusim.machine.state import probe_records
+
+U32, U64 = np.uint32, np.uint64
+
+SUPERVISOR = WORKERS  # The index of its context.
+NEVER = 1 << 62  # A clock value that no run reaches.
+RETURN_ADDRESS = 0x3FFFC  # In the supervisor's $lr at the start of a step, which a branch to it ends.
+CODE_WORDS = len(memory.REGIONS[0]) // 4
+SINK = 16  # Where the interpreter sends writes to the registers that ignore them.
+FILE_WORDS = SINK + 4
+STORE_SIZES = (4, 8)
+MAX_REGIONS = 4096
+MAX_LINKS = 1 << 16
+MAX_PARTITIONS = 1024  # Of the tiles, by the code that they hold: see `sites`.
+MAX_GROUP_SITES = 1 << 20
+MAX_HANDLERS = 1 << 13
+MEMO_BITS = 14
+HISTORY = 256  # Cycles of bus and mux history; more than the longest latency plus a fabric window.
+
+
+class Variant(IntEnum):
+    """Code is generated for one of these, so that the usual case pays nothing for the others."""
+
+    SUPERVISOR = 0
+    WORKER = 1
+    ROUNDING_WORKER = 2  # Stochastic or directed rounding is on.
+
+    @property
+    def mode(self) -> str:
+        return "supervisor" if self is Variant.SUPERVISOR else "worker"
+
+
+class Status(IntEnum):
+    """What a context is doing. All but the first two are requests of the supervisor."""
+
+    IDLE = 0
+    RUNNING = 1
+    LAUNCH_ONE = 2
+    LAUNCH_ALL = 3
+    JOIN = 4
+    RETURNED = 5
+    BARRIER = 6
+    ABSTAINING = 7
+    TIMED = 8  # The fabric is carrying out an exchange instruction.
+
+
+class Stop(IntEnum):
+    """Why native code gave up a tile."""
+
+    NONE = 0
+    PAUSED = 1  # It reached the horizon.
+    FINISHED = 2
+    WAITING = 3  # For a barrier or for the fabric.
+    FAULTED = 4
+    UNKNOWN_WORD = 5  # The interpreter has no handler for `TILE.word` yet.
+    HOT = 6  # The current context is at code that may be worth translating.
+    MISPREDICTED = 7  # Region `TILE.word` keeps meeting infinities and NaNs.
+    TRAPPED = 8
+
+
+class Flow(IntEnum):
+    """How an interpreter handler or a translated region ended."""
+
+    NEXT = 0
+    FORWARD = 1  # To a later block.
+    BACKWARD = 2  # Every loop has such a branch, so only here does a context yield.
+    FAULTED = 3
+    BAILED = 4  # A region met something that only the interpreter handles.
+    REFUSED = 5  # A region has no entry for this state.
+
+
+_COMPUTED_CSRS = {"PC", "VERTEX_BASE", "WORKER_BASE", "COUNT_L", "COUNT_U", "SCOUNT_L", "SCOUNT_U"}
+STORED_CSRS = tuple(name for name in {**csr.WORKER, **csr.SUPERVISOR} if name not in _COMPUTED_CSRS)
+
+CONTEXT = record(
+    clock=U64,
+    unready=U64,  # The supervisor's results in flight: see `pipeline`.
+    pc=U32,
+    next_pc=U32,
+    status=U32,
+    variant=U32,
+    jumped_from=U32,  # The indirect branch just taken, if any.
+    exit_status=U32,
+    m=(U32, FILE_WORDS),
+    m_shadows=(U32, 2 * FILE_WORDS),  # Poison, then labels: see `probes.checker`.
+    a=(np.float32, FILE_WORDS),
+    a_shadows=(U32, 2 * FILE_WORDS),
+    sums=(np.float32, 16),  # $AACC[2u]: the running sum of each unit.
+    queue=(np.float32, 16),  # $AACC[2u + 1]
+    **dict.fromkeys(STORED_CSRS, U32),
+)
+
+BUS_WORD = record(cycle=U64, word=U32, flags=U32)
+MUX_CHANGE = record(cycle=U64, source=U32)
+
+# What the fabric knows of a tile.
+PORT = record(
+    # The timed instruction in progress.
+    start=U64,
+    control_cycle=U64,
+    pc=U32,
+    emits=U32,
+    pic=U32,  # Each control is its kind plus one, or 0 for none.
+    pic_value=U32,
+    xpic=U32,
+    xpic_value=U32,
+    sent_until=U64,  # One past the cycle of the last read for a send.
+    sent_address=U32,
+    # The receiver.
+    changes_made=U32,  # `changes` is a queue of the mux's values on their way to memory.
+    changes_heard=U32,
+    speaker=U32,  # The logical id, plus one, of the tile whose words now reach memory.
+    lag=U32,  # Cycles from that tile's read to this tile's store.
+    direction=U32,
+    formats=(U32, 2),  # One and two cycles ago.
+    word=U32,
+    valid=U32,
+    abstaining_since=U64,  # The `sans`, or the last barrier that the tile sat out.
+    changes=(MUX_CHANGE, HISTORY),
+    bus=(BUS_WORD, HISTORY),
+)
+
+TILE = record(
+    # First, so that the host's vector loads are aligned. See `semantics.weights` for the order.
+    widened_weights=(np.float32, 256),
+    weights=(U64, 64),
+    step=U64,  # The last step that this tile began.
+    deadline=U64,
+    busy_since=U64,  # The latest launch of a new vertex; time slices grow from there.
+    full_since=U64,  # When a launch left the supervisor no issue slot, or NEVER.
+    trail=U64,  # How far worker 0 runs behind the others.
+    busy_base=U32,  # The vertex base of the launch at `busy_since`, if it was a `runall`.
+    fine_slices=U32,  # Its code may count on lock-step between workers.
+    current=U32,  # The context in the middle of its slice, plus one.
+    inside_block=U32,  # It stopped where no block starts.
+    launch_entry=U32,
+    launch_base=U32,
+    launch_stride=U32,
+    fault=U32,
+    fault_address=U32,
+    word=U32,
+    epoch=U32,  # Changes whenever translated code may have been overwritten.
+    code_end=U32,  # No translation in use on this tile reaches past here.
+    store_limits=(U32, len(STORE_SIZES)),  # How many items of each size lie between there and the end.
+    contexts=(CONTEXT, WORKERS + 1),
+    aux_before=(np.float32, 3 * FILE_WORDS),  # What the aux half of a bundle reads, with its shadows.
+    checks=probe_records.CHECKS,
+    counts=probe_records.COUNTS,
+    watch=probe_records.WATCH,
+    port=PORT,
+    groups=(np.uint16, MAX_PARTITIONS),  # This tile's group in each partition.
+    verdicts=(U32, MAX_REGIONS),  # For each region: twice the epoch of the last comparison, plus its result.
+)
+assert TILE.itemsize <= memory.BASE
+
+HANDLER = record(function=POINTER, mask=U32, match=U32, lane=U32, repeats=U32)
+HANDLERS = record(count=U32, memo=(U64, 1 << MEMO_BITS), entries=(HANDLER, MAX_HANDLERS))
+
+# A place where a block starts: how often the interpreter came by, and the translations that it can enter.
+SITE = record(
+    count=U32,
+    threshold=U32,
+    link=U32,
+    partition=U32,  # If not zero, a tile's real site is `first_group` plus its group in this partition.
+    first_group=U32,
+    translated=U32,  # Some region holds this word.
+    sources=(U32, 4),
+)
+LINK = record(region=U32, next=U32)
+REGION = record(function=POINTER, words=POINTER, count=U32, end=U32, bails=U32, bail_limit=U32, entered=U32)
+
+CHIP = record(
+    windows=POINTER,
+    handlers=POINTER,  # One HANDLERS for each variant.
+    run_tile=POINTER,
+    tile_count=U32,
+    first_threshold=U32,  # How often a block runs before the translator hears of it.
+    # The step in progress.
+    step=U64,
+    start=U64,
+    horizon=U64,
+    claimed=U32,  # How many of the active tiles the threads have taken.
+    active_count=U32,
+    active=(U32, TILES_PER_CHIP),
+    entries=(U32, TILES_PER_CHIP),
+    arguments=(np.int64, TILES_PER_CHIP),  # For the supervisor's $m1, unless negative.
+    stops=(U32, TILES_PER_CHIP),
+    clocks=(U64, TILES_PER_CHIP),
+    # The fabric.
+    window=U64,
+    cycle=U64,
+    quiet_from=U64,  # No word sent so far is on its way from this cycle on.
+    next_event=U64,  # The earliest cycle in which a pair seen in this window has something to do.
+    phase=U64,  # Added to the cycle of each word on a bus, so that none outlives its barrier.
+    lagging=U32,  # Whether this window has seen a tile that runs ordinary code.
+    pair=U32,
+    pair_count=U32,
+    pairs=(U32, TILES_PER_CHIP // 2),
+    logical_ids=(U32, TILES_PER_CHIP),
+    # Translations.
+    regions=(REGION, MAX_REGIONS),
+    links=(LINK, MAX_LINKS),
+    sites=(SITE, len(Variant) * CODE_WORDS + MAX_GROUP_SITES),
+)

@@ -1,0 +1,1 @@
+"""Finds the code that runs often, and turns it into host code."""

@@ -1,0 +1,114 @@
+"""Address checks for translated code: one rotate and one compare serve all nearby accesses of a block.
+
+A check may fail where no access would, because a failure only hands the code to the interpreter.
+"""
+
+from dataclasses import dataclass
+
+from ipusim.arch import memory
+from ipusim.machine.host.builder import Builder
+from ipusim.machine.host.ir import I32, Value
+from ipusim.machine.host.records import Record
+from ipusim.machine.state.records import STORE_SIZES
+
+_MAX_SPAN = 4096
+_MAX_TERMS = 3
+Sum = tuple[tuple[str, ...], int]  # Names of values, and a constant.
+
+
+class SummingBuilder(Builder):
+    """Remembers which values are sums, so that addresses with a constant difference can be recognised."""
+
+    sums: dict[str, Sum]
+
+    def sum_of(self, value: Value) -> Sum:
+        return self.sums.get(value.text, ((value.text,), 0)) if value.known is None else ((), value.known)
+
+    def binary(self, operation: str, left: Value, right: Value) -> Value:
+        result = super().binary(operation, left, right)
+        if operation == "add" and result.type == I32 and result.known is None:
+            (terms, constant), (more_terms, more) = self.sum_of(left), self.sum_of(right)
+            if len(terms + more_terms) <= _MAX_TERMS:
+                self.sums.setdefault(result.text, (tuple(sorted(terms + more_terms)), constant + more))
+        return result
+
+
+@dataclass
+class _Span:
+    """Bytes `low` to `high` from `origin` are in memory, and byte `anchor` is aligned to `alignment`."""
+
+    origin: Value
+    constant: int
+    label: str
+    passed: str
+    failed: str
+    high: int
+    alignment: int
+    stores: bool
+    low: int = 0
+    anchor: int = 0
+    closed: bool = False
+
+    def admit(self, offset: int, size: int, stores: bool) -> bool:
+        """Cover another access, if it is compatible."""
+        low, high, alignment = min(self.low, offset), max(self.high, offset + size), max(self.alignment, size)
+        wanted = low, high, alignment, stores or self.stores
+        if (offset - self.anchor) % min(size, self.alignment) or high - low > _MAX_SPAN:
+            return False
+        if self.closed or (wanted[-1] and alignment not in STORE_SIZES):
+            return wanted == (self.low, self.high, self.alignment, self.stores)
+        self.anchor = offset if size > self.alignment else self.anchor
+        self.low, self.high, self.alignment, self.stores = wanted
+        return True
+
+    def holds(self, tile: Record) -> Value:
+        size, address = self.alignment, self.origin + self.anchor
+        below, above = -((self.low - self.anchor) // size), -((self.anchor - self.high) // size)
+        shift = size.bit_length() - 1
+        if self.stores:
+            limit = tile["store_limits", STORE_SIZES.index(size)] - (below + above - 1)
+            return (memory.END - above * size - address).rotate_right(shift).lt(limit)
+        first = memory.BASE + below * size
+        return (address - first).rotate_right(shift).le(memory.SIZE // size - below - above)
+
+
+class AccessChecks:
+    def __init__(self, b: SummingBuilder, tile: Record) -> None:
+        self._b, self._tile = b, tile
+        self._spans: list[_Span] = []
+        self._current: dict[tuple[str, ...], list[_Span]] = {}
+        b.sums = {}
+
+    def begin_block(self) -> None:
+        self._current.clear()
+
+    def pass_branch(self) -> None:
+        """What has been checked still holds, but later accesses may not happen."""
+        for spans in self._current.values():
+            for span in spans:
+                span.closed = True
+
+    def covered(self, address: Value, size: int, stores: bool) -> Value | None:
+        """The host pointer for an access, if an earlier check can serve."""
+        terms, constant = self._b.sum_of(address)
+        for span in self._current.get(terms, ()):
+            offset = (constant - span.constant + 2**31) % 2**32 - 2**31
+            if span.admit(offset, size, stores):
+                return self._b.offset(self._b.offset(self._tile.pointer, span.origin), offset)
+        return None
+
+    def check(self, address: Value, size: int, stores: bool, failed: str) -> Value:
+        """Leave room for a new check, which `finish` writes once its extent is known."""
+        b, (terms, constant) = self._b, self._b.sum_of(address)
+        span = _Span(address, constant, b.label(), b.label(), failed, size, size, stores)
+        self._spans.append(span)
+        self._current.setdefault(terms, []).append(span)
+        b.jump(span.label)
+        b.begin(span.passed)
+        return b.offset(self._tile.pointer, address)
+
+    def finish(self) -> None:
+        for span in self._spans:
+            with self._b.block(span.label):
+                self._b.jump_if(span.holds(self._tile), span.passed, likely=True)
+                self._b.jump(span.failed)

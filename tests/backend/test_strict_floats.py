@@ -79,6 +79,8 @@ REQUESTS = {
 def library(request, tmp_path_factory):
     flags, pragma = REQUESTS[request.param]
     text = VERTICES.replace("static bool", pragma + "\nstatic bool")
+    if request.param == "pragma":
+        text += "#pragma clang fp exceptions(ignore)\n"  # The entry functions come after this.
     return ipusim.compile(write(tmp_path_factory.mktemp("source"), text), flags=flags.split())
 
 

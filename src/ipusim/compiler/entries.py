@@ -7,6 +7,7 @@ from ipusim.compiler.diagnostics import Diagnostic
 from ipusim.compiler.discovery import Declaration
 
 _QUOTED_ENTRY = re.compile(r'\n *\d+ \| extern "C" .*"ipusim\.vertex".* bool (\w+)\(class ::.*(?:\n +\| .*)*')
+_STRICT_PRAGMA = re.compile(r"#\s*pragma\s+(?:clang\s+fp\b.*\bexceptions|STDC\s+FENV_ACCESS|float_control)")
 _METHODS = {
     "worker": "a Vertex needs a method `void compute()` or `bool compute()`",
     "multi": "a MultiVertex needs a method `void compute(unsigned id)` or `bool compute(unsigned id)`",
@@ -14,17 +15,19 @@ _METHODS = {
 }
 
 
-def entry_functions(declarations: list[Declaration], level: str) -> str:
-    entries = [_entry(found, level) for found in declarations if not found.vertex.external]
+def entry_functions(declarations: list[Declaration], level: str, text: str) -> str:
+    # Forced into a plain entry, a strict `compute` would lose its strictness.
+    inlines = level != "-O0" and not _STRICT_PRAGMA.search(text)
+    entries = [_entry(found, inlines) for found in declarations if not found.vertex.external]
     return "\n".join(['#pragma clang diagnostic ignored "-Weverything"', *entries])
 
 
-def _entry(declaration: Declaration, level: str) -> str:
+def _entry(declaration: Declaration, inlines: bool) -> str:
     """All on the line of the class, where errors and backtraces then point."""
     vertex, type = declaration
     mode = "supervisor" if vertex.kind == "supervisor" else "worker"
     argument = "::poplar::__ipusim::worker_id()" if vertex.kind == "multi" else ""
-    inline = "" if level == "-O0" else "[[clang::always_inline]] "
+    inline = "[[clang::always_inline]] " if inlines else ""
     return (
         f"{clang.line_marker(vertex.file, vertex.line)}"
         f'extern "C" __attribute__((annotate("ipusim.vertex"), annotate("ipusim.{mode}"))) '

@@ -108,7 +108,7 @@ class _Translator:
         if len(self._declarations) > MANY_VERTICES:
             self._text = _without_instantiations(self._text, self._declarations)
         if any(not vertex.external for vertex, _ in self._declarations):
-            self._entries = entry_functions(self._declarations, self._options.level)
+            self._entries = entry_functions(self._declarations, self._options.level, self._text)
             self._access = ["-fno-access-control"]
 
     def _clang(self, flags: list[str], appendix: str = "") -> clang.Outcome:

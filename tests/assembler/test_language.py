@@ -246,3 +246,25 @@ def test_disassembly_shows_bundles_and_data():
         ".long 0xffffffff",
         ".byte 0x07",
     ]
+
+
+def test_a_macro_that_defines_a_function_is_called_from_that_function():
+    text = r""".macro body
+nop
+.endm
+.macro function name
+.globl \name
+\name: body
+br $lr
+.endm
+function first
+function second
+"""
+    (section,) = assemble_object(text, name="f.s", arch="ipu2").sections
+    assert [[frame.function for frame in section.frames_at(offset)] for offset in range(0, 16, 4)] == [
+        ["body", "function", "first"],
+        ["function", "first"],
+        ["body", "function", "second"],
+        ["function", "second"],
+    ]
+    assert section.frames_at(8)[-1] == Frame("f.s", 10, "second")

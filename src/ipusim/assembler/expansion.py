@@ -68,8 +68,10 @@ class Expander:
 
     def frames(self) -> tuple[Frame, ...]:
         """Where the current statement is: in the innermost macro, and then in each caller."""
-        level, statement = self._level, self.statement
-        return (Frame(statement.file, statement.line, level.macro or self.function), *level.callers)
+        here = Frame(self.statement.file, self.statement.line, self._level.macro)
+        *inner, outermost = here, *self._level.callers
+        # A macro may have defined a function's label since it was called.
+        return (*inner, Frame(outermost.file, outermost.line, self.function))
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         while True:

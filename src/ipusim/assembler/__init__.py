@@ -1,6 +1,20 @@
 """Assembly text to objects, and machine code back to text."""
 
-from ipusim.assembler.disassembler import disassemble, format_instruction, listing
-from ipusim.assembler.driver import assemble, assemble_object
+from importlib import import_module
+from typing import Any
 
-__all__ = ["assemble", "assemble_object", "disassemble", "format_instruction", "listing"]
+# Names load on first use, so that the disassembler comes without the assembler and clang.
+_HOMES = {
+    "assemble": "driver",
+    "assemble_object": "driver",
+    "disassemble": "disassembler",
+    "format_instruction": "disassembler",
+    "listing": "disassembler",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

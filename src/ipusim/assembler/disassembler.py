@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ipusim.arch import memory
 from ipusim.assembler.aliases import SUFFIXED
 from ipusim.assembler.bundles import bundle_fault, repeat_body, repeat_fault
-from ipusim.assembler.driver import MODES, check_target
 from ipusim.assembler.registers import format_register
+from ipusim.assembler.targets import MODES, check_target
 from ipusim.errors import CompileError
 from ipusim.isa import Instruction, Operand, decode
 

@@ -5,18 +5,17 @@ import re
 
 from ipusim import clang
 from ipusim.arch import memory
-from ipusim.arch.target import ARCHITECTURES
 from ipusim.assembler import expansion
 from ipusim.assembler.builder import Builder
 from ipusim.assembler.directives import DIRECTIVES
 from ipusim.assembler.instructions import MNEMONICS
 from ipusim.assembler.source import symbol_name
 from ipusim.assembler.symbols import Settings
+from ipusim.assembler.targets import check_target
 from ipusim.errors import CompileError, suggestion
 from ipusim.objects.linker import select_all
 from ipusim.objects.model import ObjectFile
 
-MODES = ("worker", "supervisor")
 _TEXT_NAME = "<assembly>"
 # After `# `, a definition must name something macro-like, unlike the comment `# define the entry`.
 _PREPROCESSOR_LINE = re.compile(
@@ -24,12 +23,6 @@ _PREPROCESSOR_LINE = re.compile(
     r"|[ \t]*(?:define[ \t]+(?:\w*[A-Z_\d]\w|[A-Z]\b|\w+\()|include[ \t]*[<\"]))",
     re.MULTILINE,
 )
-
-
-def check_target(arch: str, mode: str) -> None:
-    for what, value, valid in (("architecture", arch, ARCHITECTURES), ("mode", mode, MODES)):
-        if value not in valid:
-            raise CompileError(f"unknown {what} {value!r}{suggestion(str(value), valid)}")
 
 
 def _label(builder: Builder, written: str) -> None:

@@ -1,85 +1,12 @@
-"""The ipusim command.
+"""The ipusim command."""
 
-Each command is the module of its name, with `add_arguments(parser)` and `execute(arguments)`. Only the chosen
-one is imported.
-"""
-
-import argparse
-import io
-import os
-import sys
-from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
-import ipusim
-from ipusim.cli.options import Parser
-from ipusim.errors import Error, suggestion
-
-COMMANDS = {
-    "run": "compile source files and run one vertex on one tile",
-    "debug": "run one vertex under the debugger, forwards and backwards",
-    "trace": "list each instruction that one vertex runs",
-    "profile": "show where the cycles of a vertex or a saved profile go, or compare two profiles",
-    "info": "list the vertices of source or object files, with their fields",
-    "cc": "compile source files to an object file, as popc does",
-    "objdump": "disassemble an object or source file",
-    "demo": "run a small codelet, written in C++ and in assembly",
-}
-_FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141  # The last two are what shells report for the signals.
+__all__ = ["COMMANDS", "main"]
 
 
-def _overview(words: Sequence[str]) -> None:
-    """Answer a command line that names no command, and exit."""
-    from importlib.metadata import version
-
-    parser = argparse.ArgumentParser(
-        prog="ipusim",
-        usage="ipusim COMMAND ...",
-        description=ipusim.__doc__,
-        epilog="commands:\n"
-        + "".join(f"  {name:9}{summary}\n" for name, summary in COMMANDS.items())
-        + "\n`ipusim COMMAND --help` lists a command's options.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"ipusim {version('ipusim')}")
-    if not words:
-        parser.exit(2, parser.format_help())
-    parser.parse_known_args(words[:1])
-    parser.error(f"unknown command {words[0]!r}{suggestion(words[0], COMMANDS)}")
-
-
-def _execute(words: Sequence[str]) -> None:
-    if not words or words[0] not in COMMANDS:
-        _overview(words)
-    command = import_module(f"{__name__}.{words[0]}")
-    summary = COMMANDS[words[0]]
-    parser = Parser(prog=f"ipusim {words[0]}", description=f"{summary[0].upper()}{summary[1:]}.")
-    command.add_arguments(parser)
-    command.execute(parser.read(words[1:]))
-    sys.stdout.flush()
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command line and return its exit status."""
-    # Importing NumPy would start a BLAS thread for each core, and no command needs them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        _execute(sys.argv[1:] if argv is None else argv)
-    except SystemExit as stop:
-        return int(stop.code or 0)
-    except KeyboardInterrupt as interrupt:
-        print("ipusim: interrupted", *getattr(interrupt, "__notes__", ()), sep="\n", file=sys.stderr)
-        return _INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again at exit.
-        return _PIPE_CLOSED
-    except Error as error:
-        print(f"ipusim: error: {error}", file=sys.stderr)
-        return _FAILED
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(f"ipusim: error: {place}{error.strerror or error}", file=sys.stderr)
-        return _FAILED
-    return 0
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(import_module(f"{__name__}.commands"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

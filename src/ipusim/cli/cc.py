@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ipusim import clang, compiler
+from ipusim import clang
 from ipusim.arch.target import ARCHITECTURES
 from ipusim.cli import makefile, options
 from ipusim.cli.options import Parser
+from ipusim.compiler import driver
 
 _STANDARD_OUTPUT = Path("-")
 
@@ -54,10 +55,10 @@ def add_arguments(parser: Parser) -> None:
 def _text_step(arguments: argparse.Namespace) -> Callable[..., str] | None:
     """The earliest step that was asked for ends the work."""
     if arguments.preprocess:
-        return compiler.preprocess_files
+        return driver.preprocess_files
     if arguments.emit_llvm:
-        return compiler.compile_to_ir
-    return compiler.compile_to_assembly if arguments.assembly else None
+        return driver.compile_to_ir
+    return driver.compile_to_assembly if arguments.assembly else None
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -73,14 +74,10 @@ def execute(arguments: argparse.Namespace) -> None:
     if arguments.rule:
         _check(rule_file, arguments.files)
     if not only_rule:
-        data = (
-            clang.encode(step(files, **settings)) if step else compiler.compile_to_object(files, **settings)
-        )
+        data = clang.encode(step(files, **settings)) if step else driver.compile_to_object(files, **settings)
         _write(output, data)
     if arguments.rule:
-        _write(
-            rule_file, clang.encode(makefile.rule(arguments, goal, compiler.headers_of(files, **settings)))
-        )
+        _write(rule_file, clang.encode(makefile.rule(arguments, goal, driver.headers_of(files, **settings))))
 
 
 def _check(path: Path, inputs: Sequence[str]) -> None:

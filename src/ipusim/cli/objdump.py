@@ -4,10 +4,11 @@ import argparse
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ipusim import clang, compiler
-from ipusim.assembler import listing
+from ipusim import clang
+from ipusim.assembler.disassembler import listing
 from ipusim.cli import options
 from ipusim.cli.options import Parser, UsageError
+from ipusim.compiler import driver
 from ipusim.errors import suggestion
 from ipusim.objects.elf import read_elf
 from ipusim.objects.model import TEMPORARY_PREFIX, ObjectFile, Relocation, Section
@@ -81,10 +82,10 @@ def execute(arguments: argparse.Namespace) -> None:
     files, name = arguments.files, arguments.symbol
     settings = options.compiler_settings(arguments, files)
     if arguments.vertex is None and name is None:
-        obj, _ = read_elf(compiler.compile_to_object(files, **settings), files[0])
+        obj, _ = read_elf(driver.compile_to_object(files, **settings), files[0])
         chosen = [index for index, section in enumerate(obj.sections) if section.data]
     else:
-        codelets = compiler.compile_files(files, **settings)
+        codelets = driver.compile_files(files, **settings)
         name = codelets.find_vertex(arguments.vertex).entry if name is None else name
         found = codelets.resolve(name) or next(
             (each for each in codelets.objects if name in each.symbols), None

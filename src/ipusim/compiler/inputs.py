@@ -129,7 +129,7 @@ def _unit(packed: bytes, key: str, path: Path, options: Options) -> Unit:
 
 def _load_assembly(path: Path, options: Options) -> Contents:
     def make(source: Source) -> bytes:
-        from ipusim.assembler import assemble_object
+        from ipusim.assembler.driver import assemble_object
 
         return serial.dump_object(assemble_object(source.text, name=str(path), arch=options.arch))
 
@@ -139,7 +139,7 @@ def _load_assembly(path: Path, options: Options) -> Contents:
 
 def _load_plain_assembly(path: Path, text: str, arch: str) -> Contents:
     def make() -> bytes:
-        from ipusim.assembler import assemble_object
+        from ipusim.assembler.driver import assemble_object
 
         return serial.dump_object(assemble_object(text, name=str(path), arch=arch))
 

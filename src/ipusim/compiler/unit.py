@@ -14,7 +14,7 @@ from ipusim.objects.migration import mark_changed
 from ipusim.objects.model import SUPERVISOR_SUFFIX, ObjectFile
 
 if TYPE_CHECKING:
-    from ipusim.compiler.backend import Module
+    from ipusim.compiler.backend.module import Module
 
 ASSEMBLER_SOURCES = ("arch", "assembler", "isa", "objects")
 
@@ -54,7 +54,7 @@ class Unit:
 
     @functools.cached_property
     def _module(self) -> "Module":
-        from ipusim.compiler.backend import Module
+        from ipusim.compiler.backend.module import Module
         from ipusim.compiler.convention import return_vectors_in_registers
 
         return Module(return_vectors_in_registers(self.ir), unit=self._tag, optimise=self._optimise)
@@ -66,7 +66,7 @@ class Unit:
         return changed_functions(self.ir)
 
     def _index(self) -> bytes:
-        from ipusim.compiler.backend.llvm.model import Unsupported
+        from ipusim.compiler.backend.errors import Unsupported
 
         try:
             symbols, initializers = self._module.symbols, self._module.initializers
@@ -97,7 +97,7 @@ class Unit:
         return self._objects.get(symbol)
 
     def _assemble(self, symbol: str) -> bytes:
-        from ipusim.assembler import assemble_object
+        from ipusim.assembler.driver import assemble_object
 
         obj = assemble_object(self.assembly(symbol), name=self.name, arch=self._arch)
         if not clang.is_bundled(self.name):  # The runtime serves old objects too.

@@ -1,21 +1,21 @@
 """The passes from selected instructions to scheduled machine code, in order."""
 
-from ipusim.compiler.backend.addressing import fold_addresses
-from ipusim.compiler.backend.allocation import allocate_registers
-from ipusim.compiler.backend.cfg import tidy_blocks
-from ipusim.compiler.backend.chunking import count_chunks
-from ipusim.compiler.backend.coalescing import coalesce
-from ipusim.compiler.backend.counting import count_passes
-from ipusim.compiler.backend.expansion import expand_pseudos
-from ipusim.compiler.backend.frame import finish_frame, place_variables
-from ipusim.compiler.backend.loops import find_loops
-from ipusim.compiler.backend.mir import Function
-from ipusim.compiler.backend.operands import fit_operands
-from ipusim.compiler.backend.pressure import relieve_pressure
-from ipusim.compiler.backend.redundancy import hoist_invariants, merge_equal_values, remove_dead_code
-from ipusim.compiler.backend.repeats import schedule_blocks
-from ipusim.compiler.backend.ssa import leave_ssa
-from ipusim.compiler.backend.stepping import step_pointers
+from ipusim.compiler.backend.mir.cfg import tidy_blocks
+from ipusim.compiler.backend.mir.loops import find_loops
+from ipusim.compiler.backend.mir.model import Function
+from ipusim.compiler.backend.optimise.addressing import fold_addresses
+from ipusim.compiler.backend.optimise.chunking import count_chunks
+from ipusim.compiler.backend.optimise.counting import count_passes
+from ipusim.compiler.backend.optimise.pointer_steps import step_pointers
+from ipusim.compiler.backend.optimise.redundancy import hoist_invariants, merge_equal_values, remove_dead_code
+from ipusim.compiler.backend.registers.allocation import allocate_registers
+from ipusim.compiler.backend.registers.coalescing import coalesce
+from ipusim.compiler.backend.registers.pressure import relieve_pressure
+from ipusim.compiler.backend.registers.ssa import leave_ssa
+from ipusim.compiler.backend.schedule.expansion import expand_pseudos
+from ipusim.compiler.backend.schedule.repeats import schedule_blocks
+from ipusim.compiler.backend.target.frame import finish_frame, place_variables
+from ipusim.compiler.backend.target.operands import fit_operands
 
 PASSES = (
     tidy_blocks,

@@ -4,8 +4,9 @@ import functools
 import re
 from dataclasses import dataclass
 
+from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import constrained
-from ipusim.compiler.backend.llvm.model import Definition, Instruction, Storage, Unsupported, Value, Variable
+from ipusim.compiler.backend.llvm.model import Definition, Instruction, Storage, Value, Variable
 from ipusim.compiler.backend.llvm.parser import Parser, name_of, string
 from ipusim.compiler.backend.llvm.types import Type
 

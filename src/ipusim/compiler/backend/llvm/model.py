@@ -6,12 +6,6 @@ from typing import Any
 from ipusim.compiler.backend.llvm.types import Type
 
 
-class Unsupported(Exception):
-    """Something that cannot be lowered. Whoever knows the source line turns it into a CompileError."""
-
-    location: str | None = None  # The metadata node of the instruction at fault.
-
-
 @dataclass(slots=True)
 class Value:
     """An operand. What `payload` holds depends on `kind`:

@@ -4,8 +4,9 @@ import re
 import struct
 from collections.abc import Callable
 
+from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import constrained, types
-from ipusim.compiler.backend.llvm.model import Instruction, Storage, Unsupported, Value, Variable
+from ipusim.compiler.backend.llvm.model import Instruction, Storage, Value, Variable
 from ipusim.compiler.backend.llvm.types import BOOL, VOID, WORD, Type
 
 _TOKEN = re.compile(r'[c%@$!]?"[^"]*"|[%@!#]?[-\w.$+]+|;.*|\S')

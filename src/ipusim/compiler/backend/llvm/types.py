@@ -3,6 +3,8 @@
 import functools
 from dataclasses import dataclass
 
+from ipusim.compiler.backend.words import round_up
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Type:
@@ -30,10 +32,6 @@ class Type:
         if self.kind == "struct":
             return list(zip(self.offsets, self.members, strict=True))
         return [(index * self.element.size, self.element) for index in range(self.count)]
-
-
-def round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
 
 
 def _natural_size(bits: int) -> int:

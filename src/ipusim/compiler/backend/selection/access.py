@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 from ipusim.compiler.backend.llvm.model import Value
 from ipusim.compiler.backend.llvm.types import HALF, Type, integer
-from ipusim.compiler.backend.mir import READS, STATE, WRITES, Address, Operand, Reg, defined_by
-from ipusim.compiler.backend.selection import arithmetic, shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
+from ipusim.compiler.backend.mir import arithmetic
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import READS, STATE, WRITES, Address, Operand, Reg, defined_by
+from ipusim.compiler.backend.selection import shapes
 from ipusim.compiler.backend.selection.selector import Selector, selected
 
 

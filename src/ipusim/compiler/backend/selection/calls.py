@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ipusim.compiler.backend.llvm.model import Instruction, Value
-from ipusim.compiler.backend.llvm.types import VOID, WORD, Type, round_up
-from ipusim.compiler.backend.mir import (
+from ipusim.compiler.backend.llvm.types import VOID, WORD, Type
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import (
     AUX,
     BARRIER,
     CALL_TARGET,
@@ -26,8 +27,8 @@ from ipusim.compiler.backend.mir import (
 )
 from ipusim.compiler.backend.selection import access, inline_assembly, shapes
 from ipusim.compiler.backend.selection.access import Place
-from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
+from ipusim.compiler.backend.words import round_up
 
 _TYPE_SUFFIXES = re.compile(r"(\.(v\d+)?([ifp]\d+|bf16))+$")
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ipusim.compiler.backend.llvm.model import Instruction
-from ipusim.compiler.backend.mir import MASK, READS, Address, Block, Operand
-from ipusim.compiler.backend.selection import arithmetic
+from ipusim.compiler.backend.mir import arithmetic
+from ipusim.compiler.backend.mir.model import READS, Address, Block, Operand
 from ipusim.compiler.backend.selection.selector import Selector, rule
+from ipusim.compiler.backend.words import MASK
 
 MIN_TABLE_CASES = 5
 MAX_TABLE_ENTRIES_PER_CASE = 4

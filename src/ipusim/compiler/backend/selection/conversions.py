@@ -1,11 +1,13 @@
 """Conversions between types."""
 
+from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import types
-from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value
+from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import BOOL, DOUBLE, FLOAT, HALF, LONG, WORD, Type
-from ipusim.compiler.backend.mir import Operand, defined_by
-from ipusim.compiler.backend.selection import arithmetic, calls, shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
+from ipusim.compiler.backend.mir import arithmetic
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import Operand, defined_by
+from ipusim.compiler.backend.selection import calls, shapes
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
 
 _MODE_NAMES = {HALF: "hf", FLOAT: "sf", DOUBLE: "df", WORD: "si", LONG: "di"}  # As in libgcc.

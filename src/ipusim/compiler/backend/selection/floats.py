@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from ipusim.compiler.backend.llvm import types
 from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import BOOL, DOUBLE, FLOAT, HALF, WORD, Type
-from ipusim.compiler.backend.mir import MASK, Address, Operand, defined_by
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import Address, Operand, defined_by
 from ipusim.compiler.backend.selection import calls, shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.integers import conditions
 from ipusim.compiler.backend.selection.selector import Mask, Selector, rule, selected
+from ipusim.compiler.backend.words import MASK
 
 # The instructions that can broadcast their first operand, and what they become when the operands swap.
 _SWAPPED = {"add": "add", "mul": "mul", "sub": "", "cmpeq": "cmpeq", "cmpne": "cmpne"}

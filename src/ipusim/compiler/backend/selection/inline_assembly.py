@@ -2,27 +2,29 @@
 
 import re
 
-from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value
+from ipusim.compiler.backend.errors import Unsupported
+from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import HALF, Type
-from ipusim.compiler.backend.mir import (
+from ipusim.compiler.backend.mir import arithmetic
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import (
     AUX,
     BARRIER,
     FLOAT_STATE,
     READS,
     STATE,
     WRITES,
+    ZEROS,
     Constraints,
     Operand,
     Reg,
     lanes_of_mnemonic,
     physical,
-    signed,
 )
-from ipusim.compiler.backend.operands import ZEROS
-from ipusim.compiler.backend.selection import access, arithmetic, shapes
+from ipusim.compiler.backend.selection import access, shapes
 from ipusim.compiler.backend.selection.access import Place
-from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.selector import Selector, selected
+from ipusim.compiler.backend.words import signed
 
 _REFERENCE = re.compile(r"\$(?:(\d+)|\{(\d*):?(\w*)\}|(.))|([{}])", re.DOTALL)
 # Clang knows the registers of its stand-in target, where r16 stands for $a0.

@@ -1,12 +1,15 @@
 """Integer arithmetic, comparisons and `select`."""
 
+from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import types
-from ipusim.compiler.backend.llvm.model import Instruction, Unsupported, Value
+from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import BOOL, LONG, Type
-from ipusim.compiler.backend.mir import MASK, Operand, Reg, bits_of, defined_by
-from ipusim.compiler.backend.selection import arithmetic, calls, shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
+from ipusim.compiler.backend.mir import arithmetic
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import Operand, Reg, bits_of, defined_by
+from ipusim.compiler.backend.selection import calls, shapes
 from ipusim.compiler.backend.selection.selector import Mask, Selector, rule, selected
+from ipusim.compiler.backend.words import MASK
 
 _SHIFTS = {"shl": "shl", "lshr": "shr", "ashr": "shrs"}
 _ARITHMETIC = {"add": arithmetic.add, "sub": arithmetic.subtract, "mul": arithmetic.multiply}

@@ -3,10 +3,12 @@
 from ipusim.compiler.backend.llvm import types
 from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import BOOL, WORD
-from ipusim.compiler.backend.mir import BARRIER, MASK, Operand, Reg, bits_of
-from ipusim.compiler.backend.selection import arithmetic, shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
+from ipusim.compiler.backend.mir import arithmetic
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import BARRIER, Operand, Reg, bits_of
+from ipusim.compiler.backend.selection import shapes
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
+from ipusim.compiler.backend.words import MASK
 
 CYCLE_COUNTERS = (96, 97)  # The CSRs with the low and the high word.
 

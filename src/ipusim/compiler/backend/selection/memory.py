@@ -1,14 +1,16 @@
 """Addresses, stack space, loads, stores, and copies of memory."""
 
 from ipusim.arch import csr
-from ipusim.compiler.backend.llvm.model import Instruction, Unsupported
-from ipusim.compiler.backend.llvm.types import VOID, WORD, round_up
-from ipusim.compiler.backend.mir import BARRIER, LR, Address, Constraints, Operand, signed
+from ipusim.compiler.backend.errors import Unsupported
+from ipusim.compiler.backend.llvm.model import Instruction
+from ipusim.compiler.backend.llvm.types import VOID, WORD
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.model import BARRIER, LR, Address, Constraints, Operand
 from ipusim.compiler.backend.selection import access, calls, shapes
 from ipusim.compiler.backend.selection.access import Place
-from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
-from ipusim.compiler.backend.variables import copies_and_stride
+from ipusim.compiler.backend.target.storage import copies_and_stride
+from ipusim.compiler.backend.words import round_up, signed
 
 STACK_ALIGNMENT = 8
 MAX_INLINE_ACCESSES = 12

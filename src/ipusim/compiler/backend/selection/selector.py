@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ipusim.compiler.backend.builder import Builder
-from ipusim.compiler.backend.linkage import Linkage
-from ipusim.compiler.backend.llvm.model import Definition, Instruction, Unsupported, Value
+from ipusim.compiler.backend.errors import Unsupported
+from ipusim.compiler.backend.llvm.model import Definition, Instruction, Value
 from ipusim.compiler.backend.llvm.types import HALF, WORD, Type
-from ipusim.compiler.backend.mir import (
+from ipusim.compiler.backend.mir import arithmetic
+from ipusim.compiler.backend.mir.arithmetic import Words
+from ipusim.compiler.backend.mir.builder import Builder
+from ipusim.compiler.backend.mir.model import (
     FLOAT_STATE,
     UNASSIGNED,
     Block,
@@ -18,8 +20,8 @@ from ipusim.compiler.backend.mir import (
     Reg,
     defined_by,
 )
-from ipusim.compiler.backend.selection import arithmetic, shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
+from ipusim.compiler.backend.selection import shapes
+from ipusim.compiler.backend.target.linkage import Linkage
 
 Rule = Callable[["Selector", Instruction], Words | None]
 RULES: dict[str, Rule] = {}  # By opcode. That of an intrinsic is its name without "llvm." and the types.

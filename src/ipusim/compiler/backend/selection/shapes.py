@@ -12,7 +12,7 @@ A word may be in either register file, whatever its type, and moves when an inst
 
 import functools
 
-from ipusim.compiler.backend.llvm.model import Unsupported
+from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm.types import FLOAT, HALF, Type
 
 MAX_WORDS = 1 << 14

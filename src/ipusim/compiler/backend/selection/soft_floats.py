@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import BOOL, DOUBLE, FLOAT, HALF, WORD, integer
+from ipusim.compiler.backend.mir.arithmetic import Words
 from ipusim.compiler.backend.selection import calls, floats, shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.selector import RULES, SOFT_RULES, Rule, Selector, selected
 
 _INFINITE, _FINITE = 0x204, 0x1F8  # Classes of `is.fpclass`.

@@ -2,8 +2,8 @@
 
 from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import BOOL
+from ipusim.compiler.backend.mir.arithmetic import Words
 from ipusim.compiler.backend.selection import shapes
-from ipusim.compiler.backend.selection.arithmetic import Words
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
 
 _REDUCTIONS = {

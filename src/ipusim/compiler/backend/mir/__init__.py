@@ -1,0 +1,1 @@
+"""Machine IR: its model, how it is built, and its basic analyses."""

@@ -1,0 +1,1 @@
+"""Passes on machine IR in SSA form, and the analyses that they share."""

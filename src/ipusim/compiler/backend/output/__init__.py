@@ -1,0 +1,1 @@
+"""Finished functions and variables as assembly text."""

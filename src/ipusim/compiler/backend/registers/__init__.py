@@ -1,0 +1,1 @@
+"""From SSA form to physical registers."""

@@ -1,0 +1,1 @@
+"""After register allocation: real instructions, their order, bundles and `rpt`."""

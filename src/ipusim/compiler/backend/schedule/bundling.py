@@ -1,0 +1,103 @@
+"""List scheduling within a block: pair main and aux instructions, or hide the supervisor's stalls."""
+
+from dataclasses import dataclass, field, replace
+
+from ipusim.arch import timing
+from ipusim.compiler.backend.mir.liveness import lanes_read, lanes_written
+from ipusim.compiler.backend.mir.model import BARRIER, FLOAT_STATE, READS, STATE, WRITES, Instr
+
+_WINDOW = 150  # Instructions. Longer runs are cut, since the work grows with the square.
+
+
+@dataclass(eq=False, slots=True)
+class _Node:
+    instr: Instr
+    lane: str | None
+    followers: dict["_Node", int] = field(default_factory=dict)  # With the least distance in slots.
+    waiting: int = 0
+    earliest: int = 0
+    height: int = 0
+
+    def precedes(self, other: "_Node", distance: int) -> None:
+        if other is not self:
+            other.waiting += other not in self.followers
+            self.followers[other] = max(distance, self.followers.get(other, 0))
+
+
+def _must_keep_order(first: Instr, second: Instr) -> bool:
+    both_use_state = first.effect & (STATE | FLOAT_STATE) and second.effect & (STATE | FLOAT_STATE)
+    if both_use_state and (first.effect | second.effect) & STATE:
+        return True
+    both_access = first.effect & (READS | WRITES) and second.effect & (READS | WRITES)
+    return bool(both_access and (first.effect | second.effect) & WRITES and first.region is second.region)
+
+
+def _dependences(instructions: list[Instr], latency: int) -> list[_Node]:
+    nodes = [_Node(instr, instr.lane) for instr in instructions]
+    writers: dict[int, _Node] = {}
+    readers: dict[int, list[_Node]] = {}
+    effects: list[_Node] = []
+    for node in nodes:
+        for lane in lanes_read(node.instr):
+            if lane in writers:
+                writers[lane].precedes(node, latency)
+            readers.setdefault(lane, []).append(node)
+        for lane in lanes_written(node.instr):
+            if lane in writers:
+                writers[lane].precedes(node, 1)
+            for reader in readers.pop(lane, ()):
+                reader.precedes(node, 0)  # A bundle reads all its operands before it writes.
+            writers[lane] = node
+        if node.instr.effect:
+            for earlier in effects:
+                if _must_keep_order(earlier.instr, node.instr):
+                    earlier.precedes(node, 1)
+            effects.append(node)
+    for node in reversed(nodes):
+        node.height = max((other.height + distance for other, distance in node.followers.items()), default=0)
+    return nodes
+
+
+def _schedule(instructions: list[Instr], supervisor: bool) -> list[list[Instr]]:
+    nodes = _dependences(instructions, timing.RESULT_LATENCY if supervisor else 1)
+    ready, result, slot = [node for node in nodes if not node.waiting], [], 0
+    position = {node: index for index, node in enumerate(nodes)}
+
+    def issue(choices: list[_Node]) -> _Node:
+        node = min(choices, key=lambda node: (-node.height, position[node]))
+        ready.remove(node)
+        for other, distance in node.followers.items():
+            other.waiting -= 1
+            other.earliest = max(other.earliest, slot + distance)
+            ready.extend([other] * (not other.waiting))
+        return node
+
+    while ready:
+        slot = max(slot, min(node.earliest for node in ready))
+        first = issue([node for node in ready if node.earliest <= slot])
+        others = [node for node in ready if node.earliest <= slot and node.lane not in (None, first.lane)]
+        issued = [first, issue(others)] if first.lane and others else [first]
+        result.append([node.instr for node in sorted(issued, key=lambda node: node.lane != "main")])
+        slot += 1
+    return result
+
+
+def _is_fence(instr: Instr) -> bool:
+    return instr.effect == BARRIER or (instr.op == "asm" and not instr.lane)
+
+
+def bundles(body: list[Instr], supervisor: bool = False) -> list[list[Instr]]:
+    """What issues in each slot, the main half first."""
+    result: list[list[Instr]] = []
+    run: list[Instr] = []
+    for instr in body:
+        if not _is_fence(instr):
+            run.append(instr)
+        if _is_fence(instr) or len(run) == _WINDOW:
+            result += _schedule(run, supervisor) + [[instr]] * _is_fence(instr)
+            run = []
+    return result + _schedule(run, supervisor)
+
+
+def schedule(body: list[Instr], supervisor: bool) -> list[Instr]:
+    return [replace(first, partner=rest[0]) if rest else first for first, *rest in bundles(body, supervisor)]

@@ -1,0 +1,58 @@
+"""Select a whole function, block by block, with the rules that the other modules register."""
+
+from ipusim.compiler.backend.errors import Unsupported
+from ipusim.compiler.backend.llvm.model import Definition, Instruction
+from ipusim.compiler.backend.mir.model import Function, Operand, Reg
+from ipusim.compiler.backend.selection import (  # noqa: F401 (importing a module registers its rules)
+    calls,
+    control,
+    conversions,
+    floats,
+    integers,
+    intrinsics,
+    memory,
+    soft_floats,
+    vectors,
+)
+from ipusim.compiler.backend.selection.selector import Selector
+from ipusim.compiler.backend.target.linkage import Linkage
+from ipusim.compiler.backend.traversal import reverse_postorder
+
+
+def select_instructions(function: Function, definition: Definition, linkage: Linkage) -> None:
+    s = Selector(function, definition, linkage)
+    blocks = definition.blocks
+    # In this order every value is selected before its users, phis aside.
+    order = reverse_postorder(next(iter(blocks)), lambda label: blocks[label][-1].labels[::-1])
+    phis: dict[str, list[Reg]] = {}
+    for label in order:
+        block = s.blocks[label] = function.new_block() if s.blocks else s.block
+        for instruction in blocks[label]:
+            for operand in instruction.operands:
+                if operand.kind == "local":
+                    s.users.setdefault(operand.payload, []).append(instruction)
+            if instruction.opcode == "phi":
+                phis[instruction.name] = s.new_registers(instruction.type)
+                for reg in phis[instruction.name]:
+                    s.new_phi(block, reg)
+                for source, value in dict(zip(instruction.labels, instruction.operands, strict=True)).items():
+                    s.phi_inputs.setdefault(block, {}).setdefault(source, []).append(value)
+
+    calls.receive_arguments(s)
+    for s.label in order:
+        s.block = s.blocks[s.label]
+        s.entered.add(s.label)
+        for instruction in blocks[s.label]:
+            s.location = instruction.location or s.location
+            is_phi = instruction.opcode == "phi"
+            s.values[instruction.name] = (
+                s.words_of(phis[instruction.name]) if is_phi else _run(s, instruction)
+            )
+
+
+def _run(s: Selector, instruction: Instruction) -> list[Operand]:
+    try:
+        return s.run(instruction)
+    except Unsupported as error:
+        error.location = s.location
+        raise

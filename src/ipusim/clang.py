@@ -291,7 +291,9 @@ def failure(messages: str, name: str) -> CompileError:
     error = _ERROR.search(messages)
     if error is None:
         return CompileError(f"clang crashed, perhaps on nesting too deep\n{messages[:500]}".rstrip(), name)
-    file, line, message = error[1] or name, int(error[2] or 0) or None, messages[error.start(3) :]
+    file = error[1] or name
+    line = int(error[2] or 0) or None
+    message = messages[error.start(3) :]
     if "#include nested too deeply" in error[3]:
         message = f"#include nested too deeply: the limit is {MAX_INCLUDE_DEPTH} levels"
     if is_bundled(file):
@@ -299,8 +301,10 @@ def failure(messages: str, name: str) -> CompileError:
         for place in places:
             if not is_bundled(place[1] or place[3]):
                 message = f"in {Path(file).name}:{line}: {message}"
-                file, line = place[1] or place[3], int(place[2] or place[4])
+                file = place[1] or place[3]
+                line = int(place[2] or place[4])
                 break
     if file.startswith("<") and file != name:
-        file, line = name, None
+        file = name
+        line = None
     return CompileError(message, file, line)

@@ -104,9 +104,10 @@ def pack_integer(value: int, size: int) -> bytes:
     return (value & (1 << bits) - 1).to_bytes(size, "little")
 
 
-class Builder:
+class ObjectBuilder:
     def __init__(self, text: str, name: str, settings: Settings, origin: int | None = None) -> None:
-        self.name, self.settings = name, settings
+        self.name = name
+        self.settings = settings
         self.section = self.previous = Draft(".text", "code", 0, origin)
         self.sections = {".text": self.section}
         self.pushed: list[tuple[Draft, Draft]] = []
@@ -131,7 +132,8 @@ class Builder:
         self._refuse_in_bundle()
         if name not in self.sections:
             self.sections[name] = Draft(name, kind, len(self.sections))
-        self.previous, self.section = self.section, self.sections[name]
+        self.previous = self.section
+        self.section = self.sections[name]
 
     def _refuse_in_bundle(self) -> None:
         if self._bundle is not None:
@@ -152,7 +154,8 @@ class Builder:
 
     def emit_value(self, value: Value, size: int) -> None:
         if not isinstance(value, int):
-            site, section = self.site(), self.section
+            site = self.site()
+            section = self.section
             if section.kind == "zero":
                 raise CompileError(f"section {section.name} can hold only zeros")
             self._mark(site)
@@ -199,10 +202,12 @@ class Builder:
 
     def open_bundle(self) -> None:
         self._refuse_in_bundle()
-        self._bundle, self._bundle_start = [], self.site()
+        self._bundle = []
+        self._bundle_start = self.site()
 
     def close_bundle(self) -> None:
-        halves, self._bundle = self._bundle, None
+        halves = self._bundle
+        self._bundle = None
         if halves is None:
             raise CompileError("'}' without '{'")
         if len(halves) != 2:
@@ -276,7 +281,8 @@ class Builder:
     def _idle_declarations(self) -> Iterator[str]:
         for name, site in self.stack_sites.items():
             if name not in self.sections and not self.symbols.is_defined(name):
-                place, hint = site.frames[-1], suggestion(name, [*self.symbols.labels, *self.sections])
+                place = site.frames[-1]
+                hint = suggestion(name, [*self.symbols.labels, *self.sections])
                 yield (
                     f"{place.file}:{place.line}: warning: DEF_STACK_USAGE names {name!r},"
                     f" which is no function or section of this file{hint}"

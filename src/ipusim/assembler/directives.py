@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Callable
 
-from ipusim.assembler.builder import Builder, pack_integer
+from ipusim.assembler.builder import ObjectBuilder, pack_integer
 from ipusim.assembler.expressions import Address, constant, evaluate
 from ipusim.assembler.registers import parse_register
 from ipusim.assembler.source import STRING, split_list, string_bytes, string_text, symbol_name
@@ -13,7 +13,7 @@ from ipusim.objects import leb128
 from ipusim.objects.model import NO_TRAITS, Frame, SectionKind, StackUsage, Traits, UnwindRow
 from ipusim.objects.stacks import stronger
 
-Handler = Callable[[Builder, str, str], None]
+Handler = Callable[[ObjectBuilder, str, str], None]
 DIRECTIVES: dict[str, Handler] = {}
 
 _STACK_POINTER = 11
@@ -56,35 +56,36 @@ def directive(*names: str) -> Callable[[Handler], Handler]:
 
 def _items(name: str, text: str, usage: str) -> list[str]:
     """One item for each word of `usage`; those in brackets are empty if they are left out."""
-    words, items = usage.split(), split_list(text)
+    words = usage.split()
+    items = split_list(text)
     if not sum(word[0] != "[" for word in words) <= len(items) <= len(words):
         raise CompileError(f"expected `{name} {', '.join(words)}`" if words else f"{name} takes no operands")
     return items + [""] * (len(words) - len(items))
 
 
-def _optional(builder: Builder, text: str, default: int) -> int:
+def _optional(builder: ObjectBuilder, text: str, default: int) -> int:
     return constant(text, builder.symbols) if text else default
 
 
 @directive(*_SWITCHES)
-def _switch(builder: Builder, name: str, text: str) -> None:
+def _switch(builder: ObjectBuilder, name: str, text: str) -> None:
     _items(name, text, "")
     setattr(builder.settings, *_SWITCHES[name])
 
 
 @directive(".extern", ".hidden", ".protected", ".internal", ".ident", ".addrsig", ".addrsig_sym")
 @directive(".cfi_sections", ".noaltmacro")
-def _ignored(builder: Builder, name: str, text: str) -> None:
+def _ignored(builder: ObjectBuilder, name: str, text: str) -> None:
     """These change nothing in a statically linked program."""
 
 
 @directive(".include", ".incbin")
-def _include(builder: Builder, name: str, text: str) -> None:
+def _include(builder: ObjectBuilder, name: str, text: str) -> None:
     raise CompileError(f"{name} is not supported: use #include in a .S file")
 
 
 @directive(".error", ".err", ".abort", ".warning", ".print")
-def _report(builder: Builder, name: str, text: str) -> None:
+def _report(builder: ObjectBuilder, name: str, text: str) -> None:
     message = string_text(text) if text.startswith('"') else text or f"{name} directive"
     if name not in (".warning", ".print"):
         raise CompileError(message)
@@ -95,13 +96,13 @@ def _report(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(*_SECTION_KINDS)
-def _standard_section(builder: Builder, name: str, text: str) -> None:
+def _standard_section(builder: ObjectBuilder, name: str, text: str) -> None:
     _items(name, text, "")
     builder.switch(name, _SECTION_KINDS[name])
 
 
 @directive(".section", ".pushsection")
-def _section(builder: Builder, name: str, text: str) -> None:
+def _section(builder: ObjectBuilder, name: str, text: str) -> None:
     title, *options = split_list(text) or [""]
     if not title:
         raise CompileError("expected the name of a section")
@@ -120,7 +121,7 @@ def _section(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".popsection")
-def _pop_section(builder: Builder, name: str, text: str) -> None:
+def _pop_section(builder: ObjectBuilder, name: str, text: str) -> None:
     if not builder.pushed:
         raise CompileError(".popsection without .pushsection")
     section, previous = builder.pushed.pop()
@@ -129,7 +130,7 @@ def _pop_section(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".previous")
-def _previous_section(builder: Builder, name: str, text: str) -> None:
+def _previous_section(builder: ObjectBuilder, name: str, text: str) -> None:
     builder.switch(builder.previous.name, builder.previous.kind)
 
 
@@ -137,7 +138,7 @@ def _previous_section(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".globl", ".global", ".weak", ".local")
-def _binding(builder: Builder, name: str, text: str) -> None:
+def _binding(builder: ObjectBuilder, name: str, text: str) -> None:
     for item in split_list(text) or [""]:
         if item.startswith("@"):
             continue  # LLVM takes `.globl f, @function` for two names, so such lines exist.
@@ -151,7 +152,7 @@ def _binding(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".type")
-def _type(builder: Builder, name: str, text: str) -> None:
+def _type(builder: ObjectBuilder, name: str, text: str) -> None:
     match = re.fullmatch(rf"""({STRING}|[^\s,]+)[\s,]+[@%"]?(\w+)"?""", text)
     if not match or match[2] not in ("function", "STT_FUNC", "object", "STT_OBJECT", "notype", "STT_NOTYPE"):
         raise CompileError("expected `.type symbol, @function` or `.type symbol, @object`")
@@ -161,13 +162,13 @@ def _type(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".size")
-def _size(builder: Builder, name: str, text: str) -> None:
+def _size(builder: ObjectBuilder, name: str, text: str) -> None:
     symbol, size = _items(name, text, "symbol size")
     builder.sizes.append((symbol_name(symbol), evaluate(size, builder.symbols), builder.site()))
 
 
 @directive(".set", ".equ", ".equiv")
-def _set(builder: Builder, name: str, text: str) -> None:
+def _set(builder: ObjectBuilder, name: str, text: str) -> None:
     symbol, value = _items(name, text, "symbol value")
     if symbol == ".":
         _origin(builder, ".org", value)
@@ -179,10 +180,11 @@ def _set(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".comm", ".lcomm")
-def _common(builder: Builder, name: str, text: str) -> None:
+def _common(builder: ObjectBuilder, name: str, text: str) -> None:
     title, size, alignment = _items(name, text, "symbol size [alignment]")
     symbol = builder.symbols.attributes(symbol_name(title))
-    symbol.kind, symbol.size = "object", constant(size, builder.symbols)
+    symbol.kind = "object"
+    symbol.size = constant(size, builder.symbols)
     if name == ".comm":
         symbol.binding = "weak"  # Several files may ask for it, and share one.
     sections = builder.section, builder.previous
@@ -197,13 +199,13 @@ def _common(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(*_INTEGER_SIZES)
-def _integers(builder: Builder, name: str, text: str) -> None:
+def _integers(builder: ObjectBuilder, name: str, text: str) -> None:
     for item in split_list(text):
         builder.emit_value(evaluate(item, builder.symbols), _INTEGER_SIZES[name])
 
 
 @directive(".float", ".single", ".double")
-def _floats(builder: Builder, name: str, text: str) -> None:
+def _floats(builder: ObjectBuilder, name: str, text: str) -> None:
     for item in split_list(text):
         try:
             value = float.fromhex(item) if "0x" in item.lower() else float(item)
@@ -213,13 +215,13 @@ def _floats(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".ascii", ".asciz", ".string")
-def _strings(builder: Builder, name: str, text: str) -> None:
+def _strings(builder: ObjectBuilder, name: str, text: str) -> None:
     for item in split_list(text):
         builder.emit_bytes(string_bytes(item) + (b"" if name == ".ascii" else b"\0"))
 
 
 @directive(".uleb128", ".sleb128")
-def _leb128(builder: Builder, name: str, text: str) -> None:
+def _leb128(builder: ObjectBuilder, name: str, text: str) -> None:
     for item in split_list(text):
         value = constant(item, builder.symbols)
         signed = name == ".sleb128"
@@ -227,13 +229,13 @@ def _leb128(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".space", ".skip", ".zero")
-def _space(builder: Builder, name: str, text: str) -> None:
+def _space(builder: ObjectBuilder, name: str, text: str) -> None:
     size, fill = _items(name, text, "size [fill]")
     builder.reserve(constant(size, builder.symbols), pack_integer(_optional(builder, fill, 0), 1))
 
 
 @directive(".fill")
-def _fill(builder: Builder, name: str, text: str) -> None:
+def _fill(builder: ObjectBuilder, name: str, text: str) -> None:
     count, size, value = _items(name, text, "count [size] [value]")
     width = _optional(builder, size, 1)
     if not 1 <= width <= 8:
@@ -243,9 +245,10 @@ def _fill(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".org")
-def _origin(builder: Builder, name: str, text: str) -> None:
+def _origin(builder: ObjectBuilder, name: str, text: str) -> None:
     place, fill = _items(name, text, "offset [fill]")
-    offset, section = evaluate(place, builder.symbols), builder.section
+    offset = evaluate(place, builder.symbols)
+    section = builder.section
     if isinstance(offset, Address):
         number, start = builder.symbols.labels.get(offset.symbol, (None, 0))
         offset = start + offset.addend if number == section.number else offset
@@ -255,7 +258,7 @@ def _origin(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".align", ".balign", ".p2align")
-def _align(builder: Builder, name: str, text: str) -> None:
+def _align(builder: ObjectBuilder, name: str, text: str) -> None:
     amount, fill, at_most = _items(name, text, "alignment [fill] [most]")
     alignment = constant(amount, builder.symbols)
     if name == ".p2align":
@@ -270,7 +273,7 @@ def _align(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".file")
-def _file(builder: Builder, name: str, text: str) -> None:
+def _file(builder: ObjectBuilder, name: str, text: str) -> None:
     if match := _FILE.match(text):
         folder, path = ("", match[2]) if match[3] is None else (string_text(match[2]), match[3])
         path = string_text(path)
@@ -280,7 +283,7 @@ def _file(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".loc", ".inlined_at")
-def _location(builder: Builder, name: str, text: str) -> None:
+def _location(builder: ObjectBuilder, name: str, text: str) -> None:
     match = _LOCATION.fullmatch(text)
     if not match or int(match[1]) not in builder.files:
         raise CompileError(f'expected `{name} file line ["function"]`, with a file number from .file')
@@ -289,7 +292,7 @@ def _location(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".traits")
-def _traits(builder: Builder, name: str, text: str) -> None:
+def _traits(builder: ObjectBuilder, name: str, text: str) -> None:
     traits = NO_TRAITS
     for item in split_list(text):
         if item.upper() not in Traits.__members__:
@@ -299,7 +302,7 @@ def _traits(builder: Builder, name: str, text: str) -> None:
 
 
 @directive(".stack_usage")
-def _stack_usage(builder: Builder, name: str, text: str) -> None:
+def _stack_usage(builder: ObjectBuilder, name: str, text: str) -> None:
     match split_list(text):
         case [title, "unknown"]:
             usage = StackUsage(None, False)
@@ -316,7 +319,7 @@ def _stack_usage(builder: Builder, name: str, text: str) -> None:
     builder.stack_usage[title] = stronger(usage, builder.stack_usage.get(title, usage))
 
 
-def _main_register(builder: Builder, text: str) -> int | None:
+def _main_register(builder: ObjectBuilder, text: str) -> int | None:
     """None for an aux register: a backtrace needs none."""
     if register := parse_register(text):
         return register.number if register.kind == "m" else None
@@ -327,7 +330,7 @@ def _main_register(builder: Builder, text: str) -> int | None:
 @directive(".cfi_startproc", ".cfi_endproc", ".cfi_remember_state", ".cfi_restore_state")
 @directive(".cfi_def_cfa", ".cfi_def_cfa_register", ".cfi_def_cfa_offset", ".cfi_adjust_cfa_offset")
 @directive(".cfi_offset", ".cfi_restore", ".cfi_same_value", ".cfi_undefined")
-def _call_frame(builder: Builder, name: str, text: str) -> None:
+def _call_frame(builder: ObjectBuilder, name: str, text: str) -> None:
     section = builder.section
     leaf = UnwindRow(0, _STACK_POINTER, 0, ())
     row = section.unwind[-1] if section.unwind else leaf

@@ -31,7 +31,8 @@ def _format_operand(operand: Operand, value: int) -> str:
 
 def format_instruction(instruction: Instruction, symbol: str | None = None) -> str:
     """One instruction, without braces. `symbol` stands in for its last operand."""
-    form, values = instruction.form, instruction.values
+    form = instruction.form
+    values = instruction.values
     mnemonic = form.mnemonic
     if mnemonic + "z" in SUFFIXED and any(
         operand.kind == "zimm16" and value < 1 << 15
@@ -74,7 +75,8 @@ def listing(
     decoded = [next(filter(None, (decode(word, arch, each) for each in modes)), None) for word in words]
     index = 0
     while index < len(words):
-        offset, instruction = 4 * index, decoded[index]
+        offset = 4 * index
+        instruction = decoded[index]
         following = decoded[index + 1] if index + 1 < len(words) else None
         text = format_instruction(instruction, symbols.get(offset)) if instruction else ""
         if instruction and following and _has_spelling(instruction) and _is_bundle(instruction, following):

@@ -6,7 +6,7 @@ import re
 from ipusim import clang
 from ipusim.arch import memory
 from ipusim.assembler import expansion
-from ipusim.assembler.builder import Builder
+from ipusim.assembler.builder import ObjectBuilder
 from ipusim.assembler.directives import DIRECTIVES
 from ipusim.assembler.instructions import MNEMONICS
 from ipusim.assembler.source import symbol_name
@@ -25,7 +25,7 @@ _PREPROCESSOR_LINE = re.compile(
 )
 
 
-def _label(builder: Builder, written: str) -> None:
+def _label(builder: ObjectBuilder, written: str) -> None:
     if written.isdigit():
         builder.symbols.define_numeric_label(written)
         return
@@ -35,7 +35,7 @@ def _label(builder: Builder, written: str) -> None:
         builder.expander.function = name
 
 
-def _unknown(builder: Builder, head: str) -> CompileError:
+def _unknown(builder: ObjectBuilder, head: str) -> CompileError:
     if head.startswith("."):
         return CompileError(
             f"unknown directive {head}{suggestion(head, [*DIRECTIVES, *expansion.DIRECTIVES])}"
@@ -48,7 +48,7 @@ def _unknown(builder: Builder, head: str) -> CompileError:
 
 def _build(text: str, name: str, arch: str, mode: str, origin: int | None) -> ObjectFile:
     check_target(arch, mode)
-    builder = Builder(text, name, Settings(arch, mode), origin)
+    builder = ObjectBuilder(text, name, Settings(arch, mode), origin)
     try:
         for head, operands in builder.expander:
             keyword = head.lower()
@@ -88,7 +88,8 @@ def assemble(text: str, arch: str = "ipu21", mode: str = "worker", address: int 
         text = clang.preprocess_assembly(text, arch=arch, name=_TEXT_NAME)
     start = int(address)
     obj = _build(text, _TEXT_NAME, arch, mode, start)
-    addresses, end = [start], start + len(obj.sections[0].data)
+    addresses = [start]
+    end = start + len(obj.sections[0].data)
     for section in obj.sections[1:]:
         if section.data:
             end += -end % section.alignment

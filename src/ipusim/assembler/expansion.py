@@ -160,7 +160,8 @@ class Expander:
                 raise CompileError(".exitm outside a macro")
             self._level = self._outer.pop()
         elif keyword == ".end":
-            self._level, self._outer = _Level(iter(())), []
+            self._level = _Level(iter(()))
+            self._outer = []
         else:
             raise CompileError(f"{keyword} without {'.rept or .irp' if keyword == '.endr' else '.macro'}")
 
@@ -169,7 +170,11 @@ class Expander:
         depth = 1
         for statement in self._level.statements:
             if statement.text[0] == "." and (match := _HEAD.match(statement.text)):
-                depth += (match[1].lower() in openers) - (match[1].lower() in closers)
+                keyword = match[1].lower()
+                if keyword in openers:
+                    depth += 1
+                elif keyword in closers:
+                    depth -= 1
                 if not depth:
                     return body
             body.append(statement)
@@ -194,7 +199,8 @@ class Expander:
             if not match:
                 raise CompileError("expected a name, then a comma and the values")
             values = rest[match.end() :]
-            template, passes = Template(body), []
+            template = Template(body)
+            passes = []
             for value in (split_arguments(values) if keyword == ".irp" else values.strip('"')) or [""]:
                 passes.append(template.fill({match[1]: value, "@": str(self._calls)}))
                 self._charge(passes[-1])

@@ -53,7 +53,8 @@ def encode(mnemonic: str, text: str, settings: Settings, symbols: SymbolTable) -
     for item in split_list(text):
         argument: Argument | None = parse_register(item) if item[:1] == "$" else _literal(item)
         if argument is None:
-            argument, reusable = evaluate(item, symbols), False
+            argument = evaluate(item, symbols)
+            reusable = False
         arguments.append(argument)
     if mnemonic == "ldconst" and len(arguments) == 2 and not isinstance(arguments[1], int | Register):
         raise not_constant(arguments[1])
@@ -114,7 +115,8 @@ def _encode(mnemonic: str, arguments: list[Argument], settings: Settings) -> Enc
     if not forms:
         raise _no_such_form(mnemonic, arguments)
     for form in forms:
-        word, fixup = form.match, None
+        word = form.match
+        fixup = None
         for operand, allowed, argument in zip(form.operands, _ranges(form), arguments, strict=True):
             if isinstance(argument, Register):
                 if argument.number % argument.size and not settings.any_operands:
@@ -151,14 +153,15 @@ def _check_available(form: Form, settings: Settings) -> None:
 
 def describe(form: Form) -> str:
     """A form as a user would write it: `ld32step $m, $m, $m+=, simm8`."""
-    groups = {1: "", 2: "N:N+1", 4: "N:N+3"}
-    operands = [
-        f"${op.file}{groups[op.count]}{':' * bool(op.broadcast)}{op.broadcast}{op.suffix}"
-        if op.file
-        else op.kind
-        for op in form.operands
-    ]
-    return f"{form.mnemonic} {', '.join(operands)}"
+    return f"{form.mnemonic} {', '.join(map(_describe_operand, form.operands))}"
+
+
+def _describe_operand(operand: Operand) -> str:
+    if not operand.file:
+        return operand.kind
+    group = f"N:N+{operand.count - 1}" if operand.count > 1 else ""
+    broadcast = f":{operand.broadcast}" if operand.broadcast else ""
+    return f"${operand.file}{group}{broadcast}{operand.suffix}"
 
 
 def _no_such_form(mnemonic: str, arguments: list[Argument]) -> CompileError:

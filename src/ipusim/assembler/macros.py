@@ -22,7 +22,9 @@ def _argument(text: str, position: int) -> tuple[str | None, int]:
     Outside parentheses a comma ends an argument, and so does a space unless an operator is next to it.
     """
     pieces: list[str] = []
-    depth, after_operator, end = 0, False, len(text)
+    depth = 0
+    after_operator = False
+    end = len(text)
     for match in _TOKEN.finditer(text, position):
         token = match[0]
         if depth == 0 and token.isspace():
@@ -34,7 +36,10 @@ def _argument(text: str, position: int) -> tuple[str | None, int]:
                 continue
             end = match.start()
             break
-        depth += (token == "(") - (token == ")" and depth > 0)
+        if token == "(":
+            depth += 1
+        elif token == ")" and depth:
+            depth -= 1
         after_operator = token in _OPERATORS
         pieces.append(token)
     if depth:
@@ -46,7 +51,8 @@ def _argument(text: str, position: int) -> tuple[str | None, int]:
 
 
 def split_arguments(text: str) -> list[str]:
-    arguments, position = [], 0
+    arguments = []
+    position = 0
     while position < len(text):
         argument, position = _argument(text, position)
         arguments.append(argument or "")
@@ -61,7 +67,8 @@ class Template:
 
     def fill(self, values: Mapping[str, str]) -> list[Statement]:
         values = {**values, "()": ""}
-        statements, characters = [], 0
+        statements = []
+        characters = 0
         for statement, pieces in self._body:
             if len(pieces) == 1:
                 statements.append(statement)
@@ -92,7 +99,8 @@ class Macro:
         if not named:
             raise CompileError("expected the name of the macro")
         defaults: dict[str, str | None] = {}
-        position, variadic = named.end(), False
+        position = named.end()
+        variadic = False
         while position < len(header):
             match = _PARAMETER.match(header, position)
             if not match or variadic:
@@ -104,18 +112,21 @@ class Macro:
             if has_default:
                 default, position = _argument(header, match.end())
             else:
-                default, position = "", len(header) - len(header[match.end() :].lstrip(", \t"))
+                default = ""
+                position = len(header) - len(header[match.end() :].lstrip(", \t"))
             defaults[name] = None if qualifier == "req" else default or ""
             variadic = qualifier == "vararg"
         return Macro(named[1], defaults, variadic, Template(body))
 
     def bind(self, text: str) -> dict[str, str]:
         """The value of each parameter in a call with these arguments."""
-        given, names = dict(self.defaults), list(self.defaults)
+        given = dict(self.defaults)
+        names = list(self.defaults)
         position = count = 0
         while position < len(text):
             if keyword := _KEYWORD.match(text, position):
-                name, position = keyword[1], keyword.end()
+                name = keyword[1]
+                position = keyword.end()
                 if name not in given:
                     raise CompileError(
                         f"macro {self.name} has no parameter {name!r}{suggestion(name, names)}"

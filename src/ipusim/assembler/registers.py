@@ -38,7 +38,8 @@ def parse_register(text: str) -> Register | None:
     numbered = decorated and _NUMBERED.fullmatch(_NAMED.get(decorated[1], decorated[1]))
     if not decorated or not numbered:
         return None
-    file, first = numbered[1], int(numbered[2])
+    file = numbered[1]
+    first = int(numbered[2])
     last = int(numbered[3] or first)
     if max(first, last) > ZERO:
         raise CompileError(f"there is no register {text}: expected ${file}0 to ${file}15")

@@ -28,7 +28,8 @@ def split_line(line: str) -> tuple[list[str], bool]:
     if not _SPECIAL.search(line):
         line = line.strip()
         return [line] if line else [], False
-    parts, piece = [""], ""
+    parts = [""]
+    piece = ""
     for piece in _PIECE.findall(line):
         if piece in ("#", "//", "/*"):
             break
@@ -42,7 +43,8 @@ def split_line(line: str) -> tuple[list[str], bool]:
 
 
 def read_statements(text: str, file: str) -> list[Statement]:
-    statements, number = [], 0
+    statements = []
+    number = 0
     comment: tuple[str, int] | None = None  # Where an unfinished comment began.
     for line in text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n"):
         number += 1
@@ -51,7 +53,8 @@ def read_statements(text: str, file: str) -> list[Statement]:
             if not closed:
                 continue
         elif "#" in line and (marker := _MARKER.fullmatch(line)):
-            number, file = int(marker[1]) - 1, string_text(marker[2])
+            number = int(marker[1]) - 1
+            file = string_text(marker[2])
             continue
         parts, unfinished = split_line(line)
         comment = (file, number) if unfinished else None

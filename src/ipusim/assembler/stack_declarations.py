@@ -7,7 +7,8 @@ from ipusim.isa import decode
 from ipusim.objects.model import TEMPORARY_PREFIX, ObjectFile, Symbol
 from ipusim.objects.stacks import CallGraph, Place
 
-_STACK_POINTER, _WORKER_BASE = 11, 12
+_STACK_POINTER = 11
+_WORKER_BASE = 12
 
 
 def _first_frame(code: bytes, offsets: range, arch: str) -> int | None:
@@ -17,7 +18,8 @@ def _first_frame(code: bytes, offsets: range, arch: str) -> int | None:
         instruction = decode(struct.unpack_from("<I", code, offset)[0], arch, "worker")
         if not instruction or [operand.file for operand in instruction.form.operands[:1]] != ["m"]:
             continue
-        mnemonic, (result, *sources) = instruction.form.mnemonic, instruction.values
+        mnemonic = instruction.form.mnemonic
+        (result, *sources) = instruction.values
         goes_down = mnemonic == "add" and sources[1] < 0 and sources[1] % 4 == 0
         moves_pointer = is_stack_pointer and instruction.values[:2] == (_STACK_POINTER, _STACK_POINTER)
         if goes_down and (moves_pointer or sources[0] == _WORKER_BASE):

@@ -33,7 +33,8 @@ class SymbolTable:
         self.labels: dict[str, tuple[int, int]] = {}  # Section and offset.
         self.assigned: dict[str, Value] = {}
         self._attributes: dict[str, Symbol] = {}
-        self._settings, self._position = settings, position
+        self._settings = settings
+        self._position = position
         self._numeric: Counter[str] = Counter()
         self._settled: dict[str, Value] = {}
 
@@ -98,7 +99,8 @@ class SymbolTable:
     def distance(self, to: str, start: str) -> int | None:
         if to == start:
             return 0
-        end, beginning = self.labels.get(to), self.labels.get(start)
+        end = self.labels.get(to)
+        beginning = self.labels.get(start)
         return end[1] - beginning[1] if end and beginning and end[0] == beginning[0] else None
 
     def settle(self, value: Value, depth: int = 0) -> Value:
@@ -106,7 +108,8 @@ class SymbolTable:
         if depth > 2 * limits.EXPRESSION_DEPTH:
             raise CompileError("symbols are defined in terms of each other, in a circle or too deeply")
         if isinstance(value, Pending):
-            left, right = self.settle(value.left, depth + 1), self.settle(value.right, depth + 1)
+            left = self.settle(value.left, depth + 1)
+            right = self.settle(value.right, depth + 1)
             return combine(value.operator, left, right, self)
         if isinstance(value, int) or value.symbol in self.labels:
             return value

@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from ipusim import clang
 from ipusim.arch.target import ARCHITECTURES
@@ -18,7 +17,7 @@ _STANDARD_OUTPUT = Path("-")
 class _Answer(argparse.Action):
     """Prints what `const` gives and ends the command, which then needs no files."""
 
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         print(self.const())
         parser.exit()
 

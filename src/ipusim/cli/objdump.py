@@ -73,13 +73,15 @@ def _show(obj: ObjectFile, index: int, with_lines: bool) -> None:
             print(f"{name}:")
         if with_lines and section.kind == "code" and (frames := section.frames_at(offset)):
             own = next((frame for frame in frames if not clang.is_bundled(frame.file)), frames[0])
-            if place != (place := f"{own.file}:{own.line}"):
+            if place != f"{own.file}:{own.line}":
+                place = f"{own.file}:{own.line}"
                 print(f"        // {place}")
         print(f"{offset:6x}  {text}")
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    files, name = arguments.files, arguments.symbol
+    files = arguments.files
+    name = arguments.symbol
     settings = options.compiler_settings(arguments, files)
     if arguments.vertex is None and name is None:
         obj, _ = read_elf(driver.compile_to_object(files, **settings), files[0])
@@ -93,7 +95,8 @@ def execute(arguments: argparse.Namespace) -> None:
         if found is None or (index := found.symbols[name].section) is None:
             known = [symbol for each in codelets.objects for symbol in each.symbols]
             raise UsageError(f"no section of {', '.join(files)} defines {name!r}{suggestion(name, known)}")
-        obj, chosen = found, [index]
+        obj = found
+        chosen = [index]
     print(f"{', '.join(files)}: {obj.arch}")
     for index in chosen:
         _show(obj, index, arguments.lines)

@@ -38,7 +38,8 @@ def return_vectors_in_registers(ir: str) -> str:
         if line.startswith("define "):
             returned = ""
         if "sret(<" in line and (match := _HIDDEN_POINTER.fullmatch(line)):
-            type, operand = match["type"], _OPERAND.search(match["pointer"])
+            type = match["type"]
+            operand = _OPERAND.search(match["pointer"])
             signature = f"({match['signature']}) " if match["signature"] else ""
             direct = f"{match['head']}{type} {signature}{match['callee']}({match['tail']}"
             if not operand:
@@ -80,7 +81,9 @@ def changed_functions(ir: str) -> set[str]:
 def _users_of_argument_lists(ir: str) -> set[str]:
     """Functions that may take a wide value from a `va_list` that their caller laid out."""
     mark = re.search(rf'^(@{_NAME}) = .* c"ipusim.unpadded', ir, re.MULTILINE)
-    users, variadic, receivers = set(), set(), set()
+    users = set()
+    variadic = set()
+    receivers = set()
     callees: dict[str, set[str]] = {}
     for head, name, body in _DEFINITION.findall(ir):
         calls = _CALLEE.findall(body)
@@ -89,7 +92,8 @@ def _users_of_argument_lists(ir: str) -> set[str]:
             users.add(name)
         if "...)" in head:
             variadic.add(name)
-            users.update([name] if _WIDE.search(head) else [])
+            if _WIDE.search(head):
+                users.add(name)
         for cursor in re.findall(rf"@llvm\.va_start\S*\(ptr (?:\w+ )*(%{_NAME})\)", body):
             lists = {cursor, *re.findall(rf"(%{_NAME}) = load ptr, ptr {re.escape(cursor)},", body)}
             receivers |= {callee for callee, rest in calls if lists & set(re.findall(f"%{_NAME}", rest))}

@@ -85,7 +85,8 @@ def _wording(diagnostic: Diagnostic) -> str:
 
 def _check(source: Source, appendix: str, flags: Sequence[str]) -> str:
     """Clang's messages. An unknown register would be an error, after which clang analyses no function."""
-    language, options = source.language, source.options
+    language = source.language
+    options = source.options
     arguments = [*clang.language_flags(language), *clang.preprocessor_flags(language, options.arch)]
     arguments += [*options.for_preprocessing(language), *flags, "-fsyntax-only", "-ferror-limit=50"]
     if not defines_half_suffix(source.text):

@@ -61,7 +61,8 @@ def _placed_members(type: Node, offset: int = 0) -> Iterator[tuple[Node, int]]:
 
 class _Discovery:
     def __init__(self, metadata: Metadata, constraints: list[list[Rule]]) -> None:
-        self._metadata, self._rules = metadata, constraints
+        self._metadata = metadata
+        self._rules = constraints
 
     def declarations(self) -> list[Declaration]:
         kinds = {type: _kind(type) for type in self._metadata.declared_types() if type.is_class}
@@ -108,8 +109,10 @@ class _Discovery:
 
     def _enumerator(self, cast: re.Match[str]) -> str:
         enumeration = self._metadata.enumerations.get(cast[1])
-        for member in enumeration.members if enumeration else ():
-            if enumeration and member.number("value") == int(cast[2]):
+        if not enumeration:
+            return cast[2]
+        for member in enumeration.members:
+            if member.number("value") == int(cast[2]):
                 scope = cast[1] if enumeration.has_flag("EnumClass") else cast[1].rpartition("::")[0]
                 return f"{scope}::{member.name}".removeprefix("::")
         return cast[2]

@@ -24,7 +24,8 @@ class Element(NamedTuple):
 
 def field_template(type: Node) -> str | None:
     """Which of Poplar's field templates `type` instantiates."""
-    scope, name = type.link("scope"), type.name.partition("<")[0]
+    scope = type.link("scope")
+    name = type.name.partition("<")[0]
     return name if name in _FIELD_TEMPLATES and scope and scope.qualified_name == "poplar" else None
 
 
@@ -44,7 +45,9 @@ def alignment_of(type: Node) -> int:
 
 class FieldReader:
     def __init__(self, member: Node, offset: int, spell: Callable[[str], str]) -> None:
-        self._member, self._offset, self._spell = member, offset, spell
+        self._member = member
+        self._offset = offset
+        self._spell = spell
 
     def read(self) -> Field:
         type = self._member.type()
@@ -80,17 +83,20 @@ class FieldReader:
     def _connected(self, type: Node) -> Field:
         direction: Direction = "plain"
         layouts: list[str] = []
-        holder, interleaved = type, False
+        holder = type
+        interleaved = False
         while template := field_template(type):
             element, *options = type.children("templateParams")
             if template in _DIRECTIONS:
                 if direction != "plain":
                     raise self._error("has more than one of Input, Output and InOut")
-                direction, holder = _DIRECTIONS[template], type
+                direction = _DIRECTIONS[template]
+                holder = type
             else:
                 if direction != "plain" and type is not _argument(holder):
                     raise self._error("must be written as Vector<Input<Vector<T>>> or Input<VectorList<T>>")
-                holder, interleaved = type, bool(options[2].number("value"))
+                holder = type
+                interleaved = bool(options[2].number("value"))
                 layouts.append(_enumerator(options[0]) if template == "Vector" else "DELTANELEMENTS")
             type = element.type("type")
         if len(layouts) > 2 or (len(layouts) == 2 and "DELTANELEMENTS" in layouts):

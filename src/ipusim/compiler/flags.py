@@ -71,7 +71,11 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
         raise CompileError(f"unknown architecture {arch!r}{suggestion(str(arch), ARCHITECTURES)}")
     level = Options.level
     preprocessor: list[str] = []
-    folders, dialect, warnings, standards, llvm = [], [], [], [], []
+    folders = []
+    dialect = []
+    warnings = []
+    standards = []
+    llvm = []
     for flag, value in _without_targets(_with_values(flags), arch):
         if flag in _FOLDER_FLAGS:
             folders.append(os.path.abspath(value))

@@ -13,7 +13,8 @@ class InlinedFunctions:
     """A `Provider` of last resort: it compiles its C++ file again, keeping the function that is missing."""
 
     def __init__(self, path: str | os.PathLike[str], options: Options) -> None:
-        self._path, self._options = os.path.abspath(path), options
+        self._path = os.path.abspath(path)
+        self._options = options
         self._units: dict[str, Unit] = {}
 
     def provide(self, symbol: str) -> ObjectFile | None:

@@ -23,7 +23,8 @@ def unquote(quoted: str) -> str:
 
 class Node:
     def __init__(self, metadata: "Metadata", text: str) -> None:
-        self._metadata, self._text = metadata, text.removeprefix("distinct ")
+        self._metadata = metadata
+        self._text = text.removeprefix("distinct ")
         self.kind = self._text[1:].partition("(")[0]
         self._attributes: dict[str, str] = dict(_ATTRIBUTE.findall(self._text))
         self.tag = self._attributes.get("tag", "").removeprefix("DW_TAG_")

@@ -72,11 +72,13 @@ class _Rewriter:
         text = self._text
         end = 0
         for _, part in clang.split_by_file(text):
-            start, end = end, end + len(part)
+            start = end
+            end = end + len(part)
             if _MAY_MATTER.search(text, start, end):
                 for match in _SPELLING.finditer(text, start, end):
                     self._visit(match)
-        pieces, position = [], 0
+        pieces = []
+        position = 0
         for start, end, replacement in sorted(set(self._edits)):
             pieces += [text[position:start], replacement, line_ends(text[start:end])]
             position = end
@@ -100,7 +102,8 @@ class _Rewriter:
 
     def _registers(self, start: int) -> None:
         """Give clobbers, and the register of a variable, names that the stand-in target knows."""
-        depth, clobbering = 0, False
+        depth = 0
+        clobbering = False
         for token in _STRUCTURE.finditer(self._text, start):
             depth += {"(": 1, ")": -1}.get(token[0], 0)
             if token[0] == ";" or (token[0] == ")" and depth <= 0):

@@ -140,7 +140,8 @@ def _with_vectors_capped(text: str, options: Options) -> str:
 
 def _sort_llvm_options(options: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """The flags for those that our LLVM knows, and a warning for each other, such as Graphcore's own."""
-    flags, warnings = [], []
+    flags = []
+    warnings = []
     for option in options:
         probe = [*clang.TARGET_FLAGS, "-fsyntax-only", "-mllvm", option, "-x", "c", "-"]
         if "Unknown command line argument" in clang.attempt(probe, name=option).messages:

@@ -33,7 +33,10 @@ class Unit:
 
     def __init__(self, packed: bytes, key: str, *, name: str, arch: str, optimise: bool) -> None:
         self.name = name
-        self._packed, self._tag, self._arch, self._optimise = packed, key[:8], arch, optimise
+        self._packed = packed
+        self._tag = key[:8]
+        self._arch = arch
+        self._optimise = optimise
         version = cache.fingerprint("compiler/backend", "compiler/convention.py", "compiler/unit.py")
         self._key = cache.digest(key, version)
         self._objects: dict[str, ObjectFile] = {}
@@ -69,7 +72,8 @@ class Unit:
         from ipusim.compiler.backend.errors import Unsupported
 
         try:
-            symbols, initializers = self._module.symbols, self._module.initializers
+            symbols = self._module.symbols
+            initializers = self._module.initializers
         except Unsupported as error:
             raise CompileError(str(error), self.name) from None
         stacks = {

@@ -10,6 +10,7 @@ from ipusim import clang
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm.index import Index
 from ipusim.compiler.backend.llvm.locations import Locations
+from ipusim.compiler.backend.llvm.model import Variable
 from ipusim.compiler.backend.mir.model import Address, Function
 from ipusim.compiler.backend.output.emission import write_function
 from ipusim.compiler.backend.output.globals import data_lines
@@ -37,12 +38,20 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _section_kind(variable: Variable) -> str:
+    if variable.constant:
+        return "rodata"
+    return "bss" if variable.initial.kind == "zero" else "data"
+
+
 class Module:
     """One translation unit. `unit` makes the names of its static functions and variables unique."""
 
     def __init__(self, ir: str, *, unit: str, optimise: bool) -> None:
-        self._index, self._optimise = Index(ir), optimise
-        self._linkage, self._locations = Linkage(self._index, unit), Locations(self._index.text)
+        self._index = Index(ir)
+        self._optimise = optimise
+        self._linkage = Linkage(self._index, unit)
+        self._locations = Locations(self._index.text)
         self._assembly = self._linkage.rename_symbols("\n".join(self._index.assembly))
 
     @functools.cached_property
@@ -55,16 +64,14 @@ class Module:
     @functools.cached_property
     def symbols(self) -> dict[str, str]:
         """Each symbol that the module defines, and the symbol whose text holds its definition."""
-        linkage, entries = self._linkage, self._index.entries
+        linkage = self._linkage
         homes = dict.fromkeys(self._assembly_symbols, "".join(self._assembly_symbols[:1]))
         for link_name, name in linkage.definitions.items():
-            if 'section "llvm.metadata"' in self._index.line(entries[name].start):
+            if self._index.is_metadata(name):
                 continue
             target, _ = linkage.resolve(name)
             homes[link_name] = linkage.link_name(target)
-            is_either = not any(linkage.has(target, mode) for mode in ("vertex", "supervisor"))
-            callable = entries[target].kind == "function" and (is_either or linkage.has(target, "worker"))
-            if (callable and not linkage.has(target, "vertex")) or linkage.has_supervisor_copy(target):
+            if linkage.has_second_copy(target):
                 homes[link_name + SUPERVISOR_SUFFIX] = homes[link_name] + SUPERVISOR_SUFFIX
         return homes
 
@@ -72,13 +79,14 @@ class Module:
     def _aliases(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for name, home in self.symbols.items():
-            found.setdefault(home, []).extend([name] * (name != home))
+            if name != home:
+                found.setdefault(home, []).append(name)
         return found
 
     @property
     def initializers(self) -> list[str]:
-        rows = sorted(self._index.table("llvm.global_ctors"), key=lambda row: row[0].payload or 0)
-        return [self._linkage.link_name(row[1].payload) for row in rows]
+        rows = sorted(self._index.table("llvm.global_ctors"), key=lambda row: row[0].number)
+        return [self._linkage.link_name(row[1].name) for row in rows]
 
     def lower(self, link_name: str) -> str:
         """The assembly text of a symbol that is its own home."""
@@ -95,11 +103,10 @@ class Module:
             positions = self._locations.positions(error.location or self._index.location(name))
             places = [(each.file, each.line) for each in positions if not clang.is_bundled(each.file)]
             raise CompileError(str(error), *places[0] if places else [self._locations.source_file]) from None
-        for exported in (link_name, *self._aliases[link_name]):
+        for exported in (link_name, *self._aliases.get(link_name, ())):
             own = self._linkage.definitions[exported.removesuffix(SUPERVISOR_SUFFIX)]
-            listing.add(
-                f".{'weak' if self._index.entries[own].linkage == 'weak' else 'globl'} {symbol(exported)}"
-            )
+            binding = ".weak" if self._index.entries[own].binding == "weak" else ".globl"
+            listing.add(f"{binding} {symbol(exported)}")
             if exported != link_name:
                 target = Address(link_name, self._linkage.resolve(own)[1])
                 listing.add(f".set {symbol(exported)}, {operand_text(target)}")
@@ -112,17 +119,14 @@ class Module:
         return [
             name
             for name, entry in self._index.entries.items()
-            if entry.linkage == "weak" and not entry.defined
+            if entry.binding == "weak" and not entry.defined
         ]
 
     @_collector_paused()
     def _function(self, name: str, link_name: str, listing: Listing) -> None:
-        has = functools.partial(self._linkage.has, name)
-        supervisor = link_name.endswith(SUPERVISOR_SUFFIX) or (
-            has("supervisor") and not has("worker") and not has("both")
-        )
-        number = 2 * self._index.entries[name].start + supervisor
-        function = Function(link_name, number, supervisor, has("vertex"))
+        supervisor = link_name.endswith(SUPERVISOR_SUFFIX) or self._linkage.is_only_for_supervisor(name)
+        number = 2 * self._index.entries[name].start + (1 if supervisor else 0)
+        function = Function(link_name, number, supervisor, self._linkage.has(name, "vertex"))
         definition = self._index.definition(name)
         function.naked = self._index.has_attribute(name, "naked")
         function.optimise = self._optimise
@@ -134,16 +138,17 @@ class Module:
             function.other_copy = link_name.removesuffix(SUPERVISOR_SUFFIX)
         select_instructions(function, definition, self._linkage)
         run_passes(function)
-        shared = _SHARED_ASSEMBLY.findall(self._assembly) if " asm " in self._index.body(name) else []
+        shared = _SHARED_ASSEMBLY.findall(self._assembly) if definition.assembly_templates() else []
         listing.add(*shared, f'.section {quoted(".text." + link_name)}, "ax"')
         listing.add(f".balign {max(self._index.alignment(name), 4)}")
         write_function(function, listing)
 
     def _variable(self, name: str, link_name: str, listing: Listing) -> None:
         check_limits(name, self._index.storage(name))
-        variable, label = self._index.variable(name), symbol(link_name)
+        variable = self._index.variable(name)
+        label = symbol(link_name)
         copies, stride = copies_and_stride(variable.storage)
-        kind = "rodata" if variable.constant else "bss" if variable.initial.kind == "zero" else "data"
+        kind = _section_kind(variable)
         listing.add(f".section {quoted(f'.{kind}.{link_name}')}", f".balign {max(variable.storage.align, 4)}")
         listing.add(f".type {label}, @object", label + ":")
         lines = data_lines(variable.initial, self._linkage, link_name.endswith(SUPERVISOR_SUFFIX))

@@ -1,6 +1,5 @@
 """The passes from selected instructions to scheduled machine code, in order."""
 
-from ipusim.compiler.backend.mir.cfg import tidy_blocks
 from ipusim.compiler.backend.mir.loops import find_loops
 from ipusim.compiler.backend.mir.model import Function
 from ipusim.compiler.backend.optimise.addressing import fold_addresses
@@ -8,6 +7,7 @@ from ipusim.compiler.backend.optimise.chunking import count_chunks
 from ipusim.compiler.backend.optimise.counting import count_passes
 from ipusim.compiler.backend.optimise.pointer_steps import step_pointers
 from ipusim.compiler.backend.optimise.redundancy import hoist_invariants, merge_equal_values, remove_dead_code
+from ipusim.compiler.backend.optimise.tidying import tidy_blocks
 from ipusim.compiler.backend.registers.allocation import allocate_registers
 from ipusim.compiler.backend.registers.coalescing import coalesce
 from ipusim.compiler.backend.registers.pressure import relieve_pressure

@@ -8,7 +8,8 @@ Node = TypeVar("Node", bound=Hashable)
 
 def reverse_postorder(root: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
     """The nodes that `root` reaches. Of two successors, the one that is listed later tends to come first."""
-    order, seen = [], {root}
+    order = []
+    seen = {root}
     path = [(root, iter(successors(root)))]
     while path:
         for node in path[-1][1]:

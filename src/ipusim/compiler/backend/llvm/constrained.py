@@ -24,18 +24,19 @@ def plain_twin(call: Instruction, name: str, metadata: Sequence[str]) -> Instruc
     if operation in _CONVERSIONS and call.type.kind == "float":
         bits = _converted(operation, call.operands[0], call.type, "round.tonearest" in metadata)
         if bits is not None:
-            return Instruction("freeze", call.type, [Value(call.type, "number", bits)])
+            return Instruction("freeze", call.type, [Value(call.type, "number", number=bits)])
     if operation in _OPCODES:
         return Instruction(operation, call.type, call.operands)
     assert call.callee
-    return replace(call, callee=replace(call.callee, payload="llvm." + name.removeprefix(PREFIX)))
+    return replace(call, callee=replace(call.callee, name="llvm." + name.removeprefix(PREFIX)))
 
 
 def _converted(operation: str, x: Value, type: Type, may_round: bool) -> int | None:
     """A constant's bits in another type, if nothing is raised. Clang leaves even the 0 of `x > 0` to us."""
     if x.kind not in ("number", "zero"):
         return None
-    number = bits = x.payload or 0
+    bits = x.number
+    number: float = bits
     if x.type.kind == "float":
         (number,) = struct.unpack(_FORMATS[x.type.bits], bits.to_bytes(x.type.size, "little"))
     elif operation == "sitofp" and bits >> x.type.bits - 1:

@@ -2,12 +2,15 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import constrained
-from ipusim.compiler.backend.llvm.model import Definition, Instruction, Storage, Value, Variable
-from ipusim.compiler.backend.llvm.parser import Parser, name_of, string
+from ipusim.compiler.backend.llvm.literals import name_of, string
+from ipusim.compiler.backend.llvm.model import Definition, Extension, Instruction, Storage, Value, Variable
+from ipusim.compiler.backend.llvm.parser import Parser
 from ipusim.compiler.backend.llvm.types import Type
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
@@ -20,11 +23,22 @@ _GLOBAL = re.compile(rf'c"[^"]*"|(@{_NAME})')
 _WEAK = {"weak", "weak_odr", "linkonce", "linkonce_odr", "common", "available_externally", "extern_weak"}
 
 
+EntryKind = Literal["function", "variable", "alias"]
+Binding = Literal["global", "weak", "internal"]
+
+
+def _binding(words: list[str]) -> Binding:
+    first = next((word for word in words if word[0] != "!"), "")  # Metadata may come before it.
+    if first in ("internal", "private"):
+        return "internal"
+    return "weak" if first in _WEAK else "global"
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
-    kind: str  # "function", "variable" or "alias"
+    kind: EntryKind
     defined: bool
-    linkage: str  # "global", "weak" or "internal"
+    binding: Binding
     start: int  # In the text.
 
 
@@ -42,19 +56,17 @@ class Index:
             elif variable:
                 words = words.split()
                 defined = "external" not in words and "extern_weak" not in words
-                kind = "alias" if "alias" in words else "variable"
+                kind: EntryKind = "alias" if "alias" in words else "variable"
                 self._add(variable, kind, defined, words, match.start(5))
             elif type:
                 self._type_starts[type] = match.end()
             else:
                 self.assembly.append(string(assembly.strip()))
 
-    def _add(self, token: str, kind: str, defined: bool, words: list[str], start: int) -> None:
-        first = next((word for word in words if word[0] != "!"), "")  # Metadata may come before it.
-        linkage = "internal" if first in ("internal", "private") else "weak" if first in _WEAK else "global"
-        self.entries[name_of(token)] = Entry(kind, defined, linkage, start)
+    def _add(self, token: str, kind: EntryKind, defined: bool, words: list[str], start: int) -> None:
+        self.entries[name_of(token)] = Entry(kind, defined, _binding(words), start)
 
-    def line(self, start: int) -> str:
+    def _line(self, start: int) -> str:
         return self.text[start : self.text.index("\n", start)]
 
     def _parser(self, line: str) -> Parser:
@@ -62,21 +74,21 @@ class Index:
 
     def _named_type(self, name: str) -> Type:
         if name not in self._types:
-            self._types[name] = self._parser(self.line(self._type_starts[name])).type()
+            self._types[name] = self._parser(self._line(self._type_starts[name])).type()
         return self._types[name]
 
     def storage(self, variable: str) -> Storage:
-        return self._parser(self.line(self.entries[variable].start)).storage()
+        return self._parser(self._line(self.entries[variable].start)).storage()
 
     def variable(self, name: str) -> Variable:
-        return self._parser(self.line(self.entries[name].start)).variable()
+        return self._parser(self._line(self.entries[name].start)).variable()
 
-    def body(self, function: str) -> str:
+    def _body(self, function: str) -> str:
         start = self.entries[function].start
         return self.text[start : self.text.index("\n}", start)]
 
     def is_constant(self, variable: str) -> bool:
-        return re.match(r"(?:\w+ )*?constant ", self.line(self.entries[variable].start)) is not None
+        return re.match(r"(?:\w+ )*?constant ", self._line(self.entries[variable].start)) is not None
 
     @functools.cached_property
     def kept(self) -> set[str]:
@@ -92,28 +104,33 @@ class Index:
     def references(self, name: str) -> list[str]:
         """The globals that a variable's initial value or a function's body names."""
         entry = self.entries[name]
-        text = self.body(name) if entry.kind == "function" else self.line(entry.start)
+        text = self._body(name) if entry.kind == "function" else self._line(entry.start)
         return [name_of(token) for token in _GLOBAL.findall(text) if token]
 
-    def table(self, name: str) -> list[list[Value]]:
+    def table(self, name: str) -> list[Sequence[Value]]:
         """The rows of one of LLVM's own arrays of structures, such as `llvm.global_ctors`."""
-        rows = self.variable(name).initial.payload if name in self.entries else None
-        return [row.payload for row in rows or ()]
+        if name not in self.entries:
+            return []
+        return [row.members for row in self.variable(name).initial.members]
+
+    def is_metadata(self, name: str) -> bool:
+        """Whether a global is only for the compiler to read, as the text of an annotation is."""
+        return 'section "llvm.metadata"' in self._line(self.entries[name].start)
 
     def location(self, name: str) -> str | None:
-        match = re.search(r"!dbg (!\d+)", self.line(self.entries[name].start))
+        match = re.search(r"!dbg (!\d+)", self._line(self.entries[name].start))
         return match[1] if match else None
 
     def alignment(self, function: str) -> int:
-        match = re.search(r"\)[^()]* align (\d+)[^()]*$", self.line(self.entries[function].start))
+        match = re.search(r"\)[^()]* align (\d+)[^()]*$", self._line(self.entries[function].start))
         return int(match[1]) if match else 1
 
     def is_strict(self, function: str) -> bool:
         """`always_inline` brings strict code into a function without passing the attribute on."""
-        return self.has_attribute(function, "strictfp") or constrained.PREFIX in self.body(function)
+        return self.has_attribute(function, "strictfp") or constrained.PREFIX in self._body(function)
 
     def has_attribute(self, function: str, keyword: str) -> bool:
-        group = re.search(r" (#\d+)", self.line(self.entries[function].start))
+        group = re.search(r" (#\d+)", self._line(self.entries[function].start))
         return group is not None and keyword in self._attribute_groups.get(group[1], ())
 
     @functools.cached_property
@@ -129,21 +146,22 @@ class Index:
         return {label: number for number, label in enumerate(labels, 1)}
 
     def definition(self, name: str) -> Definition:
-        first, *lines = self.body(name).split("\n")
+        first, *lines = self._body(name).split("\n")
         header = self._parser(first)
-        extension = "signext" if "signext" in header.keywords() else ""
+        extension: Extension = "signext" if "signext" in header.keywords() else ""
         result = header.type()
         header.take()
         parameters, variadic = header.arguments()
-        unnamed = [value for value in parameters if not value.payload or value.payload.isdigit()]
+        unnamed = [value for value in parameters if not value.name or value.name.isdigit()]
         for number, parameter in enumerate(unnamed):
-            parameter.payload = parameter.payload or str(number)
+            parameter.name = parameter.name or str(number)
         blocks = self._blocks(lines, entry=str(len(unnamed)))
         return Definition(name, result, extension, parameters, variadic, blocks, header.after("!dbg"))
 
     def _blocks(self, lines: list[str], entry: str) -> dict[str, list[Instruction]]:
         blocks: dict[str, list[Instruction]] = {}
-        label, remaining = entry, map(str.strip, lines)
+        label = entry
+        remaining = map(str.strip, lines)
         for line in remaining:
             if not line or line[0] in ";#":
                 continue

@@ -5,7 +5,7 @@ import os
 import re
 from typing import NamedTuple
 
-from ipusim.compiler.backend.llvm.parser import string
+from ipusim.compiler.backend.llvm.literals import string
 
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
 

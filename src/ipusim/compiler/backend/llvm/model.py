@@ -1,24 +1,31 @@
 """Parsed IR: values, instructions and the things that a module defines."""
 
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal
 
 from ipusim.compiler.backend.llvm.types import Type
+
+ValueKind = Literal[
+    "local", "global", "number", "zero", "members", "bytes", "expression", "label", "selected"
+]
+Extension = Literal["", "signext", "zeroext"]
 
 
 @dataclass(slots=True)
 class Value:
-    """An operand. What `payload` holds depends on `kind`:
-
-    local, global: the name. number: the bits. zero (undefined values too): nothing. members: a list of
-    values. bytes: bytes. expression: an Instruction. label: a function's name and a block's.
-    selected: machine operands.
-    """
+    """An operand. Undefined values are of the kind "zero", and only selection makes "selected" ones."""
 
     type: Type
-    kind: str
-    payload: Any = None
-    extension: str = ""  # On an argument: "signext" or "zeroext".
+    kind: ValueKind
+    name: str = ""  # Of a local or a global.
+    number: int = 0  # The bits.
+    members: Sequence["Value"] = ()
+    data: bytes = b""
+    expression: "Instruction | None" = None
+    label: tuple[str, str] = ("", "")  # A function's name and a block's.
+    extension: Extension = ""  # On an argument.
     pointee: Type | None = None  # On a `byval` argument, or an assembly operand in memory.
     align: int = 1
     undefined: bool = False  # A "zero" that stands for `undef`.
@@ -46,11 +53,25 @@ class Definition:
 
     name: str
     result: Type
-    extension: str
+    extension: Extension
     parameters: list[Value]
     variadic: bool
     blocks: dict[str, list[Instruction]]
     location: str | None
+
+    def instructions(self) -> Iterator[Instruction]:
+        return itertools.chain.from_iterable(self.blocks.values())
+
+    def assembly_templates(self) -> list[str]:
+        return [instruction.assembly[0] for instruction in self.instructions() if instruction.assembly]
+
+    def types(self) -> set[Type]:
+        """Those of its parameters, of its result, and of all that it computes or points to."""
+        found = {self.result, *(parameter.type for parameter in self.parameters)}
+        for instruction in self.instructions():
+            found.add(instruction.subject or instruction.type)
+            found.update(operand.type for operand in instruction.operands)
+        return found
 
 
 @dataclass(slots=True)

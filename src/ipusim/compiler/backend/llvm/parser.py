@@ -1,64 +1,34 @@
 """A recursive-descent parser for one line of IR."""
 
 import re
-import struct
 from collections.abc import Callable
 
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import constrained, types
-from ipusim.compiler.backend.llvm.model import Instruction, Storage, Value, Variable
+from ipusim.compiler.backend.llvm.literals import float_bits, name_of, string, unescape
+from ipusim.compiler.backend.llvm.model import Extension, Instruction, Storage, Value, Variable
 from ipusim.compiler.backend.llvm.types import BOOL, VOID, WORD, Type
 
 _TOKEN = re.compile(r'[c%@$!]?"[^"]*"|[%@!#]?[-\w.$+]+|;.*|\S')
-_ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
 _SCALARS = {
     **{"ptr": WORD, "half": types.HALF, "float": types.FLOAT, "double": types.DOUBLE},
     **{"void": VOID, "label": VOID, "metadata": VOID, "opaque": VOID},
     **{f"i{bits}": types.integer(bits) for bits in (1, 8, 16, 32, 64)},
 }
+_EXTENSIONS: dict[str, Extension] = {"signext": "signext", "zeroext": "zeroext"}
 _FOREIGN_TYPES = {"bfloat", "fp128", "x86_fp80", "ppc_fp128", "token"}
 _ZEROS = {"null", "zeroinitializer", "undef", "poison", "none"}
-BINARY = {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
-_PAIRED = BINARY | {"fadd", "fsub", "fmul", "fdiv", "frem", "icmp", "fcmp"}
+_BINARY = {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
+_PAIRED = _BINARY | {"fadd", "fsub", "fmul", "fdiv", "frem", "icmp", "fcmp"}
 _CASTS = {"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp", "bitcast"}
 _CASTS |= {"ptrtoint", "ptrtoaddr", "inttoptr", "addrspacecast"}
-_EXPRESSIONS = _CASTS | BINARY | {"getelementptr"}
+_EXPRESSIONS = _CASTS | _BINARY | {"getelementptr"}
 _VALUE_WORDS = _ZEROS | _EXPRESSIONS | {"true", "false", "splat", "blockaddress", "dso_local_equivalent"}
-
-
-def unescape(quoted: str) -> bytes:
-    text = quoted[quoted.index('"') + 1 : -1].encode()
-    return _ESCAPE.sub(lambda match: b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)]), text)
-
-
-def string(quoted: str) -> str:
-    return unescape(quoted).decode(errors="replace")
-
-
-def name_of(token: str) -> str:
-    """The name in `@name` or `%"name"`. A leading \\01 only says that it is not to be mangled."""
-    return string(token).removeprefix("\x01") if token[-1] == '"' else token[1:]
-
-
-def _float_bits(token: str, type: Type) -> int:
-    if token.startswith(("0xH", "f0x")):
-        return int(token[3:], 16)
-    double = int(token, 16) if token.startswith("0x") else _pack("d", float(token))
-    if type.bits == 64:
-        return double
-    fraction = 23 if type.bits == 32 else 10
-    if double >> 52 & 0x7FF == 0x7FF:  # By hand, since the host would quieten a signalling NaN.
-        return double >> 63 << type.bits - 1 | double >> 52 - fraction & (1 << type.bits - 1) - 1
-    return _pack("f" if type.bits == 32 else "e", struct.unpack("<d", double.to_bytes(8, "little"))[0])
-
-
-def _pack(format: str, number: float) -> int:
-    return int.from_bytes(struct.pack("<" + format, number), "little")
 
 
 class Parser:
     def __init__(self, line: str, named_type: Callable[[str], Type]) -> None:
-        self.tokens = _TOKEN.findall(line)
+        self.tokens: list[str] = _TOKEN.findall(line)
         if self.tokens and self.tokens[-1][0] == ";":
             self.tokens.pop()
         self.tokens += ["\n", "\n"]
@@ -66,17 +36,17 @@ class Parser:
         self.named_type = named_type
 
     def peek(self, ahead: int = 0) -> str:
-        token: str = self.tokens[self.position + ahead]
-        return token
+        return self.tokens[self.position + ahead]
 
     def take(self) -> str:
-        token: str = self.tokens[self.position]
+        token = self.tokens[self.position]
         self.position += 1
         return token
 
     def accept(self, token: str) -> bool:
-        found: bool = self.tokens[self.position] == token
-        self.position += found
+        found = self.tokens[self.position] == token
+        if found:
+            self.position += 1
         return found
 
     def expect(self, token: str) -> None:
@@ -85,14 +55,17 @@ class Parser:
 
     def after(self, keyword: str) -> str | None:
         """The token that follows a keyword somewhere in the rest of the line."""
-        rest: list[str] = self.tokens[self.position :]
+        rest = self.tokens[self.position :]
         return rest[rest.index(keyword) + 1] if keyword in rest else None
 
     def skip_parentheses(self) -> None:
         depth = int(self.accept("("))
         while depth:
             token = self.take()
-            depth += (token == "(") - (token == ")")
+            if token == "(":
+                depth += 1
+            elif token == ")":
+                depth -= 1
 
     def keywords(self) -> tuple[str, ...]:
         """Flags and attributes, up to the next type."""
@@ -149,28 +122,28 @@ class Parser:
         if token in _ZEROS or token == "false":
             return Value(type, "zero", undefined=token == "undef")
         if token == "true":
-            return Value(type, "number", 1)
+            return Value(type, "number", number=1)
         if first in "-0123456789" or token.startswith("f0x"):
-            bits = _float_bits(token, type) if type.kind == "float" else int(token) % (1 << type.bits)
-            return Value(type, "number", bits)
+            bits = float_bits(token, type) if type.kind == "float" else int(token) % (1 << type.bits)
+            return Value(type, "number", number=bits)
         if token.startswith('c"'):
-            return Value(type, "bytes", unescape(token))
+            return Value(type, "bytes", data=unescape(token))
         if token == "<" and self.accept("{"):
             members = self._values_until("}")
             self.expect(">")
-            return Value(type, "members", members)
+            return Value(type, "members", members=members)
         if token in "[{<":
-            return Value(type, "members", self._values_until({"[": "]", "{": "}", "<": ">"}[token]))
+            return Value(type, "members", members=self._values_until({"[": "]", "{": "}", "<": ">"}[token]))
         if token == "dso_local_equivalent":
             return self.value(type)
         if token == "splat":
             self.expect("(")
-            return Value(type, "members", self._values_until(")") * type.count)
+            return Value(type, "members", members=self._values_until(")") * type.count)
         if token == "blockaddress":
             _, function, _, label, _ = (self.take() for _ in range(5))
-            return Value(type, "label", (name_of(function), name_of(label)))
+            return Value(type, "label", label=(name_of(function), name_of(label)))
         if token in _EXPRESSIONS:
-            return Value(type, "expression", self._expression(token, type))
+            return Value(type, "expression", expression=self._expression(token, type))
         raise Unsupported(f"the constant {token!r} is not supported")
 
     def _expression(self, opcode: str, type: Type) -> Instruction:
@@ -195,7 +168,8 @@ class Parser:
     def arguments(self) -> tuple[list[Value], bool]:
         """A parenthesised list of arguments or parameters, and whether it ends in an ellipsis."""
         self.expect("(")
-        values, variadic = [], False
+        values = []
+        variadic = False
         while not self.accept(")"):
             if self.accept("..."):
                 variadic = True
@@ -209,11 +183,14 @@ class Parser:
         return values, variadic
 
     def _argument(self) -> Value:
-        type, extension, pointee, align = self.type(), "", None, 1
+        type = self.type()
+        extension: Extension = ""
+        pointee = None
+        align = 1
         while (word := self.peek())[0].isalpha() and word not in _VALUE_WORDS and word[-1] != '"':
             self.take()
-            if word in ("signext", "zeroext"):
-                extension = word
+            if word in _EXTENSIONS:
+                extension = _EXTENSIONS[word]
             elif word == "align":
                 align = int(self.take())
             elif word in ("byval", "elementtype"):
@@ -223,7 +200,9 @@ class Parser:
             else:
                 self.skip_parentheses()
         value = Value(type, "local", "") if self.peek() in (",", ")") else self.value(type)
-        value.extension, value.pointee, value.align = extension, pointee, align
+        value.extension = extension
+        value.pointee = pointee
+        value.align = align
         return value
 
     def storage(self) -> Storage:
@@ -244,7 +223,8 @@ class Parser:
         return Variable(initial, "constant" in words, storage, self.after("!dbg"))
 
     def instruction(self) -> Instruction:
-        name, location = "", self.after("!dbg")
+        name = ""
+        location = self.after("!dbg")
         if self.peek(1) == "=":
             name = name_of(self.take())
             self.take()
@@ -253,7 +233,8 @@ class Parser:
         except Unsupported as error:
             error.location = location
             raise
-        instruction.name, instruction.location = name, location
+        instruction.name = name
+        instruction.location = location
         return instruction
 
     def _operation(self, opcode: str) -> Instruction:
@@ -298,7 +279,8 @@ class Parser:
     def _by_operands(self, opcode: str, flags: tuple[str, ...], operands: list[Value]) -> Instruction:
         instruction = Instruction(opcode, operands[0].type, operands, flags=flags)
         if opcode == "store":
-            instruction.type, instruction.align = VOID, int(self.after("align") or operands[0].type.align)
+            instruction.type = VOID
+            instruction.align = int(self.after("align") or operands[0].type.align)
         elif opcode in ("select", "va_arg"):
             instruction.type = operands[-1].type
         elif opcode == "extractelement":
@@ -309,7 +291,8 @@ class Parser:
             while self.peek().isdigit():
                 instruction.indices += (int(self.take()),)
                 self.accept(",")
-            for index in instruction.indices if opcode == "extractvalue" else ():
+        if opcode == "extractvalue":
+            for index in instruction.indices:
                 instruction.type = instruction.type.fields()[index][1]
         return instruction
 
@@ -342,19 +325,17 @@ class Parser:
         if self.accept("asm"):
             while self.peek()[0] != '"':
                 call.flags += (self.take(),)
-            template, _, constraints = self.take(), self.take(), self.take()
+            template = self.take()
+            _ = self.take()
+            constraints = self.take()
             call.assembly = string(template), string(constraints)
         else:
             call.callee = self.value(WORD)
         start = self.position
         call.operands = self.arguments()[0]
-        if (
-            call.callee
-            and call.callee.kind == "global"
-            and call.callee.payload.startswith(constrained.PREFIX)
-        ):
+        if call.callee and call.callee.kind == "global" and call.callee.name.startswith(constrained.PREFIX):
             metadata = [string(token) for token in self.tokens[start:] if token.startswith('!"')]
-            return constrained.plain_twin(call, call.callee.payload, metadata)
+            return constrained.plain_twin(call, call.callee.name, metadata)
         return call
 
 

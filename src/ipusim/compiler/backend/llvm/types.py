@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import Literal
 
 from ipusim.compiler.backend.words import round_up
 
@@ -10,7 +11,7 @@ from ipusim.compiler.backend.words import round_up
 class Type:
     """Types are interned, so `is` compares them. A pointer is simply a 32-bit integer."""
 
-    kind: str  # "int", "float", "vector", "array", "struct" or "void"
+    kind: Literal["int", "float", "vector", "array", "struct", "void"]
     size: int = 0  # Bytes from one array element to the next.
     align: int = 1
     bits: int = 0  # Of a scalar, or of all lanes of a vector.
@@ -26,6 +27,9 @@ class Type:
     @property
     def is_aggregate(self) -> bool:
         return self.kind in ("array", "struct")
+
+    def contains(self, *scalars: "Type") -> bool:
+        return self in scalars or any(member.contains(*scalars) for member in self.members)
 
     def fields(self) -> list[tuple[int, "Type"]]:
         """The offset and type of each member of an aggregate."""
@@ -57,15 +61,23 @@ def array(count: int, element: Type) -> Type:
 
 @functools.cache
 def struct(members: tuple[Type, ...], packed: bool = False) -> Type:
-    offsets, end, align = [], 0, 1
+    offsets = []
+    end = 0
+    align = 1
     for member in members:
         if not packed:
-            end, align = round_up(end, member.align), max(align, member.align)
+            end = round_up(end, member.align)
+            align = max(align, member.align)
         offsets.append(end)
         end += member.size
     return Type("struct", round_up(end, align), align, 0, len(members), members, tuple(offsets))
 
 
 VOID = Type("void")
-BOOL, WORD, LONG = integer(1), integer(32), integer(64)
-HALF, FLOAT, DOUBLE = Type("float", 2, 2, 16), Type("float", 4, 4, 32), Type("float", 8, 8, 64)
+BOOL = integer(1)
+WORD = integer(32)
+LONG = integer(64)
+HALF = Type("float", 2, 2, 16)
+FLOAT = Type("float", 4, 4, 32)
+DOUBLE = Type("float", 8, 8, 64)
+FRACTION_BITS = {HALF: 10, FLOAT: 23, DOUBLE: 52}

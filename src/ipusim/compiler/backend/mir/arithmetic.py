@@ -5,11 +5,16 @@ Bits above an integer's width are zero, except in what `sign_extend` returns.
 
 from collections.abc import Sequence
 
-from ipusim.compiler.backend.mir.builder import Builder
+from ipusim.compiler.backend.mir.builder import BlockBuilder
 from ipusim.compiler.backend.mir.model import Operand, bits_of
 from ipusim.compiler.backend.words import MASK, signed
 
 Words = list[Operand]
+
+SIGNED_PREDICATES = frozenset({"slt", "sle", "sgt", "sge"})
+# How each predicate comes from "differs" or "is less".
+_SWAPPED_PREDICATES = frozenset({"sgt", "ugt", "sle", "ule"})
+_NEGATED_PREDICATES = frozenset({"eq", "sge", "uge", "sle", "ule"})
 
 
 def word_count(bits: int) -> int:
@@ -26,7 +31,7 @@ def as_number(words: Sequence[Operand]) -> int | None:
     return sum(word << 32 * i for i, word in enumerate(numbers)) if len(numbers) == len(words) else None
 
 
-def resize(b: Builder, words: Sequence[Operand], bits: int) -> Words:
+def resize(b: BlockBuilder, words: Sequence[Operand], bits: int) -> Words:
     """Truncate, or extend with zeros."""
     count = word_count(bits)
     result = [*words, *[0] * count][:count]
@@ -35,32 +40,32 @@ def resize(b: Builder, words: Sequence[Operand], bits: int) -> Words:
     return result
 
 
-def sign_extend(b: Builder, words: Words, bits: int, count: int = 0) -> Words:
+def sign_extend(b: BlockBuilder, words: Words, bits: int, count: int = 0) -> Words:
     """Fill the top word, and any more up to `count`, with the sign."""
     top = b.op("sext", words[-1], bits % 32 or 32)
     extra = count - len(words)
     return [*words[:-1], top, *([b.op("shrs", top, 31)] * extra if extra > 0 else [])]
 
 
-def sign_bit(b: Builder, words: Words, bits: int) -> Operand:
+def sign_bit(b: BlockBuilder, words: Words, bits: int) -> Operand:
     return b.op("shr", words[-1], (bits - 1) % 32)
 
 
-def bitwise(b: Builder, op: str, x: Words, y: Words) -> Words:
+def bitwise(b: BlockBuilder, op: str, x: Words, y: Words) -> Words:
     return [b.op(op, left, right) for left, right in zip(x, y, strict=True)]
 
 
-def select(b: Builder, condition: Operand, x: Words, y: Words) -> Words:
+def select(b: BlockBuilder, condition: Operand, x: Words, y: Words) -> Words:
     return [b.select(condition, left, right) for left, right in zip(x, y, strict=True)]
 
 
-def _carry(b: Builder, total: Operand, left: Operand, right: Operand) -> Operand:
+def _carry(b: BlockBuilder, total: Operand, left: Operand, right: Operand) -> Operand:
     if bits_of(total) < 32 or 0 in (left, right):
         return 0
     return b.op("cmpult", total, right)
 
 
-def add(b: Builder, x: Words, y: Words) -> Words:
+def add(b: BlockBuilder, x: Words, y: Words) -> Words:
     result: Words = []
     carry: Operand = 0
     for left, right in zip(x, y, strict=True):
@@ -71,7 +76,7 @@ def add(b: Builder, x: Words, y: Words) -> Words:
     return result
 
 
-def subtract(b: Builder, x: Words, y: Words) -> Words:
+def subtract(b: BlockBuilder, x: Words, y: Words) -> Words:
     result: Words = []
     borrow: Operand = 0
     for left, right in zip(x, y, strict=True):
@@ -82,13 +87,13 @@ def subtract(b: Builder, x: Words, y: Words) -> Words:
     return result
 
 
-def negate_if(b: Builder, sign: Operand, x: Words) -> Words:
+def negate_if(b: BlockBuilder, sign: Operand, x: Words) -> Words:
     """`sign` is all ones or zero."""
     signs = [sign] * len(x)
     return subtract(b, bitwise(b, "xor", x, signs), signs)
 
 
-def multiply_high(b: Builder, x: Operand, y: Operand) -> Operand:
+def multiply_high(b: BlockBuilder, x: Operand, y: Operand) -> Operand:
     """The upper word of an unsigned product. The chip multiplies only to 32 bits, so this goes by halves."""
     if bits_of(x) + bits_of(y) <= 32 or x in (0, 1) or y in (0, 1):
         return 0
@@ -100,7 +105,7 @@ def multiply_high(b: Builder, x: Operand, y: Operand) -> Operand:
     return b.op("add", b.op("add", b.op("mul", x1, y1), b.op("shr", first, 16)), b.op("shr", second, 16))
 
 
-def multiply(b: Builder, x: Words, y: Words) -> Words:
+def multiply(b: BlockBuilder, x: Words, y: Words) -> Words:
     count = len(x)
     total: Words = [0] * count
     for i, left in enumerate(x):
@@ -112,7 +117,7 @@ def multiply(b: Builder, x: Words, y: Words) -> Words:
     return total
 
 
-def funnel_right(b: Builder, low: Operand, high: Operand, count: Operand) -> Operand:
+def funnel_right(b: BlockBuilder, low: Operand, high: Operand, count: Operand) -> Operand:
     """The low word of `high:low` shifted right by `count` modulo 32."""
     if type(count) is not int:
         spill = b.op("shl", b.op("shl", high, 1), b.op("xor", count, MASK))
@@ -125,14 +130,14 @@ def funnel_right(b: Builder, low: Operand, high: Operand, count: Operand) -> Ope
     return b.op("or", b.op("shr", low, count % 32), b.op("shl", high, -count % 32))
 
 
-def funnel_left(b: Builder, low: Operand, high: Operand, count: Operand) -> Operand:
+def funnel_left(b: BlockBuilder, low: Operand, high: Operand, count: Operand) -> Operand:
     """The high word of `high:low` shifted left by `count` modulo 32."""
     if type(count) is int:
         return funnel_right(b, low, high, -count % 32) if count % 32 else high
     return b.op("or", b.op("shl", high, count), b.op("shr", b.op("shr", low, 1), b.op("xor", count, MASK)))
 
 
-def shift(b: Builder, op: str, x: Words, count: Operand) -> Words:
+def shift(b: BlockBuilder, op: str, x: Words, count: Operand) -> Words:
     """`op` is shl, shr or shrs; for the last, `x` is sign-extended."""
     size = len(x)
     fill = b.op("shrs", x[-1], 31) if op == "shrs" and size > 1 else 0
@@ -149,7 +154,7 @@ def shift(b: Builder, op: str, x: Words, count: Operand) -> Words:
     return x
 
 
-def differ(b: Builder, x: Words, y: Words) -> Operand:
+def differ(b: BlockBuilder, x: Words, y: Words) -> Operand:
     if len(x) == 1:
         return b.op("cmpne", x[0], y[0])
     difference: Operand = 0
@@ -158,13 +163,14 @@ def differ(b: Builder, x: Words, y: Words) -> Operand:
     return b.op("cmpne", difference, 0)
 
 
-def less(b: Builder, x: Words, y: Words, bits: int, is_signed: bool) -> Operand:
+def less(b: BlockBuilder, x: Words, y: Words, bits: int, is_signed: bool) -> Operand:
     if is_signed:
         if as_number(y) == 0 and bits != 32:
             return sign_bit(b, x, bits)
         if as_number(x) == (1 << bits) - 1 and bits != 32:
             return b.logical_not(sign_bit(b, y, bits))
-        x, y = sign_extend(b, x, bits), sign_extend(b, y, bits)
+        x = sign_extend(b, x, bits)
+        y = sign_extend(b, y, bits)
     result: Operand = 0
     for index, (left, right) in enumerate(zip(x, y, strict=True)):
         here = b.op("cmpslt" if is_signed and index == len(x) - 1 else "cmpult", left, right)
@@ -172,17 +178,17 @@ def less(b: Builder, x: Words, y: Words, bits: int, is_signed: bool) -> Operand:
     return result
 
 
-def compare(b: Builder, predicate: str, x: Words, y: Words, bits: int) -> Operand:
+def compare(b: BlockBuilder, predicate: str, x: Words, y: Words, bits: int) -> Operand:
     if predicate in ("eq", "ne"):
         result = differ(b, x, y)
     else:
-        if predicate[1:] in ("gt", "le"):
+        if predicate in _SWAPPED_PREDICATES:
             x, y = y, x
-        result = less(b, x, y, bits, predicate[0] == "s")
-    return b.logical_not(result) if predicate == "eq" or predicate[1:] in ("ge", "le") else result
+        result = less(b, x, y, bits, predicate in SIGNED_PREDICATES)
+    return b.logical_not(result) if predicate in _NEGATED_PREDICATES else result
 
 
-def divide_unsigned(b: Builder, x: Operand, divisor: int, bits: int = 32) -> Operand:
+def divide_unsigned(b: BlockBuilder, x: Operand, divisor: int, bits: int = 32) -> Operand:
     """Divide a word below 2**bits by a constant (Granlund and Montgomery, PLDI 1994)."""
     bits = min(bits, bits_of(x))
     if divisor & divisor - 1 == 0:
@@ -204,13 +210,16 @@ def divide_unsigned(b: Builder, x: Operand, divisor: int, bits: int = 32) -> Ope
     return b.op("shr", b.op("add", b.op("shr", b.op("sub", x, high), 1), high), length - 1)
 
 
-def divide_signed(b: Builder, x: Operand, divisor: int, bits: int) -> Operand:
+def divide_signed(b: BlockBuilder, x: Operand, divisor: int, bits: int) -> Operand:
     """Divide a sign-extended word by a constant."""
-    magnitude, sign = abs(signed(divisor)), b.op("shrs", x, 31)
+    magnitude = abs(signed(divisor))
+    sign = b.op("shrs", x, 31)
     if magnitude & magnitude - 1 == 0:
         rounded = b.op("add", x, b.op("and", sign, magnitude - 1))
         quotient = b.op("shrs", rounded, magnitude.bit_length() - 1)
     else:
-        size = x if sign == 0 else b.main("abs", x) if type(x) is not int else abs(signed(x))
+        size = x
+        if sign != 0:
+            size = abs(signed(x)) if type(x) is int else b.main("abs", x)
         (quotient,) = negate_if(b, sign, [divide_unsigned(b, size, magnitude, bits)])
     return b.op("sub", 0, quotient) if signed(divisor) < 0 else quotient

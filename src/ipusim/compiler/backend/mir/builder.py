@@ -1,77 +1,37 @@
 """Appends machine instructions to a block, folding constants and identities on the way."""
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from ipusim.compiler.backend.mir.folding import FOLD, result_bits
 from ipusim.compiler.backend.mir.model import (
     FLOAT_STATE,
     READS,
     Address,
     Block,
     Constraints,
+    File,
+    Flag,
     Function,
     Instr,
     Operand,
     Reg,
+    Slot,
     bits_of,
     defined_by,
+    is_in_aux,
 )
+from ipusim.compiler.backend.mir.opcodes import COMMUTATIVE, SHIFTS
 from ipusim.compiler.backend.words import MASK, signed
 
-_FOLD: dict[str, Callable[[int, int], int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "andc": lambda a, b: a & ~b,
-    "shl": lambda a, b: a << b % 32,
-    "shr": lambda a, b: a >> b % 32,
-    "shrs": lambda a, b: signed(a) >> b % 32,
-    "sext": lambda a, b: signed(a << 32 - b) >> 32 - b,
-    "cmpeq": lambda a, b: int(a == b),
-    "cmpne": lambda a, b: int(a != b),
-    "cmpult": lambda a, b: int(a < b),
-    "cmpslt": lambda a, b: int(signed(a) < signed(b)),
-    "min": lambda a, b: min(a, b, key=signed),
-    "max": lambda a, b: max(a, b, key=signed),
-    "sort4x16lo": lambda a, b: a & 0xFFFF | b << 16,
-    "sort4x16hi": lambda a, b: a >> 16 | b & 0xFFFF0000,
-    "roll16": lambda a, b: a >> 16 | b << 16,
-}
-COMMUTATIVE = {"add", "mul", "and", "or", "xor", "cmpeq", "cmpne", "min", "max"}
 _IN_BOTH_FILES = ("and", "or", "andc", "sort4x16lo", "sort4x16hi", "roll16")
 _RIGHT_ZERO_IS_IDENTITY = {"add", "sub", "or", "xor", "andc", "shl", "shr", "shrs"}
-_SHIFTS = ("shl", "shr", "shrs")
 _LEFT_ZERO_GIVES_ZERO = {"andc", "shl", "shr", "shrs"}
+_NEUTRAL = {"or": 0, "and": MASK}
 _RECENT = 24  # Instructions.
 _OVERWRITES_FIRST = Constraints(ties={0: 0})
 
 
-def _result_bits(op: str, a: Operand, b: Operand) -> int:
-    left, right = bits_of(a), bits_of(b)
-    match op:
-        case "cmpeq" | "cmpne" | "cmpult" | "cmpslt":
-            return 1
-        case "and":
-            return min(left, right)
-        case "or" | "xor" | "min" | "max":
-            return max(left, right)
-        case "add":
-            return max(left, right) + 1
-        case "mul":
-            return left + right - (min(left, right) == 1)
-        case "andc":
-            return left
-        case "shr":
-            return left - b % 32 if type(b) is int else left
-        case "shl" if type(b) is int:
-            return left + b % 32
-    return 32
-
-
-def _base_and_offset(address: Operand) -> tuple[object, int]:
+def _base_and_offset(address: Operand) -> tuple[Operand | Slot | str, int]:
     if type(address) is Address:
         return address.base, address.offset
     if (inner := defined_by(address, "add")) and type(inner[1]) is int:
@@ -79,9 +39,11 @@ def _base_and_offset(address: Operand) -> tuple[object, int]:
     return address, 0
 
 
-class Builder:
+class BlockBuilder:
     def __init__(self, function: Function, block: Block, location: str | None = None) -> None:
-        self.function, self.block, self.location = function, block, location
+        self.function = function
+        self.block = block
+        self.location = location
 
     def emit(
         self,
@@ -106,13 +68,14 @@ class Builder:
     def aux(self, op: str, *uses: Operand, width: int = 1, effect: int = 0) -> Operand:
         """An instruction with its result in the aux file."""
         if op in _IN_BOTH_FILES and type(uses[0]) is int and type(uses[1]) is int:
-            return _FOLD[op](uses[0], uses[1]) & MASK
-        if op in ("and", "andc", "or") and 0 in uses:
-            return uses[uses[0] == 0] if op == "or" else uses[0] if op == "andc" else 0
-        if op == "and" and MASK in uses:
-            return uses[uses[0] == MASK]
+            return FOLD[op](uses[0], uses[1]) & MASK
+        if op in _NEUTRAL and _NEUTRAL[op] in uses:
+            return uses[1] if uses[0] == _NEUTRAL[op] else uses[0]
+        if op in ("and", "andc") and 0 in uses:
+            return uses[0] if op == "andc" else 0
         if op in ("and", "andc") and (inverted := defined_by(uses[1], "not")):
-            op, uses = "andc" if op == "and" else "and", (uses[0], inverted[0])
+            op = "andc" if op == "and" else "and"
+            uses = (uses[0], inverted[0])
         result = self.function.new_reg("a", width)
         self.emit(op, [result], uses, effect)
         return result
@@ -122,17 +85,17 @@ class Builder:
         if type(a) is int:
             a &= MASK
             if type(b) is int:
-                return _FOLD[op](a, b & MASK) & MASK
+                return FOLD[op](a, b & MASK) & MASK
             if op in COMMUTATIVE:
                 a, b = b, a
             elif a == 0 and op in _LEFT_ZERO_GIVES_ZERO:
                 return 0
         if type(b) is int:
-            b &= 31 if op in _SHIFTS else MASK
+            b &= 31 if op in SHIFTS else MASK
             simpler = self._with_constant(op, a, b)
         else:
             simpler = self._with_variables(op, a, b)
-        return self.main(op, a, b, bits=_result_bits(op, a, b)) if simpler is None else simpler
+        return self.main(op, a, b, bits=result_bits(op, a, b)) if simpler is None else simpler
 
     def _with_constant(self, op: str, a: Operand, b: int) -> Operand | None:
         if b == 0 and op in _RIGHT_ZERO_IS_IDENTITY:
@@ -202,10 +165,11 @@ class Builder:
         """A word that is cheaper to test against zero, and whether the condition holds when it is not."""
         holds = True
         while True:
-            if type(condition) is Reg and condition.definition and "of mask" in condition.definition.flags:
+            if type(condition) is Reg and condition.definition and Flag.OF_MASK in condition.definition.flags:
                 return condition.definition.uses[0], holds
             if (inner := defined_by(condition, "cmpeq")) and inner[1] == 0:
-                condition, holds = inner[0], not holds
+                condition = inner[0]
+                holds = not holds
             elif (inner := defined_by(condition, "cmpne")) and inner[1] == 0:
                 condition = inner[0]
             # The chip has these comparisons with an immediate only the other way round.
@@ -228,12 +192,10 @@ class Builder:
             return chosen if condition else otherwise
         bits = max(bits_of(chosen), bits_of(otherwise))
         if bits_of(condition) == 1:
-            if bits == 1 and (otherwise == 0 or chosen == 1):
-                return (
-                    self.op("and", condition, chosen)
-                    if otherwise == 0
-                    else self.op("or", condition, otherwise)
-                )
+            if bits == 1 and otherwise == 0:
+                return self.op("and", condition, chosen)
+            if bits == 1 and chosen == 1:
+                return self.op("or", condition, otherwise)
             if otherwise == 0 and type(chosen) is int and abs(signed(chosen)) < 0x8000:
                 return self.op("mul", condition, chosen)
         return self._conditional_move("movz", self.function.new_reg(bits=bits), condition, chosen, otherwise)
@@ -261,20 +223,22 @@ class Builder:
         """The same bits before they moved between the files."""
         return inner[0] if (inner := defined_by(word, "atom", "mtoa")) else word
 
-    def constant_register(self, constant: Operand, file: str, width: int) -> Reg:
+    def constant_register(self, constant: Operand, file: File, width: int) -> Reg:
         result = self.function.new_reg(file, width)
         self.emit("copy", [result], [constant])
         return result
 
     def to_aux(self, word: Operand) -> Operand:
         """The same bits in the aux file. That takes a store and a load, so bitwise work is redone there."""
-        if type(word) is int or (type(word) is Reg and word.file == "a"):
+        if type(word) is int or is_in_aux(word):
             return word
         if inner := defined_by(word, "atom"):
             return inner[0]
         if type(word) is Reg and word.definition and self._comes_from_aux(word, depth=4):
-            op, (a, b) = word.definition.op, word.definition.uses
-            a, b = self.to_aux(a), self.to_aux(b)
+            op = word.definition.op
+            (a, b) = word.definition.uses
+            a = self.to_aux(a)
+            b = self.to_aux(b)
             if op == "xor":
                 return self.aux("not", a) if b == MASK else self.aux_xor(a, b)
             return self.aux(op, a, b)
@@ -289,7 +253,7 @@ class Builder:
     def aux_xor(self, a: Operand, b: Operand) -> Operand:
         return self.aux("or", self.aux("andc", a, b), self.aux("andc", b, a))
 
-    def pack(self, words: Sequence[Operand], file: str = "a") -> Operand:
+    def pack(self, words: Sequence[Operand], file: File = "a") -> Operand:
         """A register group. A constant one is a single number."""
         numbers = [word for word in words if type(word) is int]
         if len(numbers) == len(words):
@@ -322,7 +286,7 @@ class Builder:
             if instr.effect & ~(READS | FLOAT_STATE):
                 break
             found.update({reg: instr for reg in instr.defs if reg in (low, high)})
-        if len(found) < 2 or "starts pair" not in found[low].flags:
+        if len(found) < 2 or Flag.STARTS_PAIR not in found[low].flags:
             return None
         (base, offset), following = (_base_and_offset(found[word].uses[0]) for word in (low, high))
         if following != (base, offset + 4):

@@ -14,28 +14,29 @@ def members(bits: int) -> Iterator[int]:
         bits ^= lowest
 
 
-def _bits(lanes: set[int]) -> int:
-    return sum([1 << lane for lane in lanes])
+def _bits(units: set[int]) -> int:
+    return sum([1 << unit for unit in units])
 
 
-def lanes_read(instr: Instr) -> list[int]:
-    return [lane for use in instr.uses if type(use) is Reg for lane in use.lanes]
+def units_read(instr: Instr) -> list[int]:
+    return [unit for use in instr.uses if type(use) is Reg for unit in use.units]
 
 
-def lanes_written(instr: Instr) -> list[int]:
-    lanes = [lane for reg in instr.defs for lane in reg.lanes]
-    return [*lanes, *instr.constraints.clobbers] if instr.constraints else lanes
+def units_written(instr: Instr) -> list[int]:
+    units = [unit for reg in instr.defs for unit in reg.units]
+    return [*units, *instr.constraints.clobbers] if instr.constraints else units
 
 
 def live_on_entry(function: Function) -> dict[Block, int]:
-    """The lanes that are live at the start of each block."""
-    live, written = {}, {}
+    """The units that are live at the start of each block."""
+    live = {}
+    written = {}
     for block in function.blocks:
         exposed: set[int] = set()
         defined: set[int] = set()
         for instr in block.instructions():
-            exposed.update(lane for lane in lanes_read(instr) if lane not in defined)
-            defined.update(lanes_written(instr))
+            exposed.update(unit for unit in units_read(instr) if unit not in defined)
+            defined.update(units_written(instr))
         live[block] = _bits(exposed)
         written[block] = _bits(defined)
     changed = True
@@ -49,22 +50,23 @@ def live_on_entry(function: Function) -> dict[Block, int]:
 
 
 def live_on_exit(block: Block, live: dict[Block, int]) -> int:
-    lanes = 0
+    units = 0
     for successor in block.successors:
-        lanes |= live[successor]
-    return lanes
+        units |= live[successor]
+    return units
 
 
 def _union(runs: list[range]) -> int:
     """The points of runs whose starts fall, counted from the last. Halving keeps integers short."""
     if len(runs) == 1:
         return (1 << len(runs[0])) - 1
-    later, earlier = runs[: len(runs) // 2], runs[len(runs) // 2 :]
+    later = runs[: len(runs) // 2]
+    earlier = runs[len(runs) // 2 :]
     return _union(later) << later[-1].start - earlier[-1].start | _union(earlier)
 
 
 class Ranges:
-    """For each lane, the points at which it is live. An instruction has two: it reads, then it writes."""
+    """For each unit, the points at which it is live. An instruction has two: it reads, then it writes."""
 
     def __init__(self, function: Function) -> None:
         self.on_entry = live_on_entry(function)
@@ -74,7 +76,7 @@ class Ranges:
             self.starts[block] = end
             end += 2 * len(block.instructions())
         self.boundaries = sum(1 << start for start in self.starts.values())
-        # A range runs on from block to block, so a lane costs nothing in those that it only passes through.
+        # A range runs on from block to block, so a unit costs nothing in those that it only passes through.
         self._ends: dict[int, int] = {}
         self._runs: dict[int, list[range]] = {}
         following = 0
@@ -85,33 +87,33 @@ class Ranges:
             following = self.on_entry[block]
         self._cross(0, 0, following)
         self.points = [0] * len(function.groups)
-        for lane, runs in self._runs.items():
-            self.points[lane] = _union(runs) << runs[-1].start
+        for unit, runs in self._runs.items():
+            self.points[unit] = _union(runs) << runs[-1].start
 
-    def _begin(self, lane: int, start: int) -> None:
-        self._runs.setdefault(lane, []).append(range(start, self._ends.pop(lane, start + 1)))
+    def _begin(self, unit: int, start: int) -> None:
+        self._runs.setdefault(unit, []).append(range(start, self._ends.pop(unit, start + 1)))
 
     def _cross(self, point: int, before: int, after: int) -> None:
-        """Step back over the border between two blocks, given the lanes that are live on each side."""
+        """Step back over the border between two blocks, given the units that are live on each side."""
         if before != after:
-            for lane in members(after & ~before):
-                self._begin(lane, point)
+            for unit in members(after & ~before):
+                self._begin(unit, point)
             self._ends.update(dict.fromkeys(members(before & ~after), point))
 
     def _walk_back(self, block: Block, point: int) -> None:
         for instr in reversed(block.instructions()):
             point -= 2
-            for lane in lanes_written(instr):
-                self._begin(lane, point + 1)
+            for unit in units_written(instr):
+                self._begin(unit, point + 1)
             if instr.op in ("asm", "set_stack") and (rules := instr.constraints):
-                early = [lane for position in rules.early for lane in instr.defs[position].lanes]
-                for lane in (*early, *rules.clobbers):
-                    self._runs[lane].append(range(point, point + 1))
-            for lane in lanes_read(instr):
-                self._ends.setdefault(lane, point + 1)
+                early = [unit for position in rules.early for unit in instr.defs[position].units]
+                for unit in (*early, *rules.clobbers):
+                    self._runs[unit].append(range(point, point + 1))
+            for unit in units_read(instr):
+                self._ends.setdefault(unit, point + 1)
 
     def first_point(self, group: Reg) -> int:
-        return min(self._runs[lane][-1].start for lane in group.lanes if lane in self._runs)
+        return min(self._runs[unit][-1].start for unit in group.units if unit in self._runs)
 
     def of_group(self, group: Reg) -> int:
-        return functools.reduce(operator.or_, (self.points[lane] for lane in group.lanes))
+        return functools.reduce(operator.or_, (self.points[unit] for unit in group.units))

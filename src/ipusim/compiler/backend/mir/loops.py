@@ -1,6 +1,7 @@
 """Find the natural loops, and give each one way in and one way back."""
 
-from ipusim.compiler.backend.mir.cfg import gather_edges, immediate_dominators, sort_blocks
+from ipusim.compiler.backend.mir.cfg import gather_edges, sort_blocks
+from ipusim.compiler.backend.mir.dominators import immediate_dominators
 from ipusim.compiler.backend.mir.model import Block, Function, Loop
 
 
@@ -24,7 +25,8 @@ def _back_edges(function: Function, parents: dict[Block, Block]) -> dict[Block, 
 
 
 def _members(header: Block, latch: Block) -> set[Block]:
-    members, pending = {header}, [latch]
+    members = {header}
+    pending = [latch]
     while pending:
         if (block := pending.pop()) not in members:
             members.add(block)
@@ -34,7 +36,7 @@ def _members(header: Block, latch: Block) -> set[Block]:
 
 def _nest(function: Function) -> None:
     sort_blocks(function)
-    parents = immediate_dominators(function)
+    parents = immediate_dominators(function.blocks)
     rank = {block: position for position, block in enumerate(function.blocks)}
     function.loops = []
     for block in function.blocks:
@@ -56,7 +58,7 @@ def _nest(function: Function) -> None:
 
 
 def find_loops(function: Function) -> None:
-    for header, latches in _back_edges(function, immediate_dominators(function)).items():
+    for header, latches in _back_edges(function, immediate_dominators(function.blocks)).items():
         entries = [block for block in header.predecessors if block not in latches]
         if len(entries) > 1 or len(entries[0].successors) > 1:
             gather_edges(function, entries, header)

@@ -1,43 +1,47 @@
 """Machine IR: Colossus instructions on virtual registers, in SSA form until `leave_ssa`.
 
-Until `fit_operands`, any operand may be a constant. Beside the chip's mnemonics there are:
-
-    copy, phi        as usual                        sext x, n       sign-extend from n bits
-    pack, part       join and split register groups  mtoa            move from the main file to the aux file
-    arguments, call  the two ends of a call          asm             inline assembly
-    aux_movz         `movz` for aux registers        count           start a loop counter
-    get_stack, set_stack   read and move $sp         above_outgoing  skip the space for arguments
+Until `fit_operands`, any operand may be a constant. `opcodes.py` lists the operations that the chip lacks.
 """
 
+import enum
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from ipusim.isa.table import forms_of
+from ipusim.compiler.backend.mir.opcodes import Lane, lanes_of_mnemonic
+
+File = Literal["m", "a"]  # Main or aux.
+Mode = Literal["worker", "supervisor"]
+SlotKind = Literal["local", "far", "spill", "incoming", "outgoing"]
 
 AUX = 16  # Physical registers have the ids 0 to 15 in the main file and 16 to 31 in the aux file.
 FIRST_VIRTUAL = 32
 
 # What an instruction does besides defining registers.
-READS, WRITES = 1, 2  # Memory.
+READS = 1  # Memory.
+WRITES = 2
 STATE = 4  # Volatile, or uses hidden state such as the accumulators: these stay in order.
 FLOAT_STATE = 8  # Strict floating point: it runs where the source has it, in order with all that has STATE.
 BARRIER = 31  # Nothing moves across it.
 
 
 class Reg:
-    """A register or an aligned group of them, which takes the ids from `id` to `id + width - 1`."""
+    """A register or an aligned group of them. Its `units` are the ids of its single registers."""
 
-    __slots__ = ("bits", "definition", "file", "id", "lanes", "width")
+    __slots__ = ("bits", "definition", "file", "id", "units", "width")
 
-    def __init__(self, id: int, file: str, width: int = 1, bits: int = 32) -> None:
-        self.id, self.file, self.width = id, file, width
-        self.lanes = tuple(range(id, id + width))
+    def __init__(self, id: int, file: File, width: int = 1, bits: int = 32) -> None:
+        self.id = id
+        self.file = file
+        self.width = width
+        self.units = tuple(range(id, id + width))
         self.bits = bits  # All higher bits are known to be zero.
         self.definition: Instr | None = None
 
     def __repr__(self) -> str:
-        sigil, number = ("$", self.id % AUX) if self.id < FIRST_VIRTUAL else ("%", self.id)
+        sigil = "$" if self.id < FIRST_VIRTUAL else "%"
+        number = self.id % AUX if self.id < FIRST_VIRTUAL else self.id
         return f"{sigil}{self.file}{number}" + (f":{number + self.width - 1}" if self.width > 1 else "")
 
 
@@ -50,11 +54,18 @@ def physical(id: int, width: int = 1) -> Reg:
     return _physical(id, width)
 
 
-FP, LR, SP, WORKER_BASE, VERTEX_BASE, MZERO = map(physical, (9, 10, 11, 12, 13, 15))
 CALL_TARGET = physical(6)
-AZERO, AZEROS = physical(AUX + 15), physical(AUX + 14, 2)
+FP = physical(9)
+LR = physical(10)
+SP = physical(11)
+WORKER_BASE = physical(12)
+VERTEX_BASE = physical(13)
+MZERO = physical(15)
+AZERO = physical(AUX + 15)
+AZEROS = physical(AUX + 14, 2)
 ZEROS = {("m", 1): MZERO, ("a", 1): AZERO, ("a", 2): AZEROS}
 UNASSIGNED = {"m": physical(14), "a": physical(AUX + 13)}
+ALLOCATABLE = {"m": range(11), "a": range(AUX, AUX + 8)}
 CALLER_SAVED = (*range(7), *range(AUX, AUX + 6))
 CALLEE_SAVED = (7, 8, 9, 10, AUX + 6, AUX + 7)
 
@@ -63,10 +74,11 @@ CALLEE_SAVED = (7, 8, 9, 10, AUX + 6, AUX + 7)
 class Slot:
     """Space in the frame."""
 
-    kind: str  # "local", "spill", "incoming" or "outgoing"; or "far", a local beyond the reach of an offset
+    kind: SlotKind  # A "far" one is a local beyond the reach of an offset.
     size: int = 0
     align: int = 4
     offset: int = 0  # From the bottom of the frame, once that is laid out.
+    number: int = 0  # For printing.
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +104,17 @@ class Constraints:
     immediates: tuple[int, ...] = ()  # Operands that are written as constants, whatever their size.
 
 
+class Flag(enum.Enum):
+    """What one pass has proved about an instruction, and a later one relies on."""
+
+    NO_SIGNED_WRAP = "nsw"
+    NO_UNSIGNED_WRAP = "nuw"
+    OF_MASK = "of_mask"  # This `and` takes one bit of a word that is all ones or zero.
+    STARTS_PAIR = "starts_pair"  # The address of this load is a multiple of 8.
+    EXACT = "exact"  # This loop's count is what it says. Otherwise zero stands for 2**32.
+    FITS = "fits"  # `rpt` can hold this loop's count.
+
+
 @dataclass(slots=True, eq=False)
 class Instr:
     op: str  # A broadcast is part of the name: "f32v2mul:B".
@@ -100,13 +123,11 @@ class Instr:
     location: str | None = None
     effect: int = 0
     constraints: Constraints | None = None
-    flags: tuple[str, ...] = ()  # "nsw" and "nuw" on an `add`; the lane of a one-instruction `asm`.
+    flags: tuple[Flag, ...] = ()
     text: str = ""  # Of `asm`: a format string over the results, then the operands.
-    region: object = None  # Memory accesses in different regions never overlap.
+    asm_lane: Lane | None = None  # Of an `asm` that is one plain instruction.
+    region: Slot | Literal["scratch"] | None = None  # Memory accesses in different regions never overlap.
     partner: "Instr | None" = None  # The aux half of a bundle.
-
-    def __repr__(self) -> str:
-        return f"{', '.join(map(str, self.defs))} = {self.op} {', '.join(map(str, self.uses))}"
 
     @property
     def is_volatile(self) -> bool:
@@ -114,29 +135,18 @@ class Instr:
         return self.op != "asm" and self.effect in (READS | STATE, WRITES | STATE)
 
     @property
-    def lane(self) -> str | None:
+    def lane(self) -> Lane | None:
         """The half of a bundle that this can be, if any."""
         if self.op == "asm":
-            return self.flags[0] if self.flags else None
+            return self.asm_lane
         lanes = lanes_of_mnemonic(self.op)
         if len(lanes) == 2:
             return "main" if self.defs[0].file == "m" else "aux"
         return lanes[0] if lanes else None
 
 
-@functools.cache
-def lanes_of_mnemonic(op: str) -> tuple[str, ...]:
-    forms = forms_of(op.partition(":")[0])
-    return tuple({form.lane for form in forms if form.coissue and form.category == "-"})
-
-
 class Block:
-    """Phi operands are in the order of `predecessors`. A conditional branch takes `successors[0]`.
-
-    Terminators: bri, brz, brnz, brneg, brpos, repeat (with a count of passes; it becomes brnzdec or rpt),
-    table, return, exitz, exitnz and trap. A count of zero stands for 2**32 unless `repeat` has the flag
-    "exact"; with "fits", `rpt` can hold it.
-    """
+    """Phi operands are in the order of `predecessors`. A conditional branch takes `successors[0]`."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -190,8 +200,10 @@ class Loop:
 
 class Function:
     def __init__(self, name: str, number: int, supervisor: bool, vertex: bool) -> None:
-        self.name, self.number = name, number  # The number makes labels unique in the unit.
-        self.supervisor, self.vertex = supervisor, vertex
+        self.name = name
+        self.number = number  # It makes labels unique in the unit.
+        self.supervisor = supervisor
+        self.vertex = vertex
         self.naked = False
         self.other_copy: str | None = None  # Where the other mode goes if a pointer leads it here.
         self.optimise = True
@@ -199,26 +211,43 @@ class Function:
         self.location: str | None = None
         self.blocks: list[Block] = []
         self.loops: list[Loop] = []  # Inner loops first.
-        self.groups: list[Reg] = [physical(id) for id in range(FIRST_VIRTUAL)]  # By the id of any lane.
+        self.groups: list[Reg] = [physical(id) for id in range(FIRST_VIRTUAL)]  # By the id of any unit.
         self.slots: list[Slot] = []
-        self.incoming, self.outgoing = Slot("incoming"), Slot("outgoing")
+        self.incoming = Slot("incoming")
+        self.outgoing = Slot("outgoing")
         self.moves_stack = False  # It has allocations of variable size, so $fp points to the frame.
         self.frame_size = 0
         self.saved: dict[int, int] = {}  # Callee-saved register -> its offset in the frame.
         self._block_count = 0
 
-    def new_reg(self, file: str = "m", width: int = 1, bits: int = 32) -> Reg:
+    @property
+    def mode(self) -> Mode:
+        return "supervisor" if self.supervisor else "worker"
+
+    @property
+    def is_worker_entry(self) -> bool:
+        """Whether workers start here: nothing calls it, and it ends them."""
+        return self.vertex and not self.supervisor
+
+    def new_reg(self, file: File = "m", width: int = 1, bits: int = 32) -> Reg:
         reg = Reg(len(self.groups), file, width, bits)
         self.groups += [reg] * width
         return reg
+
+    def new_phi(self, block: Block, like: Reg, inputs: list[Operand], location: str | None) -> Instr:
+        """A phi whose result has the file, width and known bits of another register."""
+        reg = self.new_reg(like.file, like.width, like.bits)
+        reg.definition = Instr("phi", [reg], inputs, location)
+        block.phis.append(reg.definition)
+        return reg.definition
 
     def new_block(self) -> Block:
         self._block_count += 1
         self.blocks.append(Block(self._block_count))
         return self.blocks[-1]
 
-    def new_slot(self, size: int, align: int, kind: str = "local") -> Slot:
-        self.slots.append(Slot(kind, size, align))
+    def new_slot(self, size: int, align: int, kind: SlotKind = "local") -> Slot:
+        self.slots.append(Slot(kind, size, align, number=len(self.slots)))
         return self.slots[-1]
 
     def label(self, block: Block, suffix: str = "") -> str:
@@ -241,6 +270,10 @@ def registers_in(operands: Iterable[Operand]) -> list[Reg]:
     return [operand for operand in operands if type(operand) is Reg]
 
 
+def is_in_aux(operand: Operand) -> bool:
+    return type(operand) is Reg and operand.file == "a"
+
+
 def resolve(operand: Operand, replacements: dict[Reg, Operand]) -> Operand:
     while type(operand) is Reg and operand in replacements:
         operand = replacements[operand]
@@ -255,14 +288,12 @@ def defined_by(operand: Operand, *ops: str) -> Sequence[Operand]:
 
 
 def bits_of(operand: Operand) -> int:
-    return operand.bits if type(operand) is Reg else operand.bit_length() if type(operand) is int else 32
+    if type(operand) is Reg:
+        return operand.bits
+    return operand.bit_length() if type(operand) is int else 32
 
 
-def lane_of(reg: Reg, index: int, width: int = 1) -> Reg:
+def part_of(reg: Reg, index: int, width: int = 1) -> Reg:
     """A part of a group, once the function has left SSA form."""
     id = reg.id + index
     return physical(id, width) if id < FIRST_VIRTUAL else Reg(id, reg.file, width)
-
-
-LOAD_SIZES = {"ldz8": 1, "lds8": 1, "ldz16": 2, "lds16": 2, "ldb16": 2, "ld32": 4, "ld64": 8}
-ACCESS_SIZES = {**LOAD_SIZES, "st32": 4, "st64": 8}  # Their last operands are base, delta and offset.

@@ -1,23 +1,25 @@
 """Fold additions and shifts into the three terms of an address: `base + delta + size * offset`."""
 
 from ipusim.compiler.backend.mir.model import (
-    ACCESS_SIZES,
     Address,
     Block,
     Function,
     Instr,
+    Loop,
     Operand,
     Reg,
     Slot,
     defined_by,
+    is_in_aux,
 )
+from ipusim.compiler.backend.mir.opcodes import ACCESS_SIZES
+from ipusim.compiler.backend.target.encoding import OFFSETS
 from ipusim.compiler.backend.words import signed
-
-OFFSETS = range(4096)
 
 
 def _fold(instr: Instr, nearby: set[Instr]) -> None:
-    size, (base, *_) = ACCESS_SIZES[instr.op], instr.uses[-3:]
+    size = ACCESS_SIZES[instr.op]
+    base = instr.uses[-3]
     delta: Operand = 0
     offset: Operand = 0
 
@@ -28,27 +30,32 @@ def _fold(instr: Instr, nearby: set[Instr]) -> None:
     if (inner := list(defined_by(base, "add"))) and type(inner[1]) is int:
         index, rest = divmod(signed(inner[1]), size)
         if not rest and index in OFFSETS:
-            base, offset = inner[0], index
+            base = inner[0]
+            offset = index
     if inner := parts(base, "add"):
         base, delta = inner[::-1] if type(inner[1]) is not Reg else inner
     if offset == 0 and delta != 0:
         for other, scaled in ((base, delta), (delta, base)):
             if (inner := parts(scaled, "shl")) and inner[1] == size.bit_length() - 1:
-                base, delta, offset = other, 0, inner[0]
+                base = other
+                delta = 0
+                offset = inner[0]
                 break
     source = instr.uses[0]
-    if instr.op == "st32" and type(offset) is Reg and not (type(source) is Reg and source.file == "a"):
-        instr.op, instr.uses = "stm32", [source, base, offset]
+    if instr.op == "st32" and type(offset) is Reg and not is_in_aux(source):
+        instr.op = "stm32"
+        instr.uses = [source, base, offset]
         return
     if type(base) is Address and type(base.base) is not Slot and offset == 0:
         index, rest = divmod(base.offset, size)
         if not rest and index in OFFSETS:  # Members of one global then share its address.
-            base, offset = Address(base.base), index
+            base = Address(base.base)
+            offset = index
     instr.uses[-3:] = base, delta, offset
 
 
 def fold_addresses(function: Function) -> None:
-    by_loop: dict[object, list[Block]] = {}
+    by_loop: dict[Loop | None, list[Block]] = {}
     for block in function.blocks:
         by_loop.setdefault(block.loop, []).append(block)
     for blocks in by_loop.values():

@@ -5,10 +5,12 @@ give, in one multiplication, a number of passes that are sure to run. An outer l
 """
 
 from ipusim.compiler.backend.mir.arithmetic import divide_unsigned
-from ipusim.compiler.backend.mir.builder import Builder
-from ipusim.compiler.backend.mir.cfg import gather_edges, immediate_dominators, sort_blocks
+from ipusim.compiler.backend.mir.builder import BlockBuilder
+from ipusim.compiler.backend.mir.cfg import gather_edges, sort_blocks
+from ipusim.compiler.backend.mir.dominators import immediate_dominators
 from ipusim.compiler.backend.mir.loops import find_loops
-from ipusim.compiler.backend.mir.model import Function, Instr, Loop, Operand, defined_by
+from ipusim.compiler.backend.mir.model import Flag, Function, Instr, Loop, Operand, defined_by
+from ipusim.compiler.backend.mir.opcodes import ORDERINGS, ZERO_TESTS
 from ipusim.compiler.backend.optimise.evolution import Evolutions
 from ipusim.compiler.backend.optimise.facts import Facts
 
@@ -17,7 +19,7 @@ _MAX_INSTRUCTIONS = 40  # In a longer loop, the test is a small part of the work
 
 def _may_repeat(loop: Loop) -> bool:
     block = loop.header
-    if block is not loop.latch or block.terminator.op not in ("brz", "brnz"):
+    if block is not loop.latch or block.terminator.op not in ZERO_TESTS:
         return False
     branches = (
         instr.op in ("call", "aux_movz") or (instr.op == "asm" and not instr.lane) for instr in block.body
@@ -26,9 +28,11 @@ def _may_repeat(loop: Loop) -> bool:
 
 
 def _chunk(function: Function, loop: Loop, facts: Facts) -> None:
-    block, test = loop.header, loop.header.terminator
-    (word,), evolutions = test.uses, Evolutions(function, loop)
-    if (test.op == "brnz") != (block.successors[0] is block) or not defined_by(word, "cmpult", "cmpslt"):
+    block = loop.header
+    test = loop.header.terminator
+    (word,) = test.uses
+    evolutions = Evolutions(function, loop)
+    if (test.op == "brnz") != (block.successors[0] is block) or not defined_by(word, *ORDERINGS):
         return
     op = "cmpult" if defined_by(word, "cmpult") else "cmpslt"
     following, limit = defined_by(word, op)
@@ -41,21 +45,21 @@ def _chunk(function: Function, loop: Loop, facts: Facts) -> None:
         return
 
     (way_out,) = (each for each in block.successors if each is not block)
-    top = Builder(function, gather_edges(function, [loop.preheader], block), test.location)
-    bottom = Builder(function, function.new_block(), test.location)
-    back, outer = block.predecessors.index(block), {}
+    top = BlockBuilder(function, gather_edges(function, [loop.preheader], block), test.location)
+    bottom = BlockBuilder(function, function.new_block(), test.location)
+    back = block.predecessors.index(block)
+    outer: dict[Instr, Instr] = {}
     for phi in block.phis:
-        reg = function.new_reg(phi.defs[0].file, phi.defs[0].width, phi.defs[0].bits)
-        reg.definition = outer[phi] = Instr("phi", [reg], [phi.uses[1 - back]], phi.location)
-        top.block.phis.append(reg.definition)
-        phi.uses[1 - back] = reg
+        outer[phi] = function.new_phi(top.block, phi.defs[0], [phi.uses[1 - back]], phi.location)
+        phi.uses[1 - back] = outer[phi].defs[0]
 
     distance = top.op("add", top.op("sub", limit, outer[variable].defs[0]), -1)
     passes = top.op("add", divide_unsigned(top, top.truncate(distance, 16), walk.step.constant), 1)
     block.terminator = Instr(
-        "repeat", [], [top.main("count", passes)], test.location, flags=("exact", "fits")
+        "repeat", [], [top.main("count", passes)], test.location, flags=(Flag.EXACT, Flag.FITS)
     )
-    block.successors, bottom.block.predecessors = [block, bottom.block], [block]
+    block.successors = [block, bottom.block]
+    bottom.block.predecessors = [block]
 
     for phi, carried in outer.items():
         value: Operand = phi.uses[back]
@@ -70,8 +74,10 @@ def _chunk(function: Function, loop: Loop, facts: Facts) -> None:
 
 
 def count_chunks(function: Function) -> None:
-    if candidates := [loop for loop in function.loops if not function.supervisor and _may_repeat(loop)]:
-        dominators = immediate_dominators(function)
+    if function.supervisor:
+        return
+    if candidates := [loop for loop in function.loops if _may_repeat(loop)]:
+        dominators = immediate_dominators(function.blocks)
         for loop, facts in [(loop, Facts(loop.preheader, dominators)) for loop in candidates]:
             _chunk(function, loop, facts)
         sort_blocks(function)

@@ -1,8 +1,9 @@
 """Loops whose number of passes is known on entry get a counter, for `brnzdec` or `rpt`."""
 
 from ipusim.compiler.backend.mir.arithmetic import divide_unsigned
-from ipusim.compiler.backend.mir.cfg import immediate_dominators
-from ipusim.compiler.backend.mir.model import Function, Instr, Loop, Operand, Reg, bits_of, defined_by
+from ipusim.compiler.backend.mir.dominators import immediate_dominators
+from ipusim.compiler.backend.mir.model import Flag, Function, Instr, Loop, Operand, Reg, bits_of, defined_by
+from ipusim.compiler.backend.mir.opcodes import ORDERINGS, ZERO_TESTS
 from ipusim.compiler.backend.optimise.evolution import Evolution, Evolutions, Sum
 from ipusim.compiler.backend.optimise.facts import Facts
 from ipusim.compiler.backend.target.encoding import MAX_REPEATS
@@ -18,19 +19,22 @@ class _Counter:
     """Computes how often a loop's latch runs, unless it is left elsewhere. Zero stands for 2**32."""
 
     def __init__(self, function: Function, loop: Loop, facts: Facts) -> None:
-        self._function, self._loop, self._facts = function, loop, facts
+        self._function = function
+        self._loop = loop
+        self._facts = facts
         self._evolutions = Evolutions(function, loop)
-        self.before, self._compute = self._evolutions.before, self._evolutions.compute
+        self.before = self._evolutions.before
+        self._compute = self._evolutions.compute
 
     def passes(self) -> Operand | None:
         latch = self._loop.latch
-        if latch.terminator.op not in ("brz", "brnz") or latch not in self._loop.exiting():
+        if latch.terminator.op not in ZERO_TESTS or latch not in self._loop.exiting():
             return None
         (word,) = latch.terminator.uses
         while_set = (latch.terminator.op == "brnz") == (latch.successors[0] is self._loop.header)
         if inner := defined_by(word, "cmpne" if while_set else "cmpeq"):
             return self._until_equal(*inner)
-        for op in ("cmpult", "cmpslt"):
+        for op in ORDERINGS:
             if not (inner := defined_by(word, op)):
                 continue
             x, y = inner
@@ -41,18 +45,25 @@ class _Counter:
         return self._until_equal(word, 0) if while_set else None
 
     def _until_equal(self, x: Operand, y: Operand) -> Operand | None:
-        bits, left, right = 32, self._evolutions.of(x), self._evolutions.of(y)
+        bits = 32
+        left = self._evolutions.of(x)
+        right = self._evolutions.of(y)
         if (left is None or right is None) and (bits := max(bits_of(x), bits_of(y))) < 32:
             narrow = Evolutions(self._function, self._loop, bits)
-            left, right = narrow.of(x), narrow.of(y)
+            left = narrow.of(x)
+            right = narrow.of(y)
         if left is None or right is None:
             return None
-        gap, step = (right.start - left.start).simplified(), left.step - right.step
+        gap = (right.start - left.start).simplified()
+        step = left.step - right.step
         size = (step.constant + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
         if step.terms or not size:
             return None
-        gap, size = (gap, size) if size > 0 else (gap * -1, -size)
-        twos, b = (size & -size).bit_length() - 1, self.before
+        if size < 0:
+            gap *= -1
+            size = -size
+        twos = (size & -size).bit_length() - 1
+        b = self.before
         if size == 1:
             passes = b.truncate(self._compute(gap + Sum(1)), bits)
             if bits == 32 or self._facts.is_nonzero(passes):
@@ -67,10 +78,12 @@ class _Counter:
         return b.op("add", b.truncate(b.op("mul", steps, pow(size >> twos, -1, 1 << 32)), bits - twos), 1)
 
     def _while_less(self, op: str, x: Operand, y: Operand) -> Operand | None:
-        left, right = self._evolutions.of(x), self._evolutions.of(y)
+        left = self._evolutions.of(x)
+        right = self._evolutions.of(y)
         if left is None or right is None or left.step.terms or right.step.terms:
             return None
-        size, b = left.step.constant - right.step.constant, self.before
+        size = left.step.constant - right.step.constant
+        b = self.before
         if (left.step.constant and right.step.constant) or size <= 0:
             return None
         earlier = [self._compute(side.start - side.step) for side in (left, right)]
@@ -85,7 +98,8 @@ class _Counter:
             return b.op("add", divide_unsigned(b, rest, size, bits), 1) if _is_cheap(size, bits) else None
         if not _is_cheap(size, 32):
             return None
-        first, limit = self._compute(left.start), self._compute(right.start)
+        first = self._compute(left.start)
+        limit = self._compute(right.start)
         steps = divide_unsigned(b, b.op("add", b.op("sub", limit, first), -1), size)
         return b.select(b.op(op, first, limit), b.op("add", steps, 2), 1)
 
@@ -95,7 +109,7 @@ class _Counter:
             return True
         if not rising.step.constant:
             return False
-        promise = "nuw" if op == "cmpult" else "nsw"
+        promise = Flag.NO_UNSIGNED_WRAP if op == "cmpult" else Flag.NO_SIGNED_WRAP
         if type(x) is Reg and x.definition and promise in x.definition.flags:
             return True
         if op == "cmpult" and self._facts.largest(limit) + size <= MASK:
@@ -106,16 +120,17 @@ class _Counter:
 
 
 def count_passes(function: Function) -> None:
-    dominators = immediate_dominators(function) if function.loops else {}
+    dominators = immediate_dominators(function.blocks) if function.loops else {}
     for loop in function.loops:
-        facts, latch = Facts(loop.preheader, dominators), loop.latch
+        facts = Facts(loop.preheader, dominators)
+        latch = loop.latch
         counter = _Counter(function, loop, facts)
         if (passes := counter.passes()) is not None:
             latch.terminator = Instr(
                 "repeat", [], [counter.before.main("count", passes)], latch.terminator.location
             )
             if facts.is_nonzero(passes):
-                latch.terminator.flags = (
-                    ("exact", "fits") if facts.largest(passes) <= MAX_REPEATS else ("exact",)
-                )
+                latch.terminator.flags = (Flag.EXACT,)
+                if facts.largest(passes) <= MAX_REPEATS:
+                    latch.terminator.flags += (Flag.FITS,)
             latch.successors.sort(key=lambda block: block is not loop.header)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ipusim.compiler.backend.mir.builder import Builder
+from ipusim.compiler.backend.mir.builder import BlockBuilder
 from ipusim.compiler.backend.mir.model import Address, Function, Instr, Loop, Operand, Reg, defined_by
 from ipusim.compiler.backend.words import MASK, signed
 
@@ -45,11 +45,13 @@ class Sum:
 def _sum_of(operand: Operand) -> Sum:
     constant = 0
     while (inner := defined_by(operand, "add")) and type(inner[1]) is int:
-        operand, constant = inner[0], constant + inner[1]
+        operand = inner[0]
+        constant = constant + inner[1]
     if isinstance(operand, int):
         return Sum(signed(operand + constant))
     if isinstance(operand, Address):
-        operand, constant = Address(operand.base), constant + operand.offset
+        constant += operand.offset
+        operand = Address(operand.base)
     return Sum(signed(constant), ((operand, 1),))
 
 
@@ -71,7 +73,7 @@ class Evolutions:
 
     def __init__(self, function: Function, loop: Loop, bits: int = 32) -> None:
         self._mask = (1 << bits) - 1
-        self.before = Builder(function, loop.preheader, loop.header.instructions()[0].location)
+        self.before = BlockBuilder(function, loop.preheader, loop.header.instructions()[0].location)
         self._varying = loop.defined()
         self._known: dict[Reg, Evolution] = {}
         self._products: dict[tuple[Sum, Sum], Sum] = {}
@@ -104,12 +106,13 @@ class Evolutions:
                 following = inner[0]
                 continue
             if inner := defined_by(following, "add"):
-                (following, other), sign = (inner[::-1] if inner[1] in self._varying else inner), 1
+                following, other = inner[::-1] if inner[1] in self._varying else inner
+                step += _sum_of(other)
             elif inner := defined_by(following, "sub"):
-                (following, other), sign = inner, -1
+                following, other = inner
+                step -= _sum_of(other)
             if not inner or other in self._varying:
                 return None
-            step += _sum_of(other) * sign
         return step
 
     def _product(self, x: Sum, y: Sum) -> Sum:

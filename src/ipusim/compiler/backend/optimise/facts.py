@@ -1,6 +1,7 @@
 """What the branches and assumptions on the way to a block say about values."""
 
 from ipusim.compiler.backend.mir.model import Block, Operand, bits_of, defined_by
+from ipusim.compiler.backend.mir.opcodes import ORDERINGS, ZERO_TESTS
 from ipusim.compiler.backend.words import MASK, signed
 
 _SIGN = 1 << 31
@@ -22,7 +23,7 @@ class Facts:
                 self._learn(condition, True)
             if (parent := dominators[block]) is block:
                 break
-            if block.predecessors == [parent] and (test := parent.terminator).op in ("brz", "brnz"):
+            if block.predecessors == [parent] and (test := parent.terminator).op in ZERO_TESTS:
                 self._learn(test.uses[0], (test.op == "brnz") == (parent.successors[0] is block))
             block = parent
 
@@ -33,15 +34,16 @@ class Facts:
             self._learn(part, is_set)
         if inner := defined_by(word, "cmpne" if is_set else "cmpeq"):
             self._different.add(frozenset(inner))
-        for op in ("cmpult", "cmpslt"):
+        for op in ORDERINGS:
             if inner := defined_by(word, op):
-                self._order(op, *(inner if is_set else inner[::-1]), gap=is_set)
+                low, high = inner if is_set else inner[::-1]
+                self._order(op, low, high, strictly=is_set)
 
-    def _order(self, op: str, *pair: Operand, gap: int) -> None:
-        low, high = pair
-        if gap:
+    def _order(self, op: str, low: Operand, high: Operand, strictly: bool) -> None:
+        gap = 1 if strictly else 0
+        if strictly:
             self._less.add((op, low, high))
-            self._different.add(frozenset(pair))
+            self._different.add(frozenset((low, high)))
         if type(low) is int:
             self._lowest[op, high] = max(self._lowest.get((op, high), 0), _rank(op, low) + gap)
         if type(high) is int:

@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-from ipusim.compiler.backend.mir.builder import Builder
+from ipusim.compiler.backend.mir.builder import BlockBuilder
 from ipusim.compiler.backend.mir.model import (
-    ACCESS_SIZES,
-    LOAD_SIZES,
     Block,
     Constraints,
     Function,
@@ -14,12 +12,14 @@ from ipusim.compiler.backend.mir.model import (
     Operand,
     Reg,
     defined_by,
+    is_in_aux,
 )
+from ipusim.compiler.backend.mir.opcodes import ACCESS_SIZES, COMPARISONS, STEPPING_TWINS
 from ipusim.compiler.backend.optimise.evolution import Evolution, Evolutions, Sum
+from ipusim.compiler.backend.target.encoding import OFFSETS, STRIDES
 from ipusim.compiler.backend.words import MASK, signed
 
 MAX_POINTERS = 7  # With more, some would be spilled, and be stored as well as loaded in every pass.
-_STRIDES = range(-128, 128)
 _WORD_ROUNDINGS = (MASK ^ 2, MASK ^ 3)
 
 
@@ -37,12 +37,12 @@ class Stream(NamedTuple):
 
 
 def _streams(loop: Loop, evolutions: Evolutions) -> list[Stream]:
-    streams: dict[object, Stream] = {}
+    streams: dict[tuple[frozenset[tuple[Operand, int]], Sum], Stream] = {}
     for block in loop.spine:
         for instr in block.body:
-            address = (
-                evolutions.of(instr.uses[-3]) if instr.op in ACCESS_SIZES and instr.uses[-1] == 0 else None
-            )
+            if instr.op not in ACCESS_SIZES or instr.uses[-1] != 0:
+                continue
+            address = evolutions.of(instr.uses[-3])
             if address and address.step != Sum():
                 stream = Stream(address.step, [])
                 stream = streams.setdefault((frozenset(address.start.terms), address.step), stream)
@@ -60,7 +60,7 @@ def _variable(function: Function, loop: Loop, first: Operand) -> tuple[Reg, Inst
 
 def _counter(function: Function, loop: Loop, first: Operand, step: Operand) -> Reg:
     reg, phi = _variable(function, loop, first)
-    following = Builder(function, loop.latch, loop.latch.terminator.location).op("add", reg, step)
+    following = BlockBuilder(function, loop.latch, loop.latch.terminator.location).op("add", reg, step)
     phi.uses[loop.header.predecessors.index(loop.latch)] = following
     return reg
 
@@ -71,19 +71,23 @@ def _advance(function: Function, evolutions: Evolutions, access: Access, pointer
     instr.uses[-3] = pointer
     if distance == Sum():
         return pointer
-    following, stride = function.new_reg(), distance.divided(ACCESS_SIZES[instr.op])
+    following = function.new_reg()
+    stride = distance.divided(ACCESS_SIZES[instr.op])
     if stride is None:
         following.definition = Instr(
             "add", [following], [pointer, evolutions.compute(distance)], instr.location
         )
         access.block.body.insert(access.block.body.index(instr) + 1, following.definition)
         return following
-    amount, source = evolutions.compute(stride), instr.uses[: instr.op not in LOAD_SIZES]
-    from_main = instr.op == "st32" and not (type(source[0]) is Reg and source[0].file == "a")
-    if from_main and not (type(amount) is int and signed(amount) in _STRIDES):
-        instr.op, instr.uses = "stm32step", [*source, pointer, amount]
+    amount = evolutions.compute(stride)
+    source = instr.uses[:-3]  # What a store writes.
+    from_main = instr.op == "st32" and not is_in_aux(source[0])
+    if from_main and not (type(amount) is int and signed(amount) in STRIDES):
+        instr.op = "stm32step"
+        instr.uses = [*source, pointer, amount]
     else:
-        instr.op, instr.uses = instr.op + "step", [*source, 0, pointer, amount]
+        instr.op = STEPPING_TWINS[instr.op]
+        instr.uses = [*source, 0, pointer, amount]
     instr.constraints = Constraints(ties={len(instr.defs): len(instr.uses) - 2})
     instr.defs.append(following)
     following.definition = instr
@@ -101,10 +105,11 @@ def _chain(function: Function, loop: Loop, evolutions: Evolutions, stream: Strea
 
 def _reuse_pointer(loop: Loop, evolutions: Evolutions, stream: Stream, pointer: Reg) -> None:
     """The loop's test takes the stepped pointer, so that the source's own may go."""
-    body, maker = loop.latch.body, pointer.definition
+    body = loop.latch.body
+    maker = pointer.definition
     stepped = Evolution(stream.accesses[0].start + stream.step, stream.step)
     for instr in body[body.index(maker) + 1 if maker in body else 0 :]:
-        if instr.op.startswith("cmp"):
+        if instr.op in COMPARISONS:
             instr.uses = [pointer if evolutions.of(use) == stepped else use for use in instr.uses]
 
 
@@ -118,7 +123,7 @@ def _share_offsets(function: Function, loop: Loop, evolutions: Evolutions, strea
         base = evolutions.compute(lowest)
         for _, instr, start in accesses:
             index, rest = divmod(start.constant - lowest.constant, ACCESS_SIZES[instr.op])
-            if rest or index >= 4096:
+            if rest or index not in OFFSETS:
                 instr.uses[-3:] = evolutions.compute(start), offsets[step], 0
             else:
                 instr.uses[-3:] = base, offsets[step], index

@@ -5,7 +5,7 @@ Clang has done this for the IR. These passes catch what lowering adds.
 
 from collections.abc import Hashable
 
-from ipusim.compiler.backend.mir.cfg import immediate_dominators
+from ipusim.compiler.backend.mir.dominators import dominator_tree
 from ipusim.compiler.backend.mir.model import (
     BARRIER,
     READS,
@@ -17,6 +17,7 @@ from ipusim.compiler.backend.mir.model import (
     registers_in,
     resolve,
 )
+from ipusim.compiler.backend.mir.opcodes import is_floating_point
 
 
 def remove_dead_code(function: Function) -> None:
@@ -39,9 +40,7 @@ def _is_pure(instr: Instr) -> bool:
 
 def merge_equal_values(function: Function) -> None:
     """An instruction gives way to an equal one in a block that dominates it."""
-    children: dict[Block, list[Block]] = {block: [] for block in function.blocks}
-    for block, parent in immediate_dominators(function).items():
-        children[parent] += [block] * (block is not parent)
+    children = dominator_tree(function.blocks)
     available: dict[Hashable, Instr] = {}
     replacements: dict[Reg, Operand] = {}
     pending = [(function.blocks[0], 0)]
@@ -71,7 +70,7 @@ def _hoist(body: list[Instr], preheader: Block, varying: set[Reg], sure_to_run: 
     """Returns what stays."""
     staying = []
     for instr in body:
-        harmless = sure_to_run or not (instr.op.startswith("f") or instr.op == "asm")
+        harmless = sure_to_run or not (is_floating_point(instr.op) or instr.op == "asm")
         if harmless and _is_pure(instr) and varying.isdisjoint(registers_in(instr.uses)):
             varying.remove(instr.defs[0])
             preheader.body.append(instr)
@@ -84,7 +83,8 @@ def hoist_invariants(function: Function) -> None:
     for loop in function.loops:
         # Floating point can trap, so it moves only if it is sure to run, and under the same controls.
         controls_change = any(instr.effect == BARRIER for instr in loop.instructions())
-        varying, sure_to_run = loop.defined(), not controls_change
+        varying = loop.defined()
+        sure_to_run = not controls_change
         spine = set(loop.spine)
         for block in loop.blocks:
             if block in spine:

@@ -11,19 +11,20 @@ from ipusim.compiler.backend.mir.model import (
     WORKER_BASE,
     Address,
     Block,
+    Flag,
     Function,
     Instr,
     Operand,
     Slot,
 )
+from ipusim.compiler.backend.mir.opcodes import INVERSE_BRANCHES, STEPPING_TWINS
+from ipusim.compiler.backend.output import frame_code
 from ipusim.compiler.backend.output.text import Listing, operand_text, symbol
-from ipusim.compiler.backend.target import frame
 from ipusim.compiler.backend.target.encoding import MAX_REPEATS, written_results
 from ipusim.compiler.backend.words import signed
 from ipusim.objects.model import NO_TRAITS, Traits
 
 _SHORT_COUNT = 1 << 15
-_INVERSES = {"brz": "brnz", "brnz": "brz", "brneg": "brpos", "brpos": "brneg"}
 
 
 def _assembly_operand(operand: Operand) -> str:
@@ -39,7 +40,7 @@ def _text(instr: Instr) -> str:
     texts = [operand_text(operand) for operand in (*written_results(instr), *instr.uses)]
     if broadcast:
         texts[1] += ":" + broadcast
-    if mnemonic.endswith("step"):
+    if mnemonic in STEPPING_TWINS.values():
         texts = [
             text + field.suffix for text, field in zip(texts, isa.forms_of(mnemonic)[0].operands, strict=True)
         ]
@@ -57,7 +58,8 @@ def _destination(block: Block) -> Block:
 
 class _Writer:
     def __init__(self, function: Function, listing: Listing) -> None:
-        self._function, self._out = function, listing
+        self._function = function
+        self._out = listing
         self._serial = itertools.count()
         self._long_loops: list[Block] = []
         self._own_traits = Traits.COMPILED | (Traits.STRICT_FLOAT if function.strict_float else NO_TRAITS)
@@ -96,11 +98,11 @@ class _Writer:
                 skip = self._new_label()
                 return [f"brz {condition}, {skip}", f"mov {result}, {chosen}", skip + ":"]
             case "set_stack", [bottom]:
-                check = frame.check_stack(self._function, SP, *instr.defs) if instr.defs else []
+                check = frame_code.check_stack(self._function, SP, *instr.defs) if instr.defs else []
                 return [f"mov {SP}, {bottom}", *check]
             case "asm", _ if not instr.lane:
                 # The statement may have changed the mode, for code that it starts on the workers.
-                return [_text(instr), ".supervisor" if self._function.supervisor else ".worker"]
+                return [_text(instr), f".{self._function.mode}"]
         return [_text(instr)]
 
     def _instruction(self, instr: Instr, as_bundle: bool = False) -> None:
@@ -135,17 +137,18 @@ class _Writer:
     def _repeat(self, block: Block) -> None:
         end = block.terminator
         self._describe(end)
-        if "fits" not in end.flags:
+        if Flag.FITS not in end.flags:
             self._check_count(block)
         self._out.add(f"{{ rpt {end.uses[0]}, {len(block.body) - 1} ; fnop }}")
         for instr in block.body:
             self._instruction(instr, as_bundle=True)
 
     def _check_count(self, block: Block) -> None:
-        end, long = block.terminator, self._function.label(block, "_long")
+        end = block.terminator
+        long = self._function.label(block, "_long")
         (count,) = end.uses
         self._long_loops.append(block)
-        if "exact" not in end.flags:
+        if Flag.EXACT not in end.flags:
             self._out.add(f"brz {count}, {long}")
         if end.defs:
             self._out.add(f"shr {end.defs[0]}, {count}, {MAX_REPEATS.bit_length()}")
@@ -156,7 +159,8 @@ class _Writer:
 
     def _long_loop(self, block: Block) -> None:
         """The same loop, for more passes than `rpt` can count."""
-        (counter,), again = block.terminator.uses, self._new_label()
+        (counter,) = block.terminator.uses
+        again = self._new_label()
         self._describe(block.terminator)
         if not block.terminator.defs:
             self._out.add(
@@ -174,7 +178,8 @@ class _Writer:
         )
 
     def _block(self, block: Block, following: Block | None) -> None:
-        end, targets = block.terminator, [_destination(each) for each in block.successors]
+        end = block.terminator
+        targets = [_destination(each) for each in block.successors]
         self._out.add(self._function.label(block, ":"))
         if end.op == "bri":
             self._body_then(block, "" if targets[0] is following else f"bri {self._label(targets[0])}")
@@ -186,24 +191,26 @@ class _Writer:
             self._table(block)
         elif targets:
             op = end.op
-            if targets[0] is following and op in _INVERSES:
-                op, targets = _INVERSES[op], targets[::-1]
+            if targets[0] is following and op in INVERSE_BRANCHES:
+                op = INVERSE_BRANCHES[op]
+                targets = targets[::-1]
             self._body_then(block, f"{op} {end.uses[0]}, {self._label(targets[0])}")
             self._jump(targets[1], following)
         else:
             self._body_then(block, "")
             self._describe(end)
-            self._out.add(*(frame.epilogue(self._function) if end.op == "return" else [_text(end)]))
+            self._out.add(*(frame_code.epilogue(self._function) if end.op == "return" else [_text(end)]))
 
     def write(self) -> None:
-        function, out = self._function, self._out
+        function = self._function
+        out = self._out
         out.add(".cfi_startproc")
         out.locate(function.location)
         self._describe()
         if function.other_copy:
             branch = "brnz" if function.supervisor else "brz"
             out.add(f"{branch} {WORKER_BASE}, {symbol(function.other_copy)}")
-        out.add(*frame.prologue(function))
+        out.add(*frame_code.prologue(function))
         entry, *others = function.blocks
         kept = {_destination(block) for block in others}
         order = [
@@ -216,14 +223,14 @@ class _Writer:
             self._long_loop(block)
         out.locate(function.location)
         self._describe()
-        out.add(*frame.overflow_code(function))
+        out.add(*frame_code.overflow_code(function))
         out.mark(NO_TRAITS)
 
 
 def write_function(function: Function, listing: Listing) -> None:
     """From the label of the entry to the last instruction, in a section that is open already."""
     name = symbol(function.name)
-    listing.add(".supervisor" if function.supervisor else ".worker", ".allow_optimizations", ".pad_repeats")
+    listing.add(f".{function.mode}", ".allow_optimizations", ".pad_repeats")
     listing.add(f".type {name}, @function", name + ":")
     _Writer(function, listing).write()
     calls_anything = any(

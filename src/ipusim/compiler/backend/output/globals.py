@@ -18,12 +18,12 @@ def _pieces(
     """All that is not zero, in order of offset."""
     type = value.type
     if value.kind == "members":
-        for (offset, _), member in zip(type.fields(), value.payload, strict=True):
+        for (offset, _), member in zip(type.fields(), value.members, strict=True):
             yield from _pieces(member, linkage, supervisor, start + offset)
     elif value.kind == "bytes":
-        yield start, value.payload
+        yield start, value.data
     elif value.kind == "label":
-        yield start, linkage.index.label_numbers[value.payload].to_bytes(4, "little")
+        yield start, linkage.index.label_numbers[value.label].to_bytes(4, "little")
     elif value.kind != "zero":
         name, number = split_constant(value)
         if name is None:
@@ -35,11 +35,13 @@ def _pieces(
 
 def data_lines(value: Value, linkage: Linkage, supervisor: bool) -> list[str]:
     lines: list[str] = []
-    pending, end = bytearray(), 0
+    pending = bytearray()
+    end = 0
 
     def flush(until: int) -> None:
         lines.extend(f".ascii {quoted(bytes(pending[i : i + _ROW]))}" for i in range(0, len(pending), _ROW))
-        lines.extend([f".zero {until - end}"] * (until > end))
+        if until > end:
+            lines.append(f".zero {until - end}")
         pending.clear()
 
     for offset, piece in _pieces(value, linkage, supervisor):

@@ -2,7 +2,7 @@
 
 import re
 
-from ipusim.compiler.backend.llvm.locations import Locations
+from ipusim.compiler.backend.llvm.locations import Locations, Position
 from ipusim.compiler.backend.mir.model import Address, Operand
 from ipusim.objects.model import NO_TRAITS, Traits
 
@@ -32,7 +32,7 @@ class Listing:
         self.lines: list[str] = []
         self._locations = locations
         self._files: set[int] = set()
-        self._current: object = None
+        self._current: tuple[Position, ...] = ()
         self._traits = NO_TRAITS
 
     def add(self, *lines: str) -> None:

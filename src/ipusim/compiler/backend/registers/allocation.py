@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.mir.liveness import Ranges
 from ipusim.compiler.backend.mir.model import (
-    AUX,
+    ALLOCATABLE,
     CALLEE_SAVED,
     FIRST_VIRTUAL,
     FP,
@@ -20,8 +20,8 @@ from ipusim.compiler.backend.mir.model import (
 from ipusim.compiler.backend.registers.renaming import ends_of_copy, rename_all
 from ipusim.compiler.backend.registers.spilling import Spiller
 
-_FILES = {"m": range(11), "a": range(AUX, AUX + 8)}
 _SHORTEST = 50  # Added to each range's length, so that among short ones the number of uses decides.
+_COST_OF_SAVING = 1.5  # Of a callee-saved register's first use, in copies.
 _ELBOW_ROOM = 6  # Points. A register that is not reused at once leaves the scheduler more freedom.
 
 
@@ -31,7 +31,7 @@ class _Candidate:
     points: int
     instr: Instr  # One that uses it, for messages.
     weight: float = 0
-    hints: list[tuple[float, int, int]] = field(default_factory=list)  # Gain, own lane, lane to share.
+    hints: list[tuple[float, int, int]] = field(default_factory=list)  # Gain, own unit, unit to share.
     start: int = 0
     end: int = 0
     length: int = 0  # The number of its points.
@@ -40,8 +40,9 @@ class _Candidate:
 
 class _Colouring:
     def __init__(self, function: Function, ranges: Ranges, spiller: Spiller) -> None:
-        self._function, self._ranges = function, ranges
-        self.homes = {id: id for id in range(FIRST_VIRTUAL)}  # By lane.
+        self._function = function
+        self._ranges = ranges
+        self.homes = {id: id for id in range(FIRST_VIRTUAL)}  # By unit.
         self.spilled: list[Reg] = []
         self._busy = ranges.points[:FIRST_VIRTUAL]
         self._tenants: list[dict[_Candidate, int]] = [{} for _ in range(FIRST_VIRTUAL)]
@@ -77,26 +78,27 @@ class _Colouring:
         order = candidate.start if candidate.is_local else -candidate.length
         heapq.heappush(self._queue, ((-candidate.group.width, order, candidate.group.id), candidate))
 
-    def _places(self, group: Reg) -> list[int]:
-        usable = _FILES[group.file]
+    def _possible_homes(self, group: Reg) -> list[int]:
+        usable = ALLOCATABLE[group.file]
         reserved = FP.id if self._function.moves_stack else -1
         firsts = usable[: len(usable) - group.width + 1 : group.width]
         return [first for first in firsts if not first <= reserved < first + group.width]
 
-    def _free(self, group: Reg, places: list[int], busy: list[int]) -> list[int]:
-        for index, lane in enumerate(group.lanes):
-            points = self._ranges.points[lane]
-            places = [first for first in places if not points & busy[first + index]]
-        return places
+    def _free(self, group: Reg, firsts: list[int], busy: list[int]) -> list[int]:
+        for index, unit in enumerate(group.units):
+            points = self._ranges.points[unit]
+            firsts = [first for first in firsts if not points & busy[first + index]]
+        return firsts
 
     def _best_free(self, candidate: _Candidate, free: list[int]) -> int:
         gains = dict.fromkeys(free, 0.0)
-        for gain, lane, other in candidate.hints:
-            if (first := self.homes.get(other, -8) - (lane - candidate.group.id)) in gains:
+        for gain, unit, other in candidate.hints:
+            if other in self.homes and (first := self.homes[other] - (unit - candidate.group.id)) in gains:
                 gains[first] += gain
-        if self._function.supervisor or not self._function.vertex:
+        if not self._function.is_worker_entry:
             for first in free:
-                gains[first] -= 1.5 * (first in CALLEE_SAVED and not self._busy[first])
+                if first in CALLEE_SAVED and not self._busy[first]:
+                    gains[first] -= _COST_OF_SAVING
         if self._function.optimise and candidate.is_local:
             start = max(candidate.start - _ELBOW_ROOM, 0)
             around = (1 << candidate.end + _ELBOW_ROOM - start) - 1
@@ -107,19 +109,19 @@ class _Colouring:
     def _rivals(self, candidate: _Candidate, first: int) -> Iterator[_Candidate]:
         return (
             tenant
-            for index, lane in enumerate(candidate.group.lanes)
+            for index, unit in enumerate(candidate.group.units)
             for tenant, points in self._tenants[first + index].items()
             if tenant.start < candidate.end
             and candidate.start < tenant.end
-            and points & self._ranges.points[lane]
+            and points & self._ranges.points[unit]
         )
 
-    def _evict_for(self, candidate: _Candidate, places: list[int]) -> int | None:
+    def _evict_for(self, candidate: _Candidate, firsts: list[int]) -> int | None:
         def is_weaker(rival: _Candidate) -> bool:
             return (rival.weight, rival.group.width) < (candidate.weight, candidate.group.width)
 
         options = []
-        for first in self._free(candidate.group, places, self._ranges.points):
+        for first in self._free(candidate.group, firsts, self._ranges.points):
             if all(map(is_weaker, self._rivals(candidate, first))):
                 rivals = dict.fromkeys(self._rivals(candidate, first))
                 options.append((sum(rival.weight for rival in rivals), first, rivals))
@@ -127,8 +129,8 @@ class _Colouring:
             return None
         _, first, rivals = min(options)
         for rival in rivals:
-            for lane in rival.group.lanes:
-                home = self.homes.pop(lane)
+            for unit in rival.group.units:
+                home = self.homes.pop(unit)
                 self._busy[home] ^= self._tenants[home].pop(rival)
             self._enqueue(rival)
         return first
@@ -136,14 +138,15 @@ class _Colouring:
     def run(self) -> None:
         while self._queue:
             _, candidate = heapq.heappop(self._queue)
-            group, places = candidate.group, self._places(candidate.group)
-            free = self._free(group, places, self._busy)
-            first = self._best_free(candidate, free) if free else self._evict_for(candidate, places)
+            group = candidate.group
+            firsts = self._possible_homes(candidate.group)
+            free = self._free(group, firsts, self._busy)
+            first = self._best_free(candidate, free) if free else self._evict_for(candidate, firsts)
             if first is not None:
-                for home, lane in enumerate(group.lanes, first):
-                    self.homes[lane] = home
-                    self._tenants[home][candidate] = self._ranges.points[lane]
-                    self._busy[home] |= self._ranges.points[lane]
+                for home, unit in enumerate(group.units, first):
+                    self.homes[unit] = home
+                    self._tenants[home][candidate] = self._ranges.points[unit]
+                    self._busy[home] |= self._ranges.points[unit]
             elif candidate.weight < math.inf:
                 self.spilled.append(group)
             else:

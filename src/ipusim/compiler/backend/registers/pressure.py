@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 
-from ipusim.compiler.backend.mir.model import BARRIER, READS, Function, Instr, Reg, registers_in
+from ipusim.compiler.backend.mir.model import BARRIER, READS, File, Function, Instr, Reg, registers_in
 
-_ROOM = {"m": 7, "a": 5}  # Registers for a block's own values. The rest may be held across it.
+_ROOM: dict[File, int] = {
+    "m": 7,
+    "a": 5,
+}  # Registers for a block's own values. The rest may be held across it.
 
 
 def _excess(body: list[Instr], escaping: set[Reg]) -> int:

@@ -8,13 +8,9 @@ from ipusim.compiler.backend.mir.model import FIRST_VIRTUAL, Function, Instr, Re
 def rename(instr: Instr, new_id: Callable[[int], int]) -> None:
     def renamed(reg: Reg) -> Reg:
         id = new_id(reg.id)
-        return (
-            reg
-            if id == reg.id
-            else physical(id, reg.width)
-            if id < FIRST_VIRTUAL
-            else Reg(id, reg.file, reg.width)
-        )
+        if id == reg.id:
+            return reg
+        return physical(id, reg.width) if id < FIRST_VIRTUAL else Reg(id, reg.file, reg.width)
 
     instr.defs = [renamed(reg) for reg in instr.defs]
     instr.uses = [renamed(use) if type(use) is Reg else use for use in instr.uses]

@@ -9,7 +9,7 @@ import math
 from collections import Counter
 
 from ipusim.compiler.backend.mir.cfg import gather_edges, sort_blocks
-from ipusim.compiler.backend.mir.liveness import Ranges, lanes_read, lanes_written, live_on_exit
+from ipusim.compiler.backend.mir.liveness import Ranges, live_on_exit, units_read, units_written
 from ipusim.compiler.backend.mir.model import (
     FIRST_VIRTUAL,
     MZERO,
@@ -23,7 +23,7 @@ from ipusim.compiler.backend.mir.model import (
     Operand,
     Reg,
     Slot,
-    lane_of,
+    part_of,
     registers_in,
 )
 from ipusim.compiler.backend.registers.renaming import rename
@@ -36,10 +36,12 @@ def _rename(instr: Instr, new_ids: dict[int, int]) -> None:
 
 
 def _transfer(reg: Reg, home: Address, location: str | None, store: bool) -> list[Instr]:
+    assert isinstance(home.base, Slot)
     step = 2 if reg.file == "a" and reg.width > 1 else 1
     result = []
     for index in range(0, reg.width, step):
-        part, bits = lane_of(reg, index, step), 32 * step
+        part = part_of(reg, index, step)
+        bits = 32 * step
         place: list[Operand] = [Address(home.base, home.offset + 4 * index), MZERO, 0]
         if store:
             result.append(Instr(f"st{bits}", [], [part, *place], location, WRITES, region=home.base))
@@ -67,7 +69,8 @@ class Spiller:
         self._victims: set[int] = set()
 
     def _find_constants(self) -> dict[int, Operand]:
-        groups, instructions = self._function.groups, list(self._function.instructions())
+        groups = self._function.groups
+        instructions = list(self._function.instructions())
         writes = Counter(groups[reg.id].id for instr in instructions for reg in instr.defs)
         return {
             reg.id: instr.uses[0]
@@ -79,7 +82,9 @@ class Spiller:
 
     def reluctance(self, group: Reg) -> float:
         """How much worse than usual it is to spill this."""
-        return math.inf if group.id in self._temporaries else 0.5 if group.id in self._constants else 1
+        if group.id in self._temporaries:
+            return math.inf
+        return 0.5 if group.id in self._constants else 1
 
     def spill(self, victims: list[Reg], ranges: Ranges) -> None:
         self._victims = {group.id for group in victims}
@@ -100,29 +105,34 @@ class Spiller:
     def _share_slots(self, groups: list[Reg], ranges: Ranges) -> None:
         busy: dict[Slot, int] = {}
         for group in groups:
-            size, points = 4 * group.width, ranges.of_group(group)
+            size = 4 * group.width
+            points = ranges.of_group(group)
             slot = next((slot for slot in busy if slot.size == size and not busy[slot] & points), None)
-            self._slots[group.id] = slot = slot or self._function.new_slot(size, min(size, 8), "spill")
+            slot = slot or self._function.new_slot(size, min(size, 8), "spill")
+            self._slots[group.id] = slot
             busy[slot] = busy.get(slot, 0) | points
 
     def _split(self, loop: Loop, candidates: set[int], ranges: Ranges) -> None:
-        function, instructions = self._function, list(loop.instructions())
+        function = self._function
+        instructions = list(loop.instructions())
         written = {function.groups[reg.id].id for instr in instructions for reg in instr.defs}
         read = {function.groups[reg.id].id for instr in instructions for reg in registers_in(instr.uses)}
         new_ids: dict[int, int] = {}
         exiting = loop.exiting()
         for group in (function.groups[id] for id in sorted(candidates & read)):
-            lanes = (1 << group.width) - 1 << group.id
-            if not ranges.on_entry[loop.header] & lanes:
+            units = (1 << group.width) - 1 << group.id
+            if not ranges.on_entry[loop.header] & units:
                 continue
             self._victims.discard(group.id)  # What is left of it may fit now.
             inside = function.new_reg(group.file, group.width)
             self._slots[inside.id] = self._slots[group.id]
-            new_ids.update(zip(group.lanes, inside.lanes, strict=True))
+            new_ids.update(zip(group.units, inside.units, strict=True))
             loop.preheader.body.append(Instr("copy", [inside], [group], loop.preheader.terminator.location))
-            for source in exiting if group.id in written else ():
+            if group.id not in written:
+                continue
+            for source in exiting:
                 for target in list(source.successors):
-                    if target not in loop.blocks and ranges.on_entry[target] & lanes:
+                    if target not in loop.blocks and ranges.on_entry[target] & units:
                         way_out = self._own_block(source, target, ranges)
                         way_out.body.insert(0, Instr("copy", [group], [inside], source.terminator.location))
         for instr in instructions:
@@ -165,14 +175,17 @@ class Spiller:
                     runs.append(latest[id])
                     values.append(groups[id])
                 latest[id].append((position, instr))
-            for id in written & latest.keys() if instr.op != "call" else list(latest):
-                del latest[id]
+            if instr.op == "call":
+                latest.clear()
+            for id in written:
+                latest.pop(id, None)
         for group, run in reversed([*zip(values, runs, strict=True)]):
             if len(run) > 1:
-                shared, (start, first) = self._function.new_reg(group.file, group.width), run[0]
+                shared = self._function.new_reg(group.file, group.width)
+                (start, first) = run[0]
                 self._slots[shared.id] = self._slots[group.id]
                 self._shared.add(shared.id)
-                new_ids = dict(zip(group.lanes, shared.lanes, strict=True))
+                new_ids = dict(zip(group.units, shared.units, strict=True))
                 for _, instr in run:
                     _rename(instr, new_ids)
                 block.body.insert(start, Instr("copy", [shared], [group], first.location))
@@ -181,17 +194,18 @@ class Spiller:
         end = block.terminator
         if end.op == "repeat" and self._is_victim(counter := end.defs[0]):
             block.body.append(Instr("add", [counter], [counter, -1], end.location))
-            end.op, end.defs = "brnz", []
+            end.op = "brnz"
+            end.defs = []
         if self._function.optimise:
             self._share_reloads(block)
-        written = {lane for instr in block.instructions() for lane in lanes_written(instr)}
+        written = {unit for instr in block.instructions() for unit in units_written(instr)}
         on_exit = live_on_exit(block, ranges.on_entry)
-        live = {lane for lane in written if on_exit >> lane & 1}  # Only results are looked up.
+        live = {unit for unit in written if on_exit >> unit & 1}  # Only results are looked up.
         backwards = []
         for instr in reversed(block.instructions()):
-            needed = [reg for reg in instr.defs if not live.isdisjoint(reg.lanes)]
-            live.difference_update(lanes_written(instr))
-            live.update(lanes_read(instr))
+            needed = [reg for reg in instr.defs if not live.isdisjoint(reg.units)]
+            live.difference_update(units_written(instr))
+            live.update(units_read(instr))
             touches = any(map(self._is_victim, (*instr.defs, *instr.uses)))
             backwards += self._rewrite(instr, needed)[::-1] if touches else [instr]
         block.body = backwards[:0:-1]
@@ -210,7 +224,8 @@ class Spiller:
         if self._stays_at_home(instr):
             return []
         if instr.op == "copy":
-            (target,), (source,) = instr.defs, instr.uses
+            (target,) = instr.defs
+            (source,) = instr.uses
             if target.id in self._constants and self._is_victim(target):
                 return []
             if type(source) is Reg and not self._is_victim(target):

@@ -1,11 +1,11 @@
 """Leave SSA form: phis, register groups, ties and fixed registers all become copies."""
 
 from ipusim.compiler.backend.mir.cfg import gather_edges, sort_blocks
-from ipusim.compiler.backend.mir.model import Block, Function, Instr, Operand, Reg, defined_by, lane_of
+from ipusim.compiler.backend.mir.model import Block, Function, Instr, Operand, Reg, defined_by, part_of
 from ipusim.compiler.backend.words import MASK
 
 
-def copy(target: Reg, source: Operand, location: str | None) -> Instr:
+def _copy(target: Reg, source: Operand, location: str | None) -> Instr:
     """Making a constant again is as cheap as copying it, and frees a register."""
     if (inner := defined_by(source, "copy")) and type(inner[0]) is not Reg:
         source = inner[0]
@@ -20,9 +20,10 @@ def _name_parts(function: Function) -> None:
                 group, index = instr.uses
                 assert type(index) is int
                 if type(group) is int:
-                    instr.op, instr.uses = "copy", [group >> 32 * index & MASK]
+                    instr.op = "copy"
+                    instr.uses = [group >> 32 * index & MASK]
                 elif type(group) is Reg:
-                    replacements[instr.defs[0]] = lane_of(group, index)
+                    replacements[instr.defs[0]] = part_of(group, index)
         block.body = [instr for instr in block.body if instr.op != "part"]
     function.replace(replacements)
 
@@ -37,9 +38,10 @@ def _remove_phis(function: Function, block: Block) -> None:
         # Only the start of this block reads it, so it can be written before a branch, and in any order.
         passing = function.new_reg(phi.defs[0].file, phi.defs[0].width)
         for source, operand in zip(block.predecessors, phi.uses, strict=True):
-            source.body.append(copy(passing, operand, source.terminator.location))
-        arrivals.append(copy(phi.defs[0], passing, phi.location))
-    block.phis, block.body[:0] = [], arrivals
+            source.body.append(_copy(passing, operand, source.terminator.location))
+        arrivals.append(_copy(phi.defs[0], passing, phi.location))
+    block.phis = []
+    block.body[:0] = arrivals
 
 
 def _constrain(instr: Instr) -> tuple[list[Instr], list[Instr]]:
@@ -48,11 +50,11 @@ def _constrain(instr: Instr) -> tuple[list[Instr], list[Instr]]:
     after: list[Instr] = []
     if rules := instr.constraints:
         for position, reg in rules.fixed_defs.items():
-            after.append(copy(instr.defs[position], reg, instr.location))
+            after.append(_copy(instr.defs[position], reg, instr.location))
             instr.defs[position] = reg
         places = {use: instr.defs[result] for result, use in rules.ties.items()} | rules.fixed_uses
         for position, reg in places.items():
-            before.append(copy(reg, instr.uses[position], instr.location))
+            before.append(_copy(reg, instr.uses[position], instr.location))
             instr.uses[position] = reg
     return before, after
 
@@ -66,10 +68,10 @@ def leave_ssa(function: Function) -> None:
         body = []
         for instr in block.body:
             if instr.op == "pack":
-                lanes = enumerate(instr.uses)
-                body += [copy(lane_of(instr.defs[0], index), use, instr.location) for index, use in lanes]
+                units = enumerate(instr.uses)
+                body += [_copy(part_of(instr.defs[0], index), use, instr.location) for index, use in units]
             elif instr.op == "count":
-                body.append(copy(instr.defs[0], instr.uses[0], instr.location))
+                body.append(_copy(instr.defs[0], instr.uses[0], instr.location))
             else:
                 before, after = _constrain(instr)
                 body += [*before, instr, *after]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from ipusim.arch import timing
-from ipusim.compiler.backend.mir.liveness import lanes_read, lanes_written
+from ipusim.compiler.backend.mir.liveness import units_read, units_written
 from ipusim.compiler.backend.mir.model import BARRIER, FLOAT_STATE, READS, STATE, WRITES, Instr
+from ipusim.compiler.backend.mir.opcodes import Lane
 
 _WINDOW = 150  # Instructions. Longer runs are cut, since the work grows with the square.
 
@@ -12,7 +13,7 @@ _WINDOW = 150  # Instructions. Longer runs are cut, since the work grows with th
 @dataclass(eq=False, slots=True)
 class _Node:
     instr: Instr
-    lane: str | None
+    lane: Lane | None
     followers: dict["_Node", int] = field(default_factory=dict)  # With the least distance in slots.
     waiting: int = 0
     earliest: int = 0
@@ -20,7 +21,8 @@ class _Node:
 
     def precedes(self, other: "_Node", distance: int) -> None:
         if other is not self:
-            other.waiting += other not in self.followers
+            if other not in self.followers:
+                other.waiting += 1
             self.followers[other] = max(distance, self.followers.get(other, 0))
 
 
@@ -38,16 +40,16 @@ def _dependences(instructions: list[Instr], latency: int) -> list[_Node]:
     readers: dict[int, list[_Node]] = {}
     effects: list[_Node] = []
     for node in nodes:
-        for lane in lanes_read(node.instr):
-            if lane in writers:
-                writers[lane].precedes(node, latency)
-            readers.setdefault(lane, []).append(node)
-        for lane in lanes_written(node.instr):
-            if lane in writers:
-                writers[lane].precedes(node, 1)
-            for reader in readers.pop(lane, ()):
+        for unit in units_read(node.instr):
+            if unit in writers:
+                writers[unit].precedes(node, latency)
+            readers.setdefault(unit, []).append(node)
+        for unit in units_written(node.instr):
+            if unit in writers:
+                writers[unit].precedes(node, 1)
+            for reader in readers.pop(unit, ()):
                 reader.precedes(node, 0)  # A bundle reads all its operands before it writes.
-            writers[lane] = node
+            writers[unit] = node
         if node.instr.effect:
             for earlier in effects:
                 if _must_keep_order(earlier.instr, node.instr):
@@ -60,7 +62,9 @@ def _dependences(instructions: list[Instr], latency: int) -> list[_Node]:
 
 def _schedule(instructions: list[Instr], supervisor: bool) -> list[list[Instr]]:
     nodes = _dependences(instructions, timing.RESULT_LATENCY if supervisor else 1)
-    ready, result, slot = [node for node in nodes if not node.waiting], [], 0
+    ready = [node for node in nodes if not node.waiting]
+    result = []
+    slot = 0
     position = {node: index for index, node in enumerate(nodes)}
 
     def issue(choices: list[_Node]) -> _Node:
@@ -69,7 +73,8 @@ def _schedule(instructions: list[Instr], supervisor: bool) -> list[list[Instr]]:
         for other, distance in node.followers.items():
             other.waiting -= 1
             other.earliest = max(other.earliest, slot + distance)
-            ready.extend([other] * (not other.waiting))
+            if not other.waiting:
+                ready.append(other)
         return node
 
     while ready:
@@ -91,10 +96,13 @@ def bundles(body: list[Instr], supervisor: bool = False) -> list[list[Instr]]:
     result: list[list[Instr]] = []
     run: list[Instr] = []
     for instr in body:
-        if not _is_fence(instr):
-            run.append(instr)
-        if _is_fence(instr) or len(run) == _WINDOW:
-            result += _schedule(run, supervisor) + [[instr]] * _is_fence(instr)
+        if _is_fence(instr):
+            result += [*_schedule(run, supervisor), [instr]]
+            run = []
+            continue
+        run.append(instr)
+        if len(run) == _WINDOW:
+            result += _schedule(run, supervisor)
             run = []
     return result + _schedule(run, supervisor)
 

@@ -1,7 +1,6 @@
 """After register allocation: copies, constants and frame addresses become real instructions."""
 
 from ipusim.compiler.backend.mir.model import (
-    ACCESS_SIZES,
     AZEROS,
     MZERO,
     SP,
@@ -12,17 +11,19 @@ from ipusim.compiler.backend.mir.model import (
     Operand,
     Reg,
     Slot,
-    lane_of,
+    part_of,
 )
+from ipusim.compiler.backend.mir.opcodes import ACCESS_SIZES
 from ipusim.compiler.backend.target import frame
+from ipusim.compiler.backend.target.encoding import LOW_BITS
 from ipusim.compiler.backend.words import MASK, signed
 
-_LOW_BITS = (1 << 20) - 1
-Step = tuple[str, Reg, list[Operand]]
+_Step = tuple[str, Reg, list[Operand]]
 
 
-def _constant(target: Reg, word: int) -> list[Step]:
-    zero, low = ZEROS[target.file, 1], word & _LOW_BITS
+def _constant(target: Reg, word: int) -> list[_Step]:
+    zero = ZEROS[target.file, 1]
+    low = word & LOW_BITS
     if word == low:
         return [("setzi", target, [word])]
     if not low:
@@ -34,13 +35,13 @@ def _constant(target: Reg, word: int) -> list[Step]:
     return [("setzi", target, [low]), ("or", target, [target, word - low])]
 
 
-def _sum(target: Reg, base: Reg, number: int) -> list[Step]:
+def _sum(target: Reg, base: Reg, number: int) -> list[_Step]:
     if -(1 << 15) <= number < 1 << 16:
         return [("add", target, [base, number])]
     return [*_constant(target, number & MASK), ("add", target, [target, base])]
 
 
-def _copy(function: Function, target: Reg, source: Operand) -> list[Step]:
+def _copy(function: Function, target: Reg, source: Operand) -> list[_Step]:
     if isinstance(source, Address):
         if isinstance(source.base, Slot):
             return _sum(target, frame.base_of(function, source.base), source.base.offset + source.offset)
@@ -50,12 +51,12 @@ def _copy(function: Function, target: Reg, source: Operand) -> list[Step]:
     if target.width > 1:
         half = target.width // 2
         parts = [
-            lane_of(source, start, half)
+            part_of(source, start, half)
             if isinstance(source, Reg)
             else source >> 32 * start & (1 << 32 * half) - 1
             for start in (0, half)
         ]
-        return [step for i in (0, 1) for step in _copy(function, lane_of(target, i * half, half), parts[i])]
+        return [step for i in (0, 1) for step in _copy(function, part_of(target, i * half, half), parts[i])]
     return [("or", target, [source, 0])] if isinstance(source, Reg) else _constant(target, source)
 
 

@@ -3,11 +3,22 @@
 from typing import NamedTuple
 
 from ipusim.compiler.backend.mir.cfg import gather_edges
-from ipusim.compiler.backend.mir.liveness import lanes_read, lanes_written, live_on_entry
-from ipusim.compiler.backend.mir.model import CALLEE_SAVED, FP, Block, Function, Instr, Loop, Reg, physical
+from ipusim.compiler.backend.mir.liveness import live_on_entry, units_read, units_written
+from ipusim.compiler.backend.mir.model import (
+    ALLOCATABLE,
+    CALLEE_SAVED,
+    FP,
+    Block,
+    Flag,
+    Function,
+    Instr,
+    Loop,
+    Reg,
+    physical,
+)
 from ipusim.compiler.backend.schedule.bundling import bundles, schedule
+from ipusim.compiler.backend.target.encoding import MAX_REPEATED_BUNDLES
 
-_MAX_BUNDLES = 256
 _MAX_COPIED_BUNDLES = 32  # Overlapping passes, and a count that may not fit, each need a copy of the body.
 
 
@@ -21,13 +32,16 @@ class _Stages(NamedTuple):
 
 def _best_stages(body: list[Instr], scheduled: list[list[Instr]]) -> _Stages:
     best = _Stages([], body, len(scheduled))
+    if len(scheduled) > _MAX_COPIED_BUNDLES:
+        return best
     in_main = sum(instr.lane == "main" for instr in body)
     early: set[Instr] = set()
-    for bundle in scheduled[:-1] if len(scheduled) <= _MAX_COPIED_BUNDLES else ():
+    for bundle in scheduled[:-1]:
         if best.length == max(in_main, len(body) - in_main):
             break
         early.update(bundle)
-        first, second = ([instr for instr in body if (instr in early) == wanted] for wanted in (True, False))
+        first = [instr for instr in body if instr in early]
+        second = [instr for instr in body if instr not in early]
         if (length := len(bundles(second + first))) < best.length:
             best = _Stages(first, second, length)
     return best
@@ -36,34 +50,40 @@ def _best_stages(body: list[Instr], scheduled: list[list[Instr]]) -> _Stages:
 def _spare_register(function: Function, live: int, written: list[Instr]) -> Reg | None:
     unsaved = set() if function.vertex else set(CALLEE_SAVED) - function.saved.keys()
     reserved = unsaved | ({FP.id} if function.moves_stack else set())
-    reserved.update(lane for instr in written for lane in lanes_written(instr))
-    return next((physical(id) for id in range(11) if not live >> id & 1 and id not in reserved), None)
+    reserved.update(unit for instr in written for unit in units_written(instr))
+    return next((physical(id) for id in ALLOCATABLE["m"] if not live >> id & 1 and id not in reserved), None)
 
 
 def _use_rpt(function: Function, loop: Loop, live: dict[Block, int]) -> bool:
     """Turn the terminator into `rpt`, if that pays. Its result, if any, is for checking the count."""
-    body, end = loop.latch.body, loop.latch.terminator
+    body = loop.latch.body
+    end = loop.latch.terminator
     if function.supervisor or loop.header is not loop.latch or not body:
         return False
-    if len(body) > 2 * _MAX_BUNDLES or not all(instr.lane for instr in body):
+    if len(body) > 2 * MAX_REPEATED_BUNDLES or not all(instr.lane for instr in body):
         return False
     scheduled = bundles(body)
-    stages, checks = _best_stages(body, scheduled), "fits" not in end.flags
+    stages = _best_stages(body, scheduled)
+    checks = Flag.FITS not in end.flags
     spare = _spare_register(function, live[loop.header], stages.first)
-    with_branch = len(scheduled) + ([instr.lane for instr in scheduled[-1]] != ["aux"])
-    if stages.length > (min(_MAX_COPIED_BUNDLES, with_branch - 1) if checks else _MAX_BUNDLES):
+    branch_shares_slot = [instr.lane for instr in scheduled[-1]] == ["aux"]
+    with_branch = len(scheduled) if branch_shares_slot else len(scheduled) + 1
+    if stages.length > (min(_MAX_COPIED_BUNDLES, with_branch - 1) if checks else MAX_REPEATED_BUNDLES):
         return False
     if stages.first:
         _overlap_passes(function, loop, stages)
-    end.op, end.defs = "rpt", [spare] if checks and spare else []
+    end.op = "rpt"
+    end.defs = [spare] if checks and spare else []
     return True
 
 
 def _overlap_passes(function: Function, loop: Loop, stages: _Stages) -> None:
     """The first stage of the first pass runs before the loop, and the second of the last after it."""
-    latch, after = loop.latch, loop.latch.successors[1]
+    latch = loop.latch
+    after = loop.latch.successors[1]
     _count_one_less(loop)
-    latch.terminator.flags += ("exact",)
+    if Flag.EXACT not in latch.terminator.flags:
+        latch.terminator.flags += (Flag.EXACT,)
     if len(after.predecessors) > 1:
         after = gather_edges(function, [latch], after)
         function.blocks.insert(function.blocks.index(latch) + 1, function.blocks.pop())
@@ -73,19 +93,20 @@ def _overlap_passes(function: Function, loop: Loop, stages: _Stages) -> None:
 
 
 def _count_one_less(loop: Loop) -> None:
-    end, body = loop.latch.terminator, loop.preheader.body
+    end = loop.latch.terminator
+    body = loop.preheader.body
     (counter,) = end.defs
     position = next(
-        (i for i in reversed(range(len(body))) if counter.id in lanes_read(body[i]) + lanes_written(body[i])),
+        (i for i in reversed(range(len(body))) if counter.id in units_read(body[i]) + units_written(body[i])),
         None,
     )
     if position is not None and (last := body[position]).defs == [counter]:
         match last.op, last.uses:
             case ("or", [source, 0 as number]) | ("add", [source, int(number)]) if number > -(1 << 15):
-                unchanged = number == 1 and source is counter
-                body[position : position + 1] = (
-                    [] if unchanged else [Instr("add", [counter], [source, number - 1], last.location)]
-                )
+                if number == 1 and source is counter:
+                    del body[position]
+                else:
+                    body[position] = Instr("add", [counter], [source, number - 1], last.location)
                 return
             case "setzi", [int(number)] if number:
                 body[position] = Instr("setzi", [counter], [number - 1], last.location)

@@ -45,7 +45,7 @@ def switch(s: Selector, instruction: Instruction) -> None:
             _branch_away(s, s.logical_not(arithmetic.differ(s, words, s.in_main(constant))), target)
         s.jump(default)
     else:
-        numbers = [constant.payload or 0 for constant in constants]
+        numbers = [constant.number for constant in constants]
         _dispatch(s, words[0], _ranges(dict(zip(numbers, targets, strict=True))), default)
 
 
@@ -74,11 +74,15 @@ def _branch_away(s: Selector, condition: Operand, target: Block) -> None:
     s.block = rest
 
 
+def _suit_table(cases: Sequence[Case]) -> bool:
+    if len(cases) < MIN_TABLE_CASES:
+        return False
+    return cases[-1].last - cases[0].first < MAX_TABLE_ENTRIES_PER_CASE * len(cases)
+
+
 def _dispatch(s: Selector, subject: Operand, cases: Sequence[Case], default: Block) -> None:
     """A table where cases are dense, a chain of tests where they are few, and a binary search above."""
-    if len(cases) >= MIN_TABLE_CASES and cases[-1].last - cases[0].first < MAX_TABLE_ENTRIES_PER_CASE * len(
-        cases
-    ):
+    if _suit_table(cases):
         _jump_table(s, subject, cases, default)
     elif len(cases) <= MAX_CHAINED_CASES:
         for first, last, target in cases:
@@ -88,7 +92,8 @@ def _dispatch(s: Selector, subject: Operand, cases: Sequence[Case], default: Blo
                 _branch_away(s, s.op("cmpult", s.op("sub", subject, first), last - first + 1), target)
         s.jump(default)
     else:
-        middle, lower = len(cases) // 2, s.function.new_block()
+        middle = len(cases) // 2
+        lower = s.function.new_block()
         _branch_away(s, s.op("cmpult", subject, cases[middle].first), lower)
         _dispatch(s, subject, cases[middle:], default)
         s.block = lower

@@ -3,7 +3,7 @@
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import types
 from ipusim.compiler.backend.llvm.model import Instruction, Value
-from ipusim.compiler.backend.llvm.types import BOOL, DOUBLE, FLOAT, HALF, LONG, WORD, Type
+from ipusim.compiler.backend.llvm.types import BOOL, DOUBLE, FLOAT, FRACTION_BITS, HALF, LONG, WORD, Type
 from ipusim.compiler.backend.mir import arithmetic
 from ipusim.compiler.backend.mir.arithmetic import Words
 from ipusim.compiler.backend.mir.model import Operand, defined_by
@@ -15,7 +15,8 @@ _MODE_NAMES = {HALF: "hf", FLOAT: "sf", DOUBLE: "df", WORD: "si", LONG: "di"}  #
 
 @rule("trunc zext ptrtoint ptrtoaddr inttoptr addrspacecast", lanewise=True)
 def resize(s: Selector, instruction: Instruction) -> Words:
-    (x,), type = instruction.operands, instruction.type
+    (x,) = instruction.operands
+    type = instruction.type
     count = shapes.word_count(type)
     words = [*s.words(x), *[0] * count][:count]
     if type.bits < x.type.bits and type.bits % 32 and (type is BOOL or "nuw" not in instruction.flags):
@@ -25,7 +26,8 @@ def resize(s: Selector, instruction: Instruction) -> Words:
 
 @rule("sext")
 def sext(s: Selector, instruction: Instruction) -> Words:
-    (x,), type = instruction.operands, instruction.type
+    (x,) = instruction.operands
+    type = instruction.type
     if (mask := s.mask_of(x)) and mask.lane.bits == type.element.bits and type.bits % 32 == 0:
         return mask.words
     if type.kind == "vector":
@@ -77,7 +79,8 @@ def bitcast(s: Selector, instruction: Instruction) -> Words:
 
 @rule("fpext")
 def extend(s: Selector, instruction: Instruction) -> Words:
-    (x,), type = instruction.operands, instruction.type
+    (x,) = instruction.operands
+    type = instruction.type
     if type is FLOAT:
         return [s.aux("f16tof32", s.low_half(s.in_aux(x)[0]))]
     if type.element is FLOAT:
@@ -92,7 +95,8 @@ def extend(s: Selector, instruction: Instruction) -> Words:
 
 @rule("fptrunc")
 def narrow(s: Selector, instruction: Instruction) -> Words:
-    (x,), type = instruction.operands, instruction.type
+    (x,) = instruction.operands
+    type = instruction.type
     if x.type.element is FLOAT:
         words = s.in_aux(x)
         groups = [words[start : start + 2] for start in range(0, len(words), 2)]
@@ -114,7 +118,9 @@ def _integer_mode(type: Type) -> Type:
 
 @rule("sitofp uitofp", lanewise=True)
 def integer_to_real(s: Selector, instruction: Instruction) -> Words:
-    (x,), type, is_signed = instruction.operands, instruction.type, instruction.opcode == "sitofp"
+    (x,) = instruction.operands
+    type = instruction.type
+    is_signed = instruction.opcode == "sitofp"
     if type is HALF:  # What `float` cannot hold exactly overflows `half` anyway.
         return s.words(s.compute("fptrunc", HALF, s.compute(instruction.opcode, FLOAT, x)))
     mode = _integer_mode(x.type)
@@ -129,7 +135,9 @@ def integer_to_real(s: Selector, instruction: Instruction) -> Words:
 
 @rule("fptosi fptoui", lanewise=True)
 def real_to_integer(s: Selector, instruction: Instruction) -> Words:
-    (x,), type, is_signed = instruction.operands, instruction.type, instruction.opcode == "fptosi"
+    (x,) = instruction.operands
+    type = instruction.type
+    is_signed = instruction.opcode == "fptosi"
     if x.type is HALF:
         x = s.compute("fpext", FLOAT, x)
     mode = _integer_mode(type)
@@ -149,14 +157,18 @@ def real_to_integer(s: Selector, instruction: Instruction) -> Words:
 
 @rule("fptosi.sat fptoui.sat", lanewise=True)
 def saturate_to_integer(s: Selector, instruction: Instruction) -> Words:
-    (x,), type, is_signed = instruction.operands, instruction.type, instruction.opcode == "fptosi.sat"
+    (x,) = instruction.operands
+    type = instruction.type
+    is_signed = instruction.opcode == "fptosi.sat"
     if x.type is HALF:
         x = s.compute("fpext", FLOAT, x)
-    fraction, bias = (23, 127) if x.type is FLOAT else (52, 1023)
-    power = type.bits - is_signed
-    limit, sign = power + bias << fraction, 1 << x.type.bits - 1
+    fraction = FRACTION_BITS[x.type]
+    bias = (1 << x.type.bits - fraction - 2) - 1
+    power = type.bits - 1 if is_signed else type.bits
+    limit = power + bias << fraction
+    sign = 1 << x.type.bits - 1
     result = s.compute(instruction.opcode.removesuffix(".sat"), type, x)
-    low = ("ole", sign | limit * is_signed, -is_signed << power)
+    low = ("ole", sign | limit, -1 << power) if is_signed else ("ole", sign, 0)
     for predicate, bound, instead in (("oge", limit, (1 << power) - 1), low, ("uno", 0, 0)):
         beyond = s.compute("fcmp", BOOL, x, s.constant(x.type, bound), flag=predicate)
         result = s.compute("select", type, beyond, s.constant(type, instead), result)

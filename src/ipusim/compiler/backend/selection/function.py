@@ -2,16 +2,20 @@
 
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm.model import Definition, Instruction
-from ipusim.compiler.backend.mir.model import Function, Operand, Reg
+from ipusim.compiler.backend.mir.model import Function, Instr, Operand, Reg
 from ipusim.compiler.backend.selection import (  # noqa: F401 (importing a module registers its rules)
     calls,
     control,
     conversions,
+    division,
+    float_comparisons,
+    float_functions,
     floats,
     integers,
     intrinsics,
     memory,
     soft_floats,
+    stack,
     vectors,
 )
 from ipusim.compiler.backend.selection.selector import Selector
@@ -30,19 +34,21 @@ def select_instructions(function: Function, definition: Definition, linkage: Lin
         for instruction in blocks[label]:
             for operand in instruction.operands:
                 if operand.kind == "local":
-                    s.users.setdefault(operand.payload, []).append(instruction)
+                    s.users.setdefault(operand.name, []).append(instruction)
             if instruction.opcode == "phi":
                 phis[instruction.name] = s.new_registers(instruction.type)
                 for reg in phis[instruction.name]:
-                    s.new_phi(block, reg)
+                    reg.definition = Instr("phi", [reg], [], s.location)
+                    block.phis.append(reg.definition)
                 for source, value in dict(zip(instruction.labels, instruction.operands, strict=True)).items():
                     s.phi_inputs.setdefault(block, {}).setdefault(source, []).append(value)
 
     calls.receive_arguments(s)
-    for s.label in order:
-        s.block = s.blocks[s.label]
-        s.entered.add(s.label)
-        for instruction in blocks[s.label]:
+    for label in order:
+        s.label = label
+        s.block = s.blocks[label]
+        s.entered.add(label)
+        for instruction in blocks[label]:
             s.location = instruction.location or s.location
             is_phi = instruction.opcode == "phi"
             s.values[instruction.name] = (

@@ -11,6 +11,7 @@ from ipusim.compiler.backend.selection.selector import Selector, rule, selected
 from ipusim.compiler.backend.words import MASK
 
 CYCLE_COUNTERS = (96, 97)  # The CSRs with the low and the high word.
+_EXTREMES = {"smin": ("min", "slt"), "smax": ("max", "sgt"), "umin": ("min", "ult"), "umax": ("max", "ugt")}
 
 
 @rule("assume")
@@ -62,26 +63,21 @@ def _compare(s: Selector, predicate: str, x: Value, y: Value) -> Value:
     return s.compute("icmp", BOOL, x, y, flag=predicate)
 
 
-@rule("smin smax umin umax", lanewise=True)
+@rule(" ".join(_EXTREMES), lanewise=True)
 def extreme(s: Selector, instruction: Instruction) -> Words:
-    (x, y), type, sign, op = (
-        instruction.operands,
-        instruction.type,
-        instruction.opcode[0],
-        instruction.opcode[1:],
-    )
+    x, y = instruction.operands
+    type = instruction.type
+    op, predicate = _EXTREMES[instruction.opcode]
     if type.bits <= 32:
-        left, right = s.word(x), s.word(y)
-        if sign == "s":
-            return [
-                s.truncate(s.op(op, s.op("sext", left, type.bits), s.op("sext", right, type.bits)), type.bits)
-            ]
+        left = s.word(x)
+        right = s.word(y)
+        if predicate in arithmetic.SIGNED_PREDICATES:
+            left, right = (s.op("sext", word, type.bits) for word in (left, right))
+            return [s.truncate(s.op(op, left, right), type.bits)]
         if bits_of(left) < 32 and bits_of(right) < 32:
             return [s.op(op, left, right)]
-    result = s.words(
-        s.compute("select", type, _compare(s, sign + ("lt" if op == "min" else "gt"), x, y), x, y)
-    )
-    if op == "min" and sign == "u" and isinstance(result[-1], Reg):
+    result = s.words(s.compute("select", type, _compare(s, predicate, x, y), x, y))
+    if instruction.opcode == "umin" and isinstance(result[-1], Reg):
         result[-1].bits = min(result[-1].bits, *(bits_of(s.words(operand)[-1]) for operand in (x, y)))
     return result
 
@@ -97,10 +93,10 @@ def absolute(s: Selector, instruction: Instruction) -> Words:
 
 @rule("scmp ucmp", lanewise=True)
 def three_way(s: Selector, instruction: Instruction) -> Words:
-    (x, y), type = instruction.operands, instruction.type
-    greater, less = (
-        s.compute("zext", type, _compare(s, instruction.opcode[0] + how, x, y)) for how in ("gt", "lt")
-    )
+    (x, y) = instruction.operands
+    type = instruction.type
+    predicates = ("sgt", "slt") if instruction.opcode == "scmp" else ("ugt", "ult")
+    greater, less = (s.compute("zext", type, _compare(s, predicate, x, y)) for predicate in predicates)
     return s.words(s.compute("sub", type, greater, less))
 
 
@@ -123,7 +119,8 @@ def leading_zeros(s: Selector, instruction: Instruction) -> Words:
 
 @rule("cttz", lanewise=True)
 def trailing_zeros(s: Selector, instruction: Instruction) -> Words:
-    x, type = s.in_main(instruction.operands[0]), instruction.type
+    x = s.in_main(instruction.operands[0])
+    type = instruction.type
     below = arithmetic.bitwise(s, "andc", arithmetic.add(s, x, [MASK] * len(x)), x)
     return s.words(s.compute("ctpop", type, selected(type, arithmetic.resize(s, below, type.bits))))
 
@@ -139,7 +136,9 @@ def reverse(s: Selector, instruction: Instruction) -> Words:
 
 @rule("fshl fshr", lanewise=True)
 def funnel_shift(s: Selector, instruction: Instruction) -> Words:
-    (high, low, amount), type, left = instruction.operands, instruction.type, instruction.opcode == "fshl"
+    (high, low, amount) = instruction.operands
+    type = instruction.type
+    left = instruction.opcode == "fshl"
     if type is WORD:
         funnel = arithmetic.funnel_left if left else arithmetic.funnel_right
         return [funnel(s, s.word(low), s.word(high), s.word(amount))]
@@ -152,8 +151,18 @@ def funnel_shift(s: Selector, instruction: Instruction) -> Words:
         "or", wide, s.compute("shl", wide, s.compute("zext", wide, high), width), s.compute("zext", wide, low)
     )
     if left:
-        both, count = s.compute("shl", wide, both, count), width
+        both = s.compute("shl", wide, both, count)
+        count = width
     return s.words(s.compute("trunc", type, s.compute("lshr", wide, both, count)))
+
+
+def _family(suffix: str, *ops: str) -> dict[str, tuple[str, bool]]:
+    """Intrinsics by name, each with its operation and whether that is signed."""
+    return {f"{sign}{op}.{suffix}": (op, sign == "s") for sign in "su" for op in ops}
+
+
+_CHECKED = _family("with.overflow", "add", "sub", "mul")
+_SATURATING = _family("sat", "add", "sub", "shl")
 
 
 def _with_overflow(s: Selector, op: str, is_signed: bool, x: Value, y: Value) -> tuple[Value, Value]:
@@ -161,7 +170,8 @@ def _with_overflow(s: Selector, op: str, is_signed: bool, x: Value, y: Value) ->
     type = x.type
     result = s.compute(op, type, x, y)
     if op == "mul":
-        wide, extend = types.integer(2 * type.bits), "sext" if is_signed else "zext"
+        wide = types.integer(2 * type.bits)
+        extend = "sext" if is_signed else "zext"
         exact = s.compute("mul", wide, s.compute(extend, wide, x), s.compute(extend, wide, y))
         return result, _compare(s, "ne", exact, s.compute(extend, wide, result))
     if not is_signed:
@@ -170,19 +180,20 @@ def _with_overflow(s: Selector, op: str, is_signed: bool, x: Value, y: Value) ->
     return result, s.compute("xor", BOOL, shrinks, _compare(s, "slt", result, x))
 
 
-@rule(" ".join(f"{sign}{op}.with.overflow" for sign in "su" for op in ("add", "sub", "mul")))
+@rule(" ".join(_CHECKED))
 def checked(s: Selector, instruction: Instruction) -> Words:
-    op, is_signed = instruction.opcode[1:4], instruction.opcode[0] == "s"
+    op, is_signed = _CHECKED[instruction.opcode]
     pairs = zip(*map(s.lanes, instruction.operands), strict=True)
     columns = zip(*(_with_overflow(s, op, is_signed, x, y) for x, y in pairs), strict=True)
     parts = zip(instruction.type.members, columns, strict=True)
     return [word for type, lanes in parts for word in s.join(type, [s.words(lane) for lane in lanes])]
 
 
-@rule("sadd.sat ssub.sat uadd.sat usub.sat sshl.sat ushl.sat", lanewise=True)
+@rule(" ".join(_SATURATING), lanewise=True)
 def saturating(s: Selector, instruction: Instruction) -> Words:
-    (x, y), type = instruction.operands, instruction.type
-    op, is_signed = instruction.opcode[1:4], instruction.opcode[0] == "s"
+    (x, y) = instruction.operands
+    type = instruction.type
+    op, is_signed = _SATURATING[instruction.opcode]
     if op == "shl":
         result = s.compute("shl", type, x, y)
         overflows = _compare(s, "ne", x, s.compute("ashr" if is_signed else "lshr", type, result, y))

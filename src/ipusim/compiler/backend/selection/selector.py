@@ -1,7 +1,7 @@
 """The state of instruction selection, and the table of rules: one for each opcode or intrinsic."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ipusim.compiler.backend.errors import Unsupported
@@ -9,17 +9,19 @@ from ipusim.compiler.backend.llvm.model import Definition, Instruction, Value
 from ipusim.compiler.backend.llvm.types import HALF, WORD, Type
 from ipusim.compiler.backend.mir import arithmetic
 from ipusim.compiler.backend.mir.arithmetic import Words
-from ipusim.compiler.backend.mir.builder import Builder
+from ipusim.compiler.backend.mir.builder import BlockBuilder
 from ipusim.compiler.backend.mir.model import (
     FLOAT_STATE,
     UNASSIGNED,
     Block,
+    File,
     Function,
-    Instr,
     Operand,
     Reg,
     defined_by,
+    is_in_aux,
 )
+from ipusim.compiler.backend.mir.opcodes import is_floating_point
 from ipusim.compiler.backend.selection import shapes
 from ipusim.compiler.backend.target.linkage import Linkage
 
@@ -48,14 +50,21 @@ def rule(opcodes: str, lanewise: bool = False) -> Callable[[Rule], Rule]:
     return register
 
 
+@dataclass(slots=True)
+class _Selected(Value):
+    words: Sequence[Operand] = ()
+
+
 def selected(type: Type, words: Sequence[Operand]) -> Value:
-    return Value(type, "selected", list(words))
+    """A value that is in machine operands already."""
+    return _Selected(type, "selected", words=list(words))
 
 
-class Selector(Builder):
+class Selector(BlockBuilder):
     def __init__(self, function: Function, definition: Definition, linkage: Linkage) -> None:
         super().__init__(function, function.new_block(), definition.location)
-        self.definition, self.linkage = definition, linkage
+        self.definition = definition
+        self.linkage = linkage
         self.label = ""  # Of the IR block at hand.
         self.blocks: dict[str, Block] = {}
         self.entered: set[str] = set()
@@ -65,12 +74,12 @@ class Selector(Builder):
         self.users: dict[str, list[Instruction]] = {}
         self.aligned: set[Operand] = set()  # Pointers that are known to be multiples of 4.
         self.variadic_start = 0
-        self.float_file = "m" if function.supervisor else "a"
+        self.float_file: File = "m" if function.supervisor else "a"
         self._known_lanes: dict[tuple[Operand, Type], Words] = {}
 
     def aux(self, op: str, *uses: Operand, width: int = 1, effect: int = 0) -> Operand:
         self.require_worker()
-        if self.function.strict_float and op.startswith("f"):
+        if self.function.strict_float and is_floating_point(op):
             effect |= FLOAT_STATE
         return super().aux(op, *uses, width=width, effect=effect)
 
@@ -93,26 +102,26 @@ class Selector(Builder):
 
     def words(self, value: Value) -> Words:
         """A value's words, in whichever file they are."""
+        if isinstance(value, _Selected):
+            return list(value.words)
         match value.kind:
             case "local":
-                return self.values[value.payload]
-            case "selected":
-                return list(value.payload)
+                return self.values[value.name]
             case "number" if value.type is HALF:
-                return [value.payload * 0x10001]
+                return [value.number * 0x10001]
             case "number":
-                return arithmetic.constant(value.payload, value.type.bits)
+                return arithmetic.constant(value.number, value.type.bits)
             case "zero":
                 return [0] * shapes.word_count(value.type)
             case "global":
-                return [self.linkage.address(value.payload, self.function.supervisor)]
+                return [self.linkage.address(value.name, self.function.supervisor)]
             case "label":
-                return [self.linkage.index.label_numbers[value.payload]]
-            case "expression":
-                return self.run(value.payload)
+                return [self.linkage.index.label_numbers[value.label]]
+            case "expression" if value.expression:
+                return self.run(value.expression)
             case "bytes":
-                return list(value.payload)
-        members = [self.words(member) for member in value.payload]
+                return list(value.data)
+        members = [self.words(member) for member in value.members]
         if value.type.kind == "vector":
             return self.join(value.type, members)
         return [word for member in members for word in member]
@@ -128,9 +137,9 @@ class Selector(Builder):
         return self.to_main(self.words(value)[0])
 
     def mask_of(self, value: Value) -> Mask | None:
-        return self.masks.get(value.payload) if value.kind == "local" else None
+        return self.masks.get(value.name) if value.kind == "local" else None
 
-    def group(self, words: Sequence[Operand], file: str) -> Operand:
+    def group(self, words: Sequence[Operand], file: File) -> Operand:
         """One register, or one aligned group, with these words in it."""
         moved = [self.to_aux(word) if file == "a" else self.to_main(word) for word in words]
         return moved[0] if len(moved) == 1 else self.pack(moved, file)
@@ -158,9 +167,9 @@ class Selector(Builder):
 
     def permute(self, op: str, x: Operand, y: Operand) -> Operand:
         """A bitwise operation or a permutation, in the file where its operands are."""
-        if all(type(word) is int or (type(word) is Reg and word.file == "a") for word in (x, y)):
-            return Builder.aux(self, op, x, y)
-        if any(type(word) is Reg and word.file == "a" for word in (x, y)):
+        if all(type(word) is int or is_in_aux(word) for word in (x, y)):
+            return BlockBuilder.aux(self, op, x, y)
+        if any(is_in_aux(word) for word in (x, y)):
             return self.aux(op, self.to_aux(x), self.to_aux(y))
         return self.op(op, x, y)
 
@@ -171,8 +180,10 @@ class Selector(Builder):
         return word & 0xFFFF if type(word) is int else word
 
     def _pair_of_halves(self, low: Operand, high: Operand) -> Operand:
-        low, high = self.low_half(low), self.low_half(high)
-        from_low, from_high = defined_by(low, "sort4x16hi"), defined_by(high, "sort4x16hi")
+        low = self.low_half(low)
+        high = self.low_half(high)
+        from_low = defined_by(low, "sort4x16hi")
+        from_high = defined_by(high, "sort4x16hi")
         if from_high and from_high[0] == low:
             return low
         if from_low and from_high:
@@ -209,8 +220,9 @@ class Selector(Builder):
         if type.kind != "vector":
             return [value]
         if value.kind == "members":
-            return list(value.payload)
-        words, size = self.words(value), shapes.word_count(type.element)
+            return list(value.members)
+        words = self.words(value)
+        size = shapes.word_count(type.element)
         if shapes.is_packed(type):
             words = [lane for word in words for lane in self._unpack(word, type.element)]
         return [selected(type.element, words[i * size : (i + 1) * size]) for i in range(type.count)]
@@ -236,13 +248,13 @@ class Selector(Builder):
 
     def constant(self, type: Type, number: int) -> Value:
         """A scalar with these bits, or a vector with them in every lane."""
-        scalar = Value(type.element, "number", number % (1 << type.element.bits))
-        return Value(type, "members", [scalar] * type.count) if type.kind == "vector" else scalar
+        scalar = Value(type.element, "number", number=number % (1 << type.element.bits))
+        return Value(type, "members", members=[scalar] * type.count) if type.kind == "vector" else scalar
 
     def as_word(self, value: Value, is_signed: bool) -> Value:
         """An integer extended or truncated to 32 bits."""
-        opcode = "trunc" if value.type.bits >= 32 else "sext" if is_signed else "zext"
-        return self.compute(opcode, WORD, value)
+        extend = "sext" if is_signed else "zext"
+        return self.compute("trunc" if value.type.bits >= 32 else extend, WORD, value)
 
     # Blocks
 
@@ -251,7 +263,8 @@ class Selector(Builder):
         target = self.blocks[label]
         if not target.phis:
             return target
-        source, edge = self.block, self.function.new_block()
+        source = self.block
+        edge = self.function.new_block()
         # On the way back into a loop the edge stays empty, so that a loop can be a single block.
         self.block = source if label in self.entered else edge
         inputs = [reg for value in self.phi_inputs[target][self.label] for reg in self._phi_input(value)]
@@ -268,7 +281,3 @@ class Selector(Builder):
             return self.in_registers(value)
         layout = shapes.registers(value.type, self.function.supervisor)
         return [UNASSIGNED[file] for file, _ in layout]
-
-    def new_phi(self, block: Block, reg: Reg) -> None:
-        reg.definition = Instr("phi", [reg], [], self.location)
-        block.phis.append(reg.definition)

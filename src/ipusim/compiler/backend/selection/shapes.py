@@ -14,6 +14,7 @@ import functools
 
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm.types import FLOAT, HALF, Type
+from ipusim.compiler.backend.mir.model import File
 
 MAX_WORDS = 1 << 14
 
@@ -49,13 +50,13 @@ def leaves(type: Type) -> tuple[tuple[int, Type], ...]:
 
 
 @functools.cache
-def registers(type: Type, supervisor: bool) -> tuple[tuple[str, int], ...]:
+def registers(type: Type, supervisor: bool) -> tuple[tuple[File, int], ...]:
     """The file and width of each register that holds a value between blocks."""
-    result: list[tuple[str, int]] = []
+    result: list[tuple[File, int]] = []
     for _, leaf in leaves(type):
         count = word_count(leaf)
         if is_native_float(leaf) and not supervisor:
-            result += [("a", 2)] * (count // 2) + [("a", 1)] * (count % 2)
+            result += [("a", min(count - start, 2)) for start in range(0, count, 2)]
         else:
             result += [("m", 1)] * count
     return tuple(result)
@@ -66,7 +67,9 @@ def member_words(type: Type, indices: tuple[int, ...]) -> slice:
     start = 0
     for index in indices:
         if type.kind == "struct":
-            start, type = start + sum(map(word_count, type.members[:index])), type.members[index]
+            start = start + sum(map(word_count, type.members[:index]))
+            type = type.members[index]
         else:
-            start, type = start + index * word_count(type.element), type.element
+            start = start + index * word_count(type.element)
+            type = type.element
     return slice(start, start + word_count(type))

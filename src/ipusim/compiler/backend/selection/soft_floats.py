@@ -9,9 +9,13 @@ from ipusim.compiler.backend.llvm.model import Instruction, Value
 from ipusim.compiler.backend.llvm.types import BOOL, DOUBLE, FLOAT, HALF, WORD, integer
 from ipusim.compiler.backend.mir.arithmetic import Words
 from ipusim.compiler.backend.selection import calls, floats, shapes
+from ipusim.compiler.backend.selection.float_comparisons import compare_by_call
+from ipusim.compiler.backend.selection.float_functions import EXTREMES, ROUNDING_MODES, UNARY_INSTRUCTIONS
 from ipusim.compiler.backend.selection.selector import RULES, SOFT_RULES, Rule, Selector, selected
 
-_INFINITE, _FINITE = 0x204, 0x1F8  # Classes of `is.fpclass`.
+# Classes of `is.fpclass`.
+_INFINITE = 0x204
+_FINITE = 0x1F8
 
 
 def _soft_rule(opcodes: str) -> Callable[[Rule], Rule]:
@@ -38,28 +42,28 @@ def _half_from(s: Selector, routine: str, *arguments: Value) -> Words:
     return s.words(s.compute("bitcast", HALF, bits))
 
 
-@_soft_rule("fadd fsub fmul fdiv")
-def arithmetic(s: Selector, instruction: Instruction) -> Words:
+@_soft_rule(" ".join(floats.ARITHMETIC))
+def calculate(s: Selector, instruction: Instruction) -> Words:
     if instruction.type is HALF:
         return floats.through_float(s, instruction)
-    return calls.helper(s, f"__{instruction.opcode[1:]}sf3", FLOAT, *instruction.operands)
+    return calls.helper(s, f"__{floats.ARITHMETIC[instruction.opcode]}sf3", FLOAT, *instruction.operands)
 
 
 @_soft_rule("fcmp")
 def compare(s: Selector, instruction: Instruction) -> Words:
     x, y = (_as_float(s, operand) for operand in instruction.operands)
-    return floats.compare_by_call(s, "__ipusim_compare_floats", instruction.flags[-1], x, y)
+    return compare_by_call(s, "__ipusim_compare_floats", instruction.flags[-1], x, y)
 
 
-@_soft_rule("minnum maxnum minimumnum maximumnum")
+@_soft_rule(" ".join(EXTREMES))
 def extreme(s: Selector, instruction: Instruction) -> Words:
-    name = instruction.opcode[:3]
+    name = EXTREMES[instruction.opcode]
     if instruction.type is HALF:
         return _half_from(s, f"__ipusim_{name}_half", *instruction.operands)
     return calls.helper(s, f"__ipusim_{name}_float", FLOAT, *instruction.operands)
 
 
-@_soft_rule(" ".join([*floats.ROUNDING_MODES, *floats.UNARY_INSTRUCTIONS]))
+@_soft_rule(" ".join([*ROUNDING_MODES, *UNARY_INSTRUCTIONS]))
 def through_double(s: Selector, instruction: Instruction) -> Words:
     (x,) = instruction.operands
     wide = s.compute("fpext", DOUBLE, s.compute("canonicalize", FLOAT, _as_float(s, x)))

@@ -6,12 +6,10 @@ from ipusim.compiler.backend.mir.arithmetic import Words
 from ipusim.compiler.backend.selection import shapes
 from ipusim.compiler.backend.selection.selector import Selector, rule, selected
 
+_RENAMED = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 _REDUCTIONS = {
-    **{
-        name: name
-        for name in ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul")
-    },
-    **{"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"},
+    f"vector.reduce.{name}": _RENAMED.get(name, name)
+    for name in ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul", *_RENAMED)
 }
 
 
@@ -81,9 +79,9 @@ def reverse(s: Selector, instruction: Instruction) -> Words:
     return s.join(instruction.type, [s.words(lane) for lane in s.lanes(instruction.operands[0])[::-1]])
 
 
-@rule(" ".join(f"vector.reduce.{name}" for name in _REDUCTIONS))
+@rule(" ".join(_REDUCTIONS))
 def reduce(s: Selector, instruction: Instruction) -> Words:
     result, *lanes = (lane for operand in instruction.operands for lane in s.lanes(operand))
     for lane in lanes:
-        result = s.compute(_REDUCTIONS[instruction.opcode.rpartition(".")[2]], instruction.type, result, lane)
+        result = s.compute(_REDUCTIONS[instruction.opcode], instruction.type, result, lane)
     return s.words(result)

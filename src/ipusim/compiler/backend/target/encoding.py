@@ -3,9 +3,13 @@
 import functools
 
 from ipusim import isa
-from ipusim.compiler.backend.mir.model import Instr, Reg
+from ipusim.compiler.backend.mir.model import Instr, Mode, Reg
 
-MAX_REPEATS = 0xFFFF
+MAX_REPEATS = 0xFFFF  # Passes of one `rpt`.
+MAX_REPEATED_BUNDLES = 256
+OFFSETS = range(4096)  # Of a load or store, in units of its size.
+STRIDES = range(-128, 128)
+LOW_BITS = (1 << 20) - 1  # What `setzi` sets. The immediate of `or` can be the 12 bits above these.
 
 
 def written_results(instr: Instr) -> list[Reg]:
@@ -15,7 +19,7 @@ def written_results(instr: Instr) -> list[Reg]:
 
 
 @functools.cache
-def forms_for(op: str, mode: str) -> list[isa.Form]:
+def forms_for(op: str, mode: Mode) -> list[isa.Form]:
     mnemonic, _, broadcast = op.partition(":")
     return [
         form

@@ -11,7 +11,8 @@ from ipusim.compiler.backend.words import round_up
 
 def copies_and_stride(storage: Storage) -> tuple[int, int]:
     """A `thread_local` variable has a copy for each worker, then one for the supervisor."""
-    return WORKERS + 1 if storage.thread_local else 1, round_up(storage.type.size, max(storage.align, 4))
+    copies = WORKERS + 1 if storage.thread_local else 1
+    return copies, round_up(storage.type.size, max(storage.align, 4))
 
 
 def check_limits(name: str, storage: Storage) -> None:

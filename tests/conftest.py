@@ -4,19 +4,9 @@ import os
 import shutil
 import tempfile
 
-import pytest
-
 
 def pytest_configure(config):
     # xdist workers start later and inherit the variable, so they share the folder.
     if not os.environ.get("IPUSIM_CACHE_DIR"):
         folder = os.environ["IPUSIM_CACHE_DIR"] = tempfile.mkdtemp(prefix="ipusim-cache-")
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
-
-
-@pytest.fixture
-def translate_everything(monkeypatch):
-    """`translate="always"` becomes the default, for engines that a test does not make itself."""
-    from ipusim.machine.translate.policy import POLICIES
-
-    monkeypatch.setitem(POLICIES, True, "always")

@@ -91,8 +91,9 @@ def test_it_opens_at_the_store_behind_a_late_finding(library):
     assert (debugger.run().fault.kind, line(debugger.stop)) == ("out-of-bounds", 18)
 
 
-def test_translated_code_stops_at_the_same_places(translate_everything):
-    debugger = Debugger(ipusim.compile(SOURCE), "Squares", {"in": np.arange(60), "out": np.zeros(60)})
+def test_translated_code_stops_at_the_same_places():
+    fields = {"in": np.arange(60), "out": np.zeros(60)}
+    debugger = Debugger(ipusim.compile(SOURCE), "Squares", fields, translate="always")
     debugger.step()
     debugger.watch("out[39]")
     assert (debugger.continue_().worker, debugger.evaluate("out[39]"), debugger.evaluate("out[45]")) == (

@@ -35,11 +35,11 @@ def test_the_parts_add_up(profile):
 
 
 @pytest.mark.parametrize("vertex", ["Scale", "Calls", "Bytes", "Supervises"])
-def test_counts_are_those_of_a_trace(library, vertex, translate_everything):
-    profile = library.run(vertex, FIELDS, profile=True).profile
+def test_counts_are_those_of_a_trace(library, vertex):
+    profile = library.run(vertex, FIELDS, profile=True, translate="always").profile
     issues = {
         (each.worker, each.cycle): each.pc
-        for each in reversed(list(Debugger(library, vertex, FIELDS).trace()))
+        for each in reversed(list(Debugger(library, vertex, FIELDS, translate="always").trace()))
     }
     assert {each.instruction.address: each.runs for each in profile.instructions()} == Counter(
         issues.values()

@@ -45,14 +45,16 @@ def fields(name):
     return vectors | others | {"rows": rows, "list": rows}
 
 
-def check(vertex, name, line, kind, message, level):
+def check(vertex, name, line, kind, message, level, translate=True):
     with pytest.raises(ipusim.TileFault) as caught:
-        library(name, 1, level).run(vertex, fields(name), sanitize=True)
+        library(name, 1, level).run(vertex, fields(name), sanitize=True, translate=translate)
     assert (caught.value.kind, caught.value.location) == (kind, f"{HERE / name}:{line}"), caught.value
     assert message in str(caught.value)
 
     twin = library(name, 0, level)
-    checked, plain = (twin.run(vertex, fields(name), sanitize=sanitize) for sanitize in (True, False))
+    checked, plain = (
+        twin.run(vertex, fields(name), sanitize=sanitize, translate=translate) for sanitize in (True, False)
+    )
     assert checked.cycles == plain.cycles
     np.testing.assert_equal(dict(checked), dict(plain))
 
@@ -74,5 +76,5 @@ def test_assembly(vertex, name, line, kind, message):
 
 
 @pytest.mark.parametrize(("vertex", "name", "line", "kind", "message"), CPP[::3] + ASSEMBLY)
-def test_translated(vertex, name, line, kind, message, translate_everything):
-    check(vertex, name, line, kind, message, "-O2")
+def test_translated(vertex, name, line, kind, message):
+    check(vertex, name, line, kind, message, "-O2", translate="always")

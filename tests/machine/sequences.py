@@ -3,7 +3,7 @@
 import random
 
 import ipusim
-from ipusim.isa.table import FORMS
+from ipusim.isa import FORMS, Kind, Lane
 from machine.bare import DATA, INTERLEAVED
 
 SCRATCH = range(7)  # $m7 and $m9 point at data, and $m8 counts the passes.
@@ -14,13 +14,11 @@ _FLAGGED = ("amp", "slic", "gina", "stacc", "aop", "f32int")
 class Writer:
     def __init__(self, seed, mode):
         self.random, self.mode, self.labels = random.Random(seed), mode, 0
-        forms = [
-            f for f in FORMS if f.exists("ipu21", mode) and f.category == "-" and f.mnemonic not in _SPECIAL
-        ]
-        accesses = [form for form in forms if form.mnemonic.startswith(("ld", "st"))]
+        forms = [f for f in FORMS if f.exists("ipu21", mode) and f.may_repeat and f.mnemonic not in _SPECIAL]
+        accesses = [form for form in forms if form.kinds & (Kind.LOAD | Kind.STORE)]
         self.accesses = [form for form in accesses if self._is_plain(form)]
-        self.main = [form for form in forms if form.lane == "main" and form not in accesses]
-        self.aux = [form for form in forms if form.lane == "aux"]
+        self.main = [form for form in forms if form.lane is Lane.MAIN and form not in accesses]
+        self.aux = [form for form in forms if form.lane is Lane.AUX]
 
     @staticmethod
     def _is_plain(form):

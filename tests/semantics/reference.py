@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ipusim.arch import timing
 from ipusim.isa import FORMS, forms_of
-from ipusim.machine.semantics import definition_of
+from ipusim.machine.semantics.catalogue import definition_of
 
 PAGE = Path(__file__).parents[2] / "docs" / "instructions.md"
 
@@ -64,11 +64,10 @@ def signatures(mnemonic):
     lines = {}
     for form in forms_of(mnemonic):
         kinds = [operand.kind for operand in form.operands]
-        lane = form.lane if form.coissue else "solo"
         mode = {"worker": "W", "supervisor": "S", "both": "W, S"}[form.mode]
-        lines.setdefault((*kinds[:-1], lane, mode + " (ipu21)" * (form.arch == "ipu21")), []).extend(
-            kinds[-1:]
-        )
+        if form.arch == "ipu21":
+            mode += " (ipu21)"
+        lines.setdefault((*kinds[:-1], form.lane, mode), []).append(kinds[-1])
     for (*kinds, lane, mode), last in lines.items():
         operands = [f"{name}:{kind}" for name, kind in zip(names, [*kinds, "/".join(last)], strict=False)]
         yield f"`{mnemonic} {', '.join(operands)}`", lane, mode

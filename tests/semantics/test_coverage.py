@@ -4,7 +4,7 @@ import importlib
 from pathlib import Path
 
 from ipusim.isa import FORMS
-from ipusim.machine.semantics import definition_of
+from ipusim.machine.semantics.catalogue import definition_of
 from semantics import reference
 from semantics.harness import TESTED
 

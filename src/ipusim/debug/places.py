@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ipusim.arch import memory
 from ipusim.errors import Error, suggestion
 from ipusim.executable.disassembly import decode
+from ipusim.isa import Kind
 from ipusim.objects.image import Image
 from ipusim.runtime.backtrace import StackFrame, frames_at
 
@@ -23,18 +24,27 @@ class CodeMap:
         self.image = image
         self.mnemonics: dict[int, str] = {}
         self.frames: dict[int, list[StackFrame]] = {}
+        self._kinds: dict[int, Kind] = {}
         self._loop_heads: set[int] = set()
         for section, (start, data) in zip(image.sections, image.segments, strict=True):
-            pc, previous = start, ""
-            while section.kind == "code" and pc < start + len(data):
-                instruction = decode(int.from_bytes(data[pc - start :][:4], "little"), arch)
-                name = self.mnemonics[pc] = instruction.form.mnemonic if instruction else ""
-                self.frames[pc] = [frame for frame in frames_at(image, pc) if frame.is_users]
-                if previous == "rpt":
-                    self._loop_heads.add(pc)
-                if instruction and name.startswith("br") and name != "br" and instruction.values[-1] <= pc:
-                    self._loop_heads.add(instruction.values[-1])
-                pc, previous = pc + (8 if instruction and instruction.bundled else 4), name
+            if section.kind == "code":
+                self._add_section(start, data, arch)
+
+    def _add_section(self, start: int, data: bytes, arch: str) -> None:
+        pc = start
+        while pc < start + len(data):
+            instruction = decode(int.from_bytes(data[pc - start :][:4], "little"), arch)
+            after = pc + (8 if instruction and instruction.bundled else 4)
+            kinds = instruction.form.kinds if instruction else Kind.NONE
+            target = instruction.target if instruction else None
+            self._kinds[pc] = kinds
+            self.mnemonics[pc] = instruction.form.mnemonic if instruction else ""
+            self.frames[pc] = [frame for frame in frames_at(self.image, pc) if frame.is_users]
+            if Kind.REPEAT in kinds:
+                self._loop_heads.add(after)
+            if target is not None and target <= pc and Kind.CALL not in kinds:
+                self._loop_heads.add(target)
+            pc = after
 
     def line(self, pc: int) -> tuple[str, int] | None:
         return next((frame[2:] for frame in self.frames.get(pc, ())), None)
@@ -49,13 +59,17 @@ class CodeMap:
     def _arrivals(self, members: set[int]) -> Iterator[int]:
         """Where control comes to these instructions afresh: a scheduler may have mixed others among them."""
         seen = False
-        for pc, name in self.mnemonics.items():
-            seen &= pc not in self._loop_heads
-            if pc in members and not seen:
-                yield pc
-            inside = pc in members
-            seen = (seen or inside) and not (name in ("br", "bri") or name.startswith("exit"))
-            seen &= inside or not name.startswith("br")
+        for pc, kinds in self._kinds.items():
+            if pc in self._loop_heads:
+                seen = False
+            if pc in members:
+                if not seen:
+                    yield pc
+                seen = True
+            elif Kind.BRANCH in kinds:
+                seen = False
+            if kinds & (Kind.JUMP | Kind.EXIT):
+                seen = False
 
     def _at_line(self, name: str, line: int) -> list[int]:
         files = [
@@ -70,11 +84,8 @@ class CodeMap:
         if not later:
             raise DebugError(f"no code comes from line {line} of {name}, or from a later one")
         wanted = {(file, min(later)) for file in files}
-        return list(
-            self._arrivals(
-                {pc for pc, frames in self.frames.items() if any(each[2:] in wanted for each in frames)}
-            )
-        )
+        members = {pc for pc, frames in self.frames.items() if any(each[2:] in wanted for each in frames)}
+        return list(self._arrivals(members))
 
     def _at_function(self, name: str) -> list[int]:
         for symbol in (name, f"__runCodelet_{name}"):

@@ -1,22 +1,18 @@
 """Linked code as a profile lists it: each issue with its text, its line and what a tuner would mark."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ipusim import isa
-from ipusim.executable.disassembly import decode, describe, target_of
-from ipusim.machine.translate.regions import repeat_end
+from ipusim.executable.disassembly import decode, describe
 from ipusim.objects.image import Image, LinkedSection
 from ipusim.profile.records import Instruction, Source
 from ipusim.runtime.backtrace import frames_at
 
 MAX_SOURCE_BYTES = 1 << 20
-_ARITHMETIC = re.compile(r"f(?:8|16|32)(?:v(\d))?(\w+)")
-_FLOP_PER_LANE = {"mac": 2, "cmac": 2, "axpy": 2, "sqacc": 2, "mix": 3, "aop": 4, "sum": 0.5}
-_FLOP_PER_LANE |= dict.fromkeys(("add", "sub", "mul", "div", "absadd", "acc", "absacc", "sqrt", "oox"), 1)
 _MERGES = {"roll16", "sort4x16lo", "sort4x16hi", "andc"}
+_DIVISION = ("f32fromui32", "f32toui32", "mul")  # The chip has no integer division: these do its work.
 _LONGEST_MERGE = 12  # Issues from the load of a word to its store.
 
 
@@ -24,15 +20,14 @@ class Issue(NamedTuple):
     address: int
     halves: list[isa.Instruction]
 
+    @property
+    def end(self) -> int:
+        return self.address + 4 * max(len(self.halves), 1)
 
-def flop(instruction: isa.Instruction) -> int:
-    if not (match := _ARITHMETIC.fullmatch(instruction.form.mnemonic)):
-        return 0
-    lanes, name = int(match[1] or 1), match[2]
-    if name.endswith(("amp", "slic")):
-        sets, engines = 2 if re.search(r"v\d", name) else 1, instruction.values[-1] // 16 + 1
-        return 2 * lanes * sets * 2 * engines
-    return int(lanes * _FLOP_PER_LANE.get(name, 0))
+    @property
+    def main(self) -> isa.Instruction | None:
+        """None for a word that is no instruction."""
+        return self.halves[0] if self.halves else None
 
 
 def _issues(start: int, data: bytes, arch: str) -> Iterator[Issue]:
@@ -44,25 +39,26 @@ def _issues(start: int, data: bytes, arch: str) -> Iterator[Issue]:
     offset = 0
     while offset < len(data):
         halves = decoded(offset)
-        halves += decoded(offset + 4) if halves and halves[0].bundled else []
-        yield Issue(start + offset, halves)
-        offset += 4 * max(len(halves), 1)
+        if halves and halves[0].bundled:
+            halves += decoded(offset + 4)
+        issue = Issue(start + offset, halves)
+        yield issue
+        offset = issue.end - start
 
 
 def _narrow_stores(issues: list[Issue]) -> Iterator[int]:
     """The addresses from the load of a word, through a merge, to its store."""
-    for position, (_, halves) in enumerate(issues):
-        if halves and halves[0].form.mnemonic == "st32":
-            for first in reversed(range(max(position - _LONGEST_MERGE, 0), position)):
-                between = [half for issue in issues[first:position] for half in issue.halves]
-                if (
-                    between
-                    and between[0].form.mnemonic == "ld32"
-                    and between[0].values[1:] == halves[0].values[1:]
-                ):
-                    if any(half.form.mnemonic in _MERGES for half in between):
-                        yield from (issue.address for issue in issues[first : position + 1])
-                    break
+    for position, issue in enumerate(issues):
+        store = issue.main
+        if store is None or store.form.mnemonic != "st32":
+            continue
+        for first in reversed(range(max(position - _LONGEST_MERGE, 0), position)):
+            load = issues[first].main
+            if load and load.form.mnemonic == "ld32" and load.values[1:] == store.values[1:]:
+                between = (half for each in issues[first:position] for half in each.halves)
+                if any(half.form.mnemonic in _MERGES for half in between):
+                    yield from (each.address for each in issues[first : position + 1])
+                break
 
 
 class Listing:
@@ -99,19 +95,20 @@ class Listing:
             for address, found in frames.items()
         }
         on_line = {(lines[address], half.form.mnemonic) for address, halves in issues for half in halves}
-        for address, halves in issues:
-            names, line = [half.form.mnemonic for half in halves], lines[address]
-            target = target_of(halves[0]) if halves else 0
+        for issue in issues:
+            address, halves = issue
+            main = issue.main
+            line = lines[address]
             texts = [describe(half.encode(), self._arch, image) for half in halves]
             marks = {
                 "bundle": len(halves) == 2 and not {"nop", "fnop"} & set(texts),
                 "rpt": address in repeated,
-                "call": names[:1] in (["call"], ["br"]),
-                "division": all((line, name) in on_line for name in ("f32fromui32", "f32toui32", "mul")),
+                "call": main and main.form.kinds & (isa.Kind.CALL | isa.Kind.INDIRECT),
+                "division": all((line, name) in on_line for name in _DIVISION),
                 "narrow store": address in narrow,
             }
-            if end := repeat_end(halves, address + 4 * len(halves)):
-                repeated = range(address + 4 * len(halves), end)
+            if main and (end := main.repeat_end(issue.end)):
+                repeated = range(issue.end, end)
             source = self._sources.setdefault(line[0], len(self._sources)) if line else -1
             text = "{ " + " ; ".join(texts) + " }" if len(texts) == 2 else "".join(texts)
             function, _ = image.symbol_at(address) or ("?", 0)
@@ -122,9 +119,9 @@ class Listing:
                     _title(function, frames[address][-1].function),
                     source,
                     line[1] if line else 0,
-                    sum(map(flop, halves)),
+                    sum(half.flop for half in halves),
                     [name for name, holds in marks.items() if holds],
-                    target,
+                    (main and main.target) or 0,
                 )
             )
             yield address, len(self.instructions) - 1

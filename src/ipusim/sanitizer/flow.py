@@ -2,57 +2,46 @@
 
 from typing import NamedTuple
 
-from ipusim.isa import Instruction, decode
+from ipusim.arch.registers import ZEROS, Register
+from ipusim.isa import Instruction, Kind, Role, decode
 from ipusim.machine.state.code import Code
-from ipusim.machine.translate.regions import repeat_end
 from ipusim.objects.image import Image
 from ipusim.objects.model import Traits
 
-Register = tuple[str, int]
-ZEROS = {("m", 15), ("a", 14), ("a", 15)}
-_WITHOUT_RESULT = ("st", "br", "exit", "put", "uput", "rpt", "trap")
-_DOUBLE_LOADS = ("ld2x64pace", "ld64a32pace", "ld64b16pace")
-_ACCUMULATING = ("acc", "mac", "aop")
+_LEAVES_FUNCTION = Kind.INDIRECT | Kind.CALL | Kind.EXIT | Kind.TRAP
 
 
 class Operation(NamedTuple):
     mnemonic: str
+    kinds: Kind
     results: list[Register]
     operands: list[Register | int]  # Of a store, the value comes first.
     stepped: list[Register]
 
     @property
     def loads(self) -> bool:
-        return self.mnemonic.startswith("ld")
+        return Kind.LOAD in self.kinds
 
     @property
     def stores(self) -> bool:
-        return self.mnemonic.startswith("st")
+        return Kind.STORE in self.kinds
 
     @property
     def branches(self) -> bool:
-        return self.mnemonic.startswith("br")
+        return bool(self.kinds & (Kind.BRANCH | Kind.JUMP))
 
 
-_NOTHING = Operation("", [], [], [])
+_NOTHING = Operation("", Kind.NONE, [], [], [])
 
 
 def _operation(instruction: Instruction) -> Operation:
-    name = instruction.form.mnemonic
-    is_read_out = name.endswith(("gacc", "stacc"))
-    has_result = not name.startswith(_WITHOUT_RESULT) and (is_read_out or not name.endswith(_ACCUMULATING))
-    results = 2 if name in _DOUBLE_LOADS else int(has_result)
-    operation = Operation(name, [], [], [])
-    operands = zip(instruction.form.operands, instruction.values, strict=True)
-    for position, (field, value) in enumerate(operands):
-        registers = [(field.file, value + lane) for lane in range(field.count)] if field.file else []
-        if field.suffix or (name == "brnzdec" and registers):
-            operation.stepped.extend(registers)
-        if position < results:
-            operation.results.extend(register for register in registers if register not in ZEROS)
-        if position >= results or name == "movz":
-            operation.operands.extend(registers or [value])
-    return operation
+    inputs: list[Register | int] = []
+    for operand, value in instruction.operands:
+        if Role.READ in operand.role:
+            inputs.extend(operand.registers(value) or [value])
+    results = [register for register in instruction.registers(Role.WRITTEN) if register not in ZEROS]
+    form = instruction.form
+    return Operation(form.mnemonic, form.kinds, results, inputs, instruction.registers(Role.STEPPED))
 
 
 class Flow:
@@ -85,18 +74,22 @@ class Flow:
 
     def target(self, pc: int) -> int:
         """Of a direct branch or call."""
-        return self._issue(pc)[0].values[-1]
+        target = self._issue(pc)[0].target
+        assert target is not None
+        return target
 
     def successors(self, pc: int) -> list[int]:
         """Where control may go within the function, falling through last."""
-        main, after = self.main(pc), self.after(pc)
-        if end := repeat_end(self._issue(pc), after):
-            return [end, after]
-        if main.mnemonic in ("", "br", "call", "trap") or main.mnemonic.startswith("exit"):
+        issue = self._issue(pc)
+        if not issue or issue[0].form.kinds & _LEAVES_FUNCTION:
             return []
-        if main.mnemonic == "bri":
-            return [self.target(pc)]
-        return [self.target(pc), after] if main.branches else [after]
+        main = issue[0]
+        after = self.after(pc)
+        if end := main.repeat_end(after):
+            return [end, after]
+        if main.target is None:
+            return [after]
+        return [main.target] if Kind.JUMP in main.form.kinds else [main.target, after]
 
     def is_hand_written(self, pc: int) -> bool:
         """Or from another compiler. Ours loads only what the source reads."""

@@ -3,11 +3,12 @@
 The compiler says which instructions are hand-written and which accesses are volatile. No others get one.
 """
 
+from ipusim.arch.registers import ZEROS
+from ipusim.isa import Kind
 from ipusim.machine.state.probe_records import Site
-from ipusim.sanitizer.flow import ZEROS, Flow
+from ipusim.sanitizer.flow import Flow, Operation
 from ipusim.sanitizer.waiting import Waiting
 
-_PIPELINED = ("amp", "slic", "gina")  # What goes in comes out some instructions later, or never.
 _BESIDE = 32  # Bytes of code.
 _MOST_STEPS = 4000
 
@@ -27,15 +28,21 @@ def excuse_of_store(flow: Flow, pc: int) -> int:
     Workers share such a loop, and all clear its last word. Any order leaves the same.
     """
     nearby = {at: flow.main(at) for at in range(pc - _BESIDE, pc + _BESIDE, 4)}
-    clears = {at: store for at, store in nearby.items() if store.stores and store.operands[0] in ZEROS}
+    clears = {at: store for at, store in nearby.items() if _only_clears(store)}
     if flow.is_hand_written(pc) and pc in clears and any(store.stepped for store in clears.values()):
         return Site.CLEARS
     return 0
 
 
+def _only_clears(operation: Operation) -> bool:
+    return operation.stores and not operation.loads and operation.operands[0] in ZEROS
+
+
 def _ends_hand_written_code(flow: Flow, pc: int) -> bool:
-    name = flow.main(pc).mnemonic
-    return name.startswith("exit") or (name in ("br", "call") and flow.is_hand_written(pc))
+    kinds = flow.main(pc).kinds
+    if kinds & (Kind.INDIRECT | Kind.CALL):
+        return flow.is_hand_written(pc)
+    return Kind.EXIT in kinds
 
 
 def _may_discard(flow: Flow, load: int) -> bool:
@@ -48,7 +55,7 @@ def _may_discard(flow: Flow, load: int) -> bool:
         if not tainted or _ends_hand_written_code(flow, pc):
             return True
         operations = flow.operations(pc)
-        direct = [each for each in operations if not each.mnemonic.endswith(_PIPELINED)]
+        direct = [each for each in operations if Kind.PIPELINED not in each.kinds]
         spoiled = [each for each in direct if not tainted.isdisjoint(each.operands)]
         if any(not each.results or each.loads for each in spoiled):
             continue

@@ -9,12 +9,11 @@ from collections import deque
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER, WORKER_BASE
-from ipusim.sanitizer.flow import ZEROS, Flow, Operation, Register
+from ipusim.arch.registers import FRAME_POINTER, LINK_REGISTER, STACK_POINTER, WORKER_BASE, ZEROS, Register
+from ipusim.isa import Kind
+from ipusim.sanitizer.flow import Flow, Operation
 
-_FRAME_POINTER = 9
-_STACK_BASES = [("m", number) for number in (_FRAME_POINTER, STACK_POINTER, WORKER_BASE)]
-_RETURN = Operation("br", [], [("m", LINK_REGISTER)], [])
+_STACK_BASES = [("m", number) for number in (FRAME_POINTER, STACK_POINTER, WORKER_BASE)]
 _LONGEST_PATH = 200  # Issues.
 _MOST_STEPS = 5000  # Of one search.
 _MOST_PATHS = 16  # That one search yields.
@@ -30,6 +29,10 @@ class _Value(NamedTuple):
 
 
 _ZERO = _Value(0)
+
+
+def _is_return(operation: Operation) -> bool:
+    return Kind.INDIRECT in operation.kinds and operation.operands == [("m", LINK_REGISTER)]
 
 
 class _Trace:
@@ -102,7 +105,8 @@ class Waiting:
         return self._loops(pc) or any(self._tests_first(pc, loop_load) for loop_load in nearest)
 
     def _may_spin(self, pc: int) -> bool:
-        flow, load = self._flow, self._flow.main(pc)
+        flow = self._flow
+        load = flow.main(pc)
         if not load.loads or not load.operands or _Trace().is_on_stack(load):
             return False
         return flow.is_volatile(pc) or flow.is_hand_written(pc)
@@ -134,12 +138,15 @@ class Waiting:
     @functools.cached_property
     def _return_addresses(self) -> dict[str, list[int]]:
         """By the function that is called."""
-        flow, image = self._flow, self._flow.image
+        flow = self._flow
+        image = flow.image
         found: dict[str, list[int]] = {}
         for section, (start, data) in zip(image.sections, image.segments, strict=True):
-            for relocation in section.relocations if section.kind == "code" else ():
+            if section.kind != "code":
+                continue
+            for relocation in section.relocations:
                 pc = start + relocation.offset
-                if pc < start + len(data) and flow.main(pc).mnemonic == "call":
+                if pc < start + len(data) and Kind.CALL in flow.main(pc).kinds:
                     found.setdefault(self._function(flow.target(pc)), []).append(flow.after(pc))
         return found
 
@@ -150,11 +157,12 @@ class Waiting:
     def _successors(self, pc: int, returns: tuple[int, ...]) -> list[tuple[int, tuple[int, ...]]]:
         """Each with the return addresses of the calls that are open there."""
         flow = self._flow
-        if flow.main(pc).stores and flow.main(pc).operands[-3] not in _STACK_BASES:
+        main = flow.main(pc)
+        if main.stores and main.operands[-3] not in _STACK_BASES:
             return []
-        if flow.main(pc).mnemonic == "call":
+        if Kind.CALL in main.kinds:
             return [(flow.target(pc), (*returns, flow.after(pc)))]
-        if flow.main(pc) != _RETURN:
+        if not _is_return(main):
             if pc not in self._onward:
                 self._onward[pc] = flow.successors(pc)
             return [(successor, returns) for successor in self._onward[pc]]

@@ -2,37 +2,24 @@
 
 import functools
 import threading
-from enum import IntEnum
 
 from ipusim.arch import memory
 from ipusim.arch.registers import WRITABLE
-from ipusim.isa import COISSUE_BIT, Form, Instruction, Operand
+from ipusim.isa import COISSUE_BIT, Form, Instruction, Kind, Lane, Operand
 from ipusim.machine.core.cpu import REGISTER_TYPES, Cpu
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I32, I64, PTR, Value
 from ipusim.machine.host.memory import Block
-from ipusim.machine.semantics import definition_of
+from ipusim.machine.semantics.catalogue import definition_of
 from ipusim.machine.state import watermark
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.records import HANDLERS, SINK, Flow, Variant
 
 PARAMETERS = (PTR, PTR, I32, PTR)  # Tile, context, word, and the aux registers to read.
 
-
-class Lane(IntEnum):
-    SOLO = 0
-    MAIN = 1
-    AUX = 2
-
-
-def lane_of(form: Form) -> Lane:
-    return Lane[form.lane.upper()] if form.coissue else Lane.SOLO
-
-
-def may_repeat(form: Form) -> bool:
-    return form.category == "-"
+LANE_CODES = {lane: code for code, lane in enumerate(Lane)}  # The values of `HANDLER.lane`.
 
 
 def _extract(operand: Operand, word: Value) -> Value:
@@ -53,7 +40,7 @@ class _Handler(Cpu):
         self.pc, self.next_pc = self.context["pc"], self.context["next_pc"]
 
     def generate(self, form: Form, static: dict[int, int]) -> None:
-        is_aux = lane_of(form) is Lane.AUX
+        is_aux = form.lane is Lane.AUX
         self.second_half = (self.word & COISSUE_BIT).ne(0) if is_aux else self.b.constant(I1, 0)
         numbers = [
             self.word.like(static[index]) if index in static else _extract(operand, self.word)
@@ -73,7 +60,7 @@ class _Handler(Cpu):
         if self.taken:
             with self.b.when(self.taken.condition):
                 self.context["next_pc"] = self.taken.target
-                if form.mnemonic == "br":
+                if Kind.INDIRECT in form.kinds:
                     self.context["jumped_from"] = self.pc
                 self.b.give(self.taken.target.le(self.pc).select(Flow.BACKWARD, Flow.FORWARD))
         self.b.give(Flow.FORWARD if self.taken or self.ends_block else Flow.NEXT)
@@ -131,7 +118,7 @@ class HandlerTable:
         with self._lock:
             if (variant, mask, match) not in self._known:
                 table = self._tables[variant]
-                entry = jit.load(key, generate), mask, match, lane_of(form), may_repeat(form)
+                entry = jit.load(key, generate), mask, match, LANE_CODES[form.lane], form.may_repeat
                 table["entries"][table["count"]] = entry
                 table["count"] += 1
                 self._known.add((variant, mask, match))

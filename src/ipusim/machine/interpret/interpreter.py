@@ -1,13 +1,13 @@
 """The loop that runs one context for a time slice, and enters translated code where there is some."""
 
 from ipusim.arch import memory
-from ipusim.isa.table import COISSUE_BIT
+from ipusim.isa import COISSUE_BIT, Lane
 from ipusim.machine.core.cpu import is_executable
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import F32, I32, I64, PTR, Value
 from ipusim.machine.host.records import Record
-from ipusim.machine.interpret.handlers import Lane
+from ipusim.machine.interpret.handlers import LANE_CODES
 from ipusim.machine.state import watermark
 from ipusim.machine.state.faults import SERVED, Fault
 from ipusim.machine.state.records import (
@@ -155,7 +155,7 @@ class _Interpreter:
         pc, executed = context["pc"], b.label()
         word, handler = self._fetch(pc)
         repeating = context["REPEAT_COUNT"].ne(0)
-        with b.when((word & COISSUE_BIT).ne(0) & handler["lane"].ne(Lane.SOLO)):
+        with b.when((word & COISSUE_BIT).ne(0) & handler["lane"].ne(LANE_CODES[Lane.SOLO])):
             self._run_bundle(pc, word, handler, repeating)
             b.jump(executed)
         self._fault_if(repeating, Fault.BAD_REPEAT_BODY)
@@ -167,9 +167,9 @@ class _Interpreter:
 
     def _run_bundle(self, pc: Value, word: Value, main: Record, repeating: Value) -> None:
         b, context = self.b, self.context
-        self._fault_if(main["lane"].ne(Lane.MAIN), Fault.BAD_BUNDLE)
+        self._fault_if(main["lane"].ne(LANE_CODES[Lane.MAIN]), Fault.BAD_BUNDLE)
         second, aux = self._fetch(pc + 4)
-        self._fault_if((second & COISSUE_BIT).eq(0) | aux["lane"].ne(Lane.AUX), Fault.BAD_BUNDLE)
+        self._fault_if((second & COISSUE_BIT).eq(0) | aux["lane"].ne(LANE_CODES[Lane.AUX]), Fault.BAD_BUNDLE)
         self._fault_if(repeating & (main["repeats"] & aux["repeats"]).eq(0), Fault.BAD_REPEAT_BODY)
         context["next_pc"], start = pc + 8, context["clock"]
         before = self.tile.address("aux_before")

@@ -6,6 +6,7 @@ the host then gives each instruction's count. The supervisor's stalls vary, so i
 
 from ipusim.arch import timing
 from ipusim.arch.registers import STACK_POINTER, VERTEX_BASE
+from ipusim.isa import Kind
 from ipusim.machine.core.cpu import is_executable
 from ipusim.machine.core.probe import Probe, code_row
 from ipusim.machine.host.ir import I64, Value
@@ -58,7 +59,7 @@ class Counter(Probe):
 
     def branching(self, target: Value, condition: Value) -> None:
         if self.cpu.mode == "supervisor":
-            if self.form.mnemonic == "br":
+            if Kind.INDIRECT in self.form.kinds:
                 self._cross_launcher(target)
             return
         after = self.cpu.next_pc
@@ -93,15 +94,16 @@ class Counter(Probe):
                     counts["stack_depths", index] = counts["stack_depths", index].max(depth)
 
     def end(self) -> None:
-        cpu, row, name = self.cpu, code_row(self.cpu.pc), self.form.mnemonic
+        cpu = self.cpu
+        row = code_row(cpu.pc)
         after, extra = cpu.next_pc, (cpu.duration - timing.SLOT).to(I64)
         if cpu.mode == "supervisor":
             clock = cpu.clock
             cpu.defer(lambda: self._supervise(row, clock))
-        elif name.startswith("exit"):
+        elif Kind.EXIT in self.form.kinds:
             self._close_span(cpu.clock + timing.SLOT, row.eq(row))
             cpu.defer(lambda: self._enter(after, -1))
-        elif name == "rpt":
+        elif Kind.REPEAT in self.form.kinds:
             more, end = (cpu["REPEAT_COUNT"].max(1) - 1).to(I64), cpu["REPEAT_END"]
             cpu.defer(lambda: self._enter(after, more))
             cpu.defer(lambda: self._enter(end, -more))

@@ -1,13 +1,13 @@
 """Branches, hardware loops, and the start and end of workers."""
 
 from ipusim.arch import memory
+from ipusim.isa import TARGET_MASK
 from ipusim.machine.core.cpu import Arg, Cpu, is_executable
 from ipusim.machine.host.ir import I32, Value
 from ipusim.machine.semantics.registry import instruction
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.records import Status
 
-CALL_TARGET_MASK = (1 << 21) - 1  # The top bit of the field is ignored.
 REPEAT_COUNT_MASK = 0xFFFF
 
 
@@ -21,7 +21,7 @@ def br(cpu: Cpu, target: Arg) -> None:
 def call(cpu: Cpu, link: Arg, target: Arg) -> None:
     """Save the address of the next instruction, and jump."""
     link.write(cpu.next_pc)
-    cpu.branch(target.value & CALL_TARGET_MASK)
+    cpu.branch(target.value & TARGET_MASK)
 
 
 @instruction("brz")

@@ -8,6 +8,7 @@ floats in lane order, and their total is then added to the running sum.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ipusim.isa import active_engines
 from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I8, I16, I32, Value
 from ipusim.machine.semantics import quarters
@@ -103,7 +104,7 @@ def _define(
 
     def define(cpu: Cpu, dst: Arg, x: Arg, partials: Arg, flags: Arg) -> None:
         phase = flags.constant % (8 if factors is _float else 4)
-        step = _Step(factors, range(sets), phase, 2 * (flags.constant // 16 + 1))
+        step = _Step(factors, range(sets), phase, 2 * active_engines(flags.constant))
         entering = widen_exactly(cpu, partials.read(I16)) if "hi" in mnemonic else partials.read(F32)
         results = flow(cpu, step, x, entering)
         dst.write(narrow(cpu, results) if "ho" in mnemonic else results)

@@ -10,16 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipusim.arch import memory
-from ipusim.isa import Instruction, decode
-from ipusim.machine.interpret.handlers import Lane, lane_of
-from ipusim.machine.semantics import definition_of
-from ipusim.machine.semantics.control import CALL_TARGET_MASK
+from ipusim.isa import Category, Instruction, Kind, Lane, decode
+from ipusim.machine.semantics.catalogue import definition_of
 from ipusim.machine.state.code import Code
 
 MAX_INSTRUCTIONS = 1500
 WARM = 4  # A block that ran this often is translated with its neighbours.
 COLD_ALLOWANCE = 48  # So are this many other instructions, which keeps short rare paths inside.
-_ALWAYS_TAKEN = ("br", "bri", "call")
 
 Pairs = tuple[tuple[int, int], ...]
 
@@ -41,22 +38,17 @@ def issue_at(words: Any, pc: int, arch: str, mode: str) -> list[Instruction]:
             return []
         if not half.bundled:
             return [] if halves else [half]
-        if lane_of(half.form) != lane:
+        if half.form.lane is not lane:
             return []
         halves.append(half)
     return halves
-
-
-def repeat_end(issue: list[Instruction], after: int) -> int | None:
-    """If the issue before `after` is a `rpt`, the end of its body."""
-    return after + 8 * (issue[0].values[1] + 1) if issue and issue[0].form.mnemonic == "rpt" else None
 
 
 def repeat_before(words: Any, pc: int, arch: str, mode: str) -> tuple[int, int] | None:
     """If a `rpt` body starts at `pc`, the address of the `rpt` and the end of the body."""
     for start in (pc - 4, pc - 8):
         issue = issue_at(words, start, arch, mode)
-        if start + 4 * len(issue) == pc and (end := repeat_end(issue, pc)):
+        if start + 4 * len(issue) == pc and (end := issue[0].repeat_end(pc)):
             return start, end
     return None
 
@@ -117,28 +109,28 @@ class Survey:
             self.heat += count * len(issue)
             self._allowance -= 0 if warm else len(issue)
             after = pc + 4 * len(issue)
-            if issue[0].form.category == "control":
-                self._follow(issue, pc, after)
+            if issue[0].form.category is Category.CONTROL:
+                self._follow(issue[0], pc, after)
                 return
             pc = after
             if pc in self._leaders:
                 self._reach(pc)
                 return
 
-    def _follow(self, issue: list[Instruction], pc: int, after: int) -> None:
-        mnemonic = issue[0].form.mnemonic
-        if end := repeat_end(issue, after):
+    def _follow(self, control: Instruction, pc: int, after: int) -> None:
+        kinds = control.form.kinds
+        if end := control.repeat_end(after):
             self._reach(after, entry=True)
             self._reach(end, leader=True)
-        elif mnemonic == "br":
-            for target in self._jumps.get(pc, ()):
-                self._indirect.add((pc, target))
-                self._reach(target, entry=True)
+        elif (target := control.target) is not None:
+            is_call = Kind.CALL in kinds
+            self._reach(target, leader=True, entry=is_call or target <= pc)
+            if Kind.JUMP not in kinds:
+                self._reach(after, entry=is_call)
         else:
-            target = issue[0].values[-1] & CALL_TARGET_MASK
-            self._reach(target, leader=True, entry=mnemonic == "call" or target <= pc)
-            if mnemonic not in _ALWAYS_TAKEN or mnemonic == "call":
-                self._reach(after, entry=mnemonic == "call")
+            for seen in self._jumps.get(pc, ()):
+                self._indirect.add((pc, seen))
+                self._reach(seen, entry=True)
 
     def _makes_progress(self, entry: int) -> bool:
         """A `rpt` body that is cut short must stay with the interpreter, whose counts tell when it is hot."""

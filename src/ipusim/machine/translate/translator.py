@@ -10,17 +10,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ipusim.arch.registers import LINK_REGISTER
-from ipusim.isa import Instruction, decode
+from ipusim.isa import Instruction, Kind, Role, decode
 from ipusim.machine.core.cpu import Cpu
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host.builder import Module
 from ipusim.machine.host.ir import I1, I32, I64, PTR, Type, Value
-from ipusim.machine.interpret.handlers import may_repeat
-from ipusim.machine.semantics import definition_of
+from ipusim.machine.semantics.catalogue import definition_of
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.records import Flow, Variant
 from ipusim.machine.translate.access_checks import AccessChecks, SummingBuilder
-from ipusim.machine.translate.regions import MAX_INSTRUCTIONS, Plan, issue_at, repeat_before, repeat_end
+from ipusim.machine.translate.regions import MAX_INSTRUCTIONS, Plan, issue_at, repeat_before
 from ipusim.machine.translate.registers import Cells
 
 # A group keeps the old values of the registers that it writes, so long groups would run the host out of them.
@@ -46,7 +45,7 @@ def _paired_registers(instructions: Sequence[Instruction | None]) -> set[int]:
     return {
         first
         for instruction in filter(None, instructions)
-        for operand, number in zip(instruction.form.operands, instruction.values, strict=True)
+        for operand, number in instruction.operands
         if operand.file == "a" and operand.count > 1
         for first in range(number, number + operand.count, 2)
     }
@@ -177,7 +176,7 @@ class _Translator(Cpu):
     def _next_issue(self) -> list[Instruction]:
         """Nothing if it lies outside the region, or only the interpreter can run it."""
         issue = issue_at(self._words, self._place.pc, self.arch, self.mode)
-        may_run = not self._place.repeat or (len(issue) == 2 and all(may_repeat(half.form) for half in issue))
+        may_run = not self._place.repeat or (len(issue) == 2 and all(half.form.may_repeat for half in issue))
         return issue if may_run else []
 
     def _end_block(self, at_leader: bool) -> None:
@@ -207,7 +206,7 @@ class _Translator(Cpu):
         (falling, unready), (jumping, _) = (self.cycles(b.constant(I1, taken)) for taken in (0, 1))
         self._apply_writes()
         link = self._link_after(issue[0], after)
-        end = repeat_end(issue, after)
+        end = issue[0].repeat_end(after)
         in_flight = 0 if unready is None else unready.known
         assert in_flight is not None
         self._place = Place(after, in_flight, (after, end) if end else place.repeat, link)
@@ -238,14 +237,11 @@ class _Translator(Cpu):
 
     def _link_after(self, instruction: Instruction, after: int) -> int | None:
         """A function stops counting as a leaf when it does anything with `$lr` but return."""
-        self._inlining_allowance -= self._place.link is not None
-        operands = zip(instruction.form.operands, instruction.values, strict=True)
-        if any(
-            operand.file == "m" and 0 <= LINK_REGISTER - number < operand.count
-            for operand, number in operands
-        ):
-            return after if instruction.form.mnemonic == "call" and self._inlining_allowance > 0 else None
-        return self._place.link
+        if self._place.link is not None:
+            self._inlining_allowance -= 1
+        if ("m", LINK_REGISTER) not in instruction.registers(Role.READ | Role.WRITTEN):
+            return self._place.link
+        return after if Kind.CALL in instruction.form.kinds and self._inlining_allowance > 0 else None
 
     def _leave_for_variant(self, elapsed: Value) -> None:
         pc, flow = self.next_pc, self.b.constant(I32, Flow.FORWARD)

@@ -7,7 +7,7 @@ any convention.
 from collections.abc import Callable
 
 from ipusim.arch.registers import LINK_REGISTER
-from ipusim.isa import Form
+from ipusim.isa import Form, Kind
 from ipusim.machine.core.cpu import Cpu, is_executable
 from ipusim.machine.core.probe import code_row
 from ipusim.machine.host.ir import I32, Value
@@ -15,8 +15,6 @@ from ipusim.machine.host.records import Record
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.probe_records import CALLEE_SAVED, MAX_OPEN_CALLS, Problem, Site
-
-JUMPS = ("call", "br", "bri")
 
 
 class Jump:
@@ -47,12 +45,12 @@ class Jump:
 
     def check(self) -> None:
         cpu = self._cpu
-        if self._form.mnemonic == "br":
+        if Kind.INDIRECT in self._form.kinds:
             returns = self._is_awaited(self._target)
             with cpu.b.when(returns, likely=False):
                 self._compare()
             cpu.defer(lambda: self._close(returns))
-        link = cpu.next_pc if self._form.mnemonic == "call" else self._register("m", LINK_REGISTER)
+        link = cpu.next_pc if Kind.CALL in self._form.kinds else self._register("m", LINK_REGISTER)
         cpu.defer(lambda: self._open(link))
 
     def _compare(self) -> None:

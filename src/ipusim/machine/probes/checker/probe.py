@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ipusim.arch import floating_point as fp
 from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER, WORKER_BASE, WRITABLE
 from ipusim.arch.target import WORKERS
-from ipusim.isa import Form
+from ipusim.isa import Form, Kind, Role
 from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.core.probe import Probe, code_row
 from ipusim.machine.host.builder import Operation
@@ -92,7 +92,11 @@ class Checker(Probe):
         self._sources: dict[str, _Source] = {}
         self._tags: dict[str, Value] = {}
         self._fields_before = dict(self.cpu.field_writes)
-        self._paced = iter(self._packed_tags() if form.mnemonic.endswith("pace") else ())
+        self._load_tags: Iterator[Value] = iter(())  # Of a paced instruction, as is the next.
+        self._store_tag: Value | None = None
+        if Kind.PACED in form.kinds:
+            *load_tags, self._store_tag = self._packed_tags()
+            self._load_tags = iter(load_tags)
 
     @property
     def _thread(self) -> Record:
@@ -199,25 +203,22 @@ class Checker(Probe):
     def branching(self, target: Value, condition: Value) -> None:
         for value in (condition, target):
             self._require_defined(value, Problem.POISONED_BRANCH)
-        if self.form.mnemonic in calls.JUMPS:
+        if self.form.kinds & (Kind.JUMP | Kind.CALL):
             poison_of = functools.partial(self._shadow, which=_POISON)
             calls.Jump(self.cpu, self.form, self._site, target, poison_of).check()
 
     # Memory
 
     def _packed_tags(self) -> list[Value]:
-        """The tags of a paced instruction's addresses, in the order of its accesses."""
-        pair = next(arg.number for arg in self.args if arg.operand.kind == "m2+=")
+        """The tags of a paced instruction's three addresses: two to load from, and one to store at."""
+        pair = next(arg.number for arg in self.args if Role.STEPPED in arg.operand.role)
         first, second = (self._shadow("m", pair + lane, _LABEL) for lane in (0, 1))
         index = pair.min(WRITABLE["m"] - 2)
         intact = self._thread["third_tags", index + 1].eq(first ^ second * 3)
         third = intact.select(self._thread["third_tags", index], 0)
-        name = self.form.mnemonic
-        loads = 0 if name.startswith("st") else 1 if name.startswith("ldst") else 2
-        return [*(first, second)[:loads], third]
+        return [first, second, third]
 
-    def _check_access(self, kind: str, address: Value, size: int) -> None:
-        tag = next(self._paced, None)
+    def _check_access(self, kind: str, address: Value, size: int, tag: Value | None) -> None:
         tag = tags.derive(self._history, address, self._tags) if tag is None else tag
         function = self._checks[kind, probe_records.ACCESS_SIZES.index(size)]
         moment = stamp(self.cpu.clock, self.cpu.index, self.pc)
@@ -227,7 +228,7 @@ class Checker(Probe):
             self.cpu.fault(Fault.CHECK)
 
     def loaded(self, address: Value, value: Value) -> None:
-        self._check_access("load", address, value.type.size)
+        self._check_access("load", address, value.type.size, next(self._load_tags, None))
         words = range(max(value.type.size // 4, 1))
         self._note(
             value, *([self._checks[name, i] for i in words] for name in ("value_poison", "value_labels"))
@@ -237,7 +238,7 @@ class Checker(Probe):
         for index, (spoiled, label) in enumerate(self._shadows_of(value)):
             self._checks["value", index] = value.view(I32)[index]
             self._checks["value_poison", index], self._checks["value_labels", index] = spoiled, label
-        self._check_access("store", address, value.type.size)
+        self._check_access("store", address, value.type.size, self._store_tag)
 
     # Results
 

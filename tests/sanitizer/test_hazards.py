@@ -92,6 +92,29 @@ def test_dropped_arithmetic_on_junk_is_a_finding_only_with_traps_on(tmp_path, ca
     assert caught.value.kind == kind
 
 
+JUNK_SUM = "f32add $a0, $a3, $a3"
+BUNDLES = {
+    "an addition": (f"{{ add %0, %0, 1; {JUNK_SUM} }}", 1),
+    "a loop's start": (f".align 8; {{ rpt 3, 0; {JUNK_SUM} }}; {{ add %0, %0, 1; fnop }}", 3),
+    "a loop's end": (f".align 8; {{ rpt 3, 0; fnop }}; {{ add %0, %0, 1; {JUNK_SUM} }}", 3),
+    "a branch": (f"setzi %0, 5; {{ brnzdec %0, 1f; {JUNK_SUM} }}; setzi %0, 0; 1:", 4),
+}
+
+
+@pytest.mark.parametrize("case", BUNDLES)
+def test_going_on_after_a_finding_in_a_bundle_runs_its_main_half_once(tmp_path, case):
+    assembly, expected = BUNDLES[case]
+    library = build(
+        tmp_path,
+        f"""struct K : Vertex {{ Output<unsigned> out; void compute() {{ unsigned count = 0;
+          asm volatile("{assembly}" : "+r"(count) : : "$a0"); *out = count; }} }};""",
+    )
+    run = library.run("K", {"out": 0}, sanitize=ipusim.Sanitizer(collect=True), floating_point=TRAPS)
+    assert [finding.kind for finding in run.findings] == ["uninitialised"]
+    assert run["out"] == expected
+    assert run.cycles == library.run("K", {"out": 0}).cycles
+
+
 def test_a_strict_sanitizer_reports_a_read_past_the_end_that_is_dropped(tmp_path):
     cpp = "struct K : Vertex { Input<Vector<int>> x; void compute() { ((const volatile int *)&x[0])[2]; } };"
     library = build(tmp_path, cpp)

@@ -170,13 +170,17 @@ class _Interpreter:
         self._fault_if(main["lane"].ne(LANE_CODES[Lane.MAIN]), Fault.BAD_BUNDLE)
         second, aux = self._fetch(pc + 4)
         self._fault_if((second & COISSUE_BIT).eq(0) | aux["lane"].ne(LANE_CODES[Lane.AUX]), Fault.BAD_BUNDLE)
-        self._fault_if(repeating & (main["repeats"] & aux["repeats"]).eq(0), Fault.BAD_REPEAT_BODY)
-        context["next_pc"], start = pc + 8, context["clock"]
         before = self.tile.address("aux_before")
-        b.store(before, b.load(context.address("a"), F32.times(self._aux_words)))
-        flow = self._execute(word, main, before)
-        context["clock"] = start  # The aux half is never the shorter one.
-        self.flow.set(flow.max(self._execute(second, aux, before)))
+        # A check may stop in the aux half and then go on. The main half must not take effect twice.
+        with b.when(self.tile["main_half_flow"].eq(0), likely=True):
+            self._fault_if(repeating & (main["repeats"] & aux["repeats"]).eq(0), Fault.BAD_REPEAT_BODY)
+            context["next_pc"] = pc + 8
+            start = context["clock"]
+            b.store(before, b.load(context.address("a"), F32.times(self._aux_words)))
+            self.tile["main_half_flow"] = self._execute(word, main, before) + 1
+            context["clock"] = start  # The aux half is never the shorter one.
+        self.flow.set(self._execute(second, aux, before).max(self.tile["main_half_flow"] - 1))
+        self.tile["main_half_flow"] = 0
         with b.when(repeating & context["next_pc"].eq(context["REPEAT_END"])):
             context["REPEAT_COUNT"] -= 1
             again = context["REPEAT_COUNT"].ne(0)

@@ -99,6 +99,7 @@ class _Scheduler:
         tile, supervisor, start = self.tile, self.supervisor, self.chip["start"]
         tile["step"], tile["busy_since"], tile["full_since"] = self.chip["step"], start, NEVER
         tile["current"], tile["inside_block"], tile["busy_base"] = 0, 0, 0
+        tile["main_half_flow"] = 0
         for number in range(WORKERS + 1):
             context = tile.member(("contexts", number))
             context["clock"], context["status"] = start, Status.IDLE

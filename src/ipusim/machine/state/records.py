@@ -146,6 +146,7 @@ TILE = record(
     fine_slices=U32,  # Its code may count on lock-step between workers.
     current=U32,  # The context in the middle of its slice, plus one.
     inside_block=U32,  # It stopped where no block starts.
+    main_half_flow=U32,  # While only the main half of a bundle has run: its `Flow`, plus one.
     launch_entry=U32,
     launch_base=U32,
     launch_stride=U32,

@@ -55,7 +55,13 @@ def test_a_changed_register_is_named(tmp_path, caller, register):
 
 
 @pytest.mark.parametrize(
-    ("body", "is_clean"), [(KEEPS, True), ("setzi $m8, 0", False), ("add $sp, $sp, -8", False)]
+    ("body", "is_clean"),
+    [
+        (KEEPS.replace("$m8", "$m9"), True),
+        ("setzi $m7, 1; setzi $m8, 1", True),
+        ("setzi $m9, 0", False),
+        ("add $sp, $sp, -8", False),
+    ],
 )
 def test_a_supervisor_vertex_keeps_registers_for_the_launcher(tmp_path, body, is_clean):
     cpp = """struct K : SupervisorVertex {

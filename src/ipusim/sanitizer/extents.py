@@ -57,7 +57,7 @@ def _flags_of(part: LinkedSection, strict: bool) -> NDArray[np.uint32]:
         flags |= np.uint32(Site.READS_EXACTLY)
     for label in part.labels:
         if label.name == launcher.LAUNCH:
-            flags |= np.uint32(Site.RELIES_ON_CONVENTION)
+            flags |= np.uint32(Site.RELIES_ON_CONVENTION | Site.LAUNCHES)
         elif (
             not is_runtime
             and label.value < len(part.data)

@@ -49,6 +49,7 @@ class Site(IntFlag):
     PLAIN = 1 << 22  # Compiled from an access that is not volatile, so no race of it is excused.
     RELIES_ON_CONVENTION = 1 << 23  # Compiled code and the launcher count on the callee-saved registers.
     ROUTINE_ENTRY = 1 << 24  # Of hand-written code, which may fail to keep them.
+    LAUNCHES = 1 << 25  # In the launcher, which counts on only some of them.
 
 
 class Origin(IntFlag):
@@ -74,10 +75,13 @@ SITE = record(
 ORIGIN = record(rival=U64, address=U32, extent=U32, pc=U32, context=U32)
 ANOMALY = record(clock=U64, pc=U32, context=U32)
 CALLEE_SAVED = (("m", 7), ("m", 8), ("m", 9), ("m", 11), ("a", 6), ("a", 7))
+# PopLibs' supervisor vertices save these, and use $m7 and $m8 freely.
+SAVED_FOR_LAUNCHER = (("m", 9), ("m", 11))
 MAX_OPEN_CALLS = 8
 OPEN_CALL = record(
     entry=U32,
     return_address=U32,
+    relied_on=U32,  # A bit for each of the callee-saved registers.
     values=(U32, len(CALLEE_SAVED)),
     poison=(U32, len(CALLEE_SAVED)),
 )

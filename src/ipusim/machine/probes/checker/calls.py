@@ -14,7 +14,7 @@ from ipusim.machine.host.ir import I32, Value
 from ipusim.machine.host.records import Record
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.probe_records import CALLEE_SAVED, MAX_OPEN_CALLS, Problem, Site
+from ipusim.machine.state.probe_records import CALLEE_SAVED, MAX_OPEN_CALLS, SAVED_FOR_LAUNCHER, Problem, Site
 
 
 class Jump:
@@ -60,6 +60,7 @@ class Jump:
             # A register that held junk may be given the very same bits.
             was_set = call["poison", place].ne(0) & poison.eq(0)
             changed |= (call["values", place].ne(value) | was_set).select(1 << place, 0)
+        changed &= call["relied_on"]
         with self._cpu.b.when(changed.ne(0), likely=False):
             self._checks["problem"] = Problem.CHANGED_REGISTER
             self._checks["label"] = changed
@@ -82,6 +83,9 @@ class Jump:
                 call = self._thread.member(("open_calls", depth))
                 call["entry"] = self._target
                 call["return_address"] = link
+                launches = (self._site["flags"] & Site.LAUNCHES).ne(0)
+                for_launcher = sum(1 << CALLEE_SAVED.index(each) for each in SAVED_FOR_LAUNCHER)
+                call["relied_on"] = launches.select(link.like(for_launcher), -1)
                 for place, value, poison in self._kept:
                     call["values", place] = value
                     call["poison", place] = poison

@@ -6,6 +6,7 @@ compiling one of them.
 
 import ctypes
 import functools
+import os
 import platform
 import re
 import subprocess
@@ -15,6 +16,8 @@ import numpy as np
 import ziglang
 
 import ipusim
+
+os.environ.setdefault("IPUSIM_VERIFY_PASSES", "1")  # Here, so that the fuzzer has it too.
 
 HERE = Path(__file__).parent
 ZIG = Path(ziglang.__file__).parent

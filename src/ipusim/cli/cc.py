@@ -46,6 +46,14 @@ def add_arguments(parser: Parser) -> None:
     add("--emit-llvm", "-emit-llvm", action="store_true", help="write LLVM IR as text, not an object")
     add("-E", dest="preprocess", action="store_true", help="write the preprocessed source, not an object")
     add("-c", action="store_true", help="accepted: the output is always an object")
+    add(
+        "--print-after",
+        action="append",
+        default=[],
+        metavar="PASS",
+        help="print each function's machine IR to standard error after this pass, or after `all`",
+    )
+    add("--verify-passes", action="store_true", help="check the machine IR after every pass")
     add("--list-targets", action=_Answer, nargs=0, const=_targets, help="print the architectures")
     add("--version", action=_Answer, nargs=0, const=_version, help="print the version")
     makefile.add_arguments(parser)
@@ -61,6 +69,9 @@ def _text_step(arguments: argparse.Namespace) -> Callable[..., str] | None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    arguments.flags += [f"--print-after={name}" for name in arguments.print_after]
+    if arguments.verify_passes:
+        arguments.flags.append("--verify-passes")
     settings = options.compiler_settings(arguments, arguments.files)
     files = options.files_for_target(arguments)
     step = _text_step(arguments)

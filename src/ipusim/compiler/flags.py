@@ -10,7 +10,10 @@ from ipusim.compiler.targets import flags_for, parse_targets
 from ipusim.errors import CompileError, suggestion
 
 _FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
-_VALUE_FLAGS = (*_FOLDER_FLAGS, "-include", "-D", "-U", "-X", "--target", "-target", "-ivfsoverlay", "-mllvm")
+_VALUE_FLAGS = (
+    *_FOLDER_FLAGS,
+    *("-include", "-D", "-U", "-X", "--target", "-target", "-ivfsoverlay", "-mllvm", "--print-after"),
+)
 _LEVEL = re.compile(r"-O([0-3sgz]?|fast)")
 _WARNING = re.compile(r"-w|-W(?![apl],)[\w+=#-]*|-pedantic(-errors)?")
 _DIALECT = re.compile(
@@ -49,6 +52,8 @@ class Options:
     warnings: tuple[str, ...] = ()
     standards: tuple[str, ...] = ()
     llvm: tuple[str, ...] = ()
+    print_after: frozenset[str] = frozenset()  # Names of the back end's passes.
+    verify_passes: bool = False
 
     @property
     def diagnostics(self) -> list[str]:
@@ -76,6 +81,8 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
     warnings = []
     standards = []
     llvm = []
+    print_after: set[str] = set()
+    verify_passes = False
     for flag, value in _without_targets(_with_values(flags), arch):
         if flag in _FOLDER_FLAGS:
             folders.append(os.path.abspath(value))
@@ -86,6 +93,10 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
             preprocessor += [flag, value]
         elif flag == "-mllvm":
             llvm.append(value)
+        elif flag == "--print-after":
+            print_after.update(_passes_called(value))
+        elif flag == "--verify-passes":
+            verify_passes = True
         elif flag == "-msupervisor":
             preprocessor.append("-D__SUPERVISOR__=1")
         elif match := _LEVEL.fullmatch(flag):
@@ -103,7 +114,28 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
                 f"unknown flag {flag!r}; the flags are -O, -I, -D, -U, -include, -std=, -g, -W "
                 "and clang's usual -f options"
             )
-    return Options(arch, level, *map(tuple, (preprocessor, folders, dialect, warnings, standards, llvm)))
+    return Options(
+        arch,
+        level,
+        preprocessor=tuple(preprocessor),
+        folders=tuple(folders),
+        dialect=tuple(dialect),
+        warnings=tuple(warnings),
+        standards=tuple(standards),
+        llvm=tuple(llvm),
+        print_after=frozenset(print_after),
+        verify_passes=verify_passes,
+    )
+
+
+def _passes_called(name: str) -> tuple[str, ...]:
+    from ipusim.compiler.backend.pipeline import PASS_NAMES
+
+    if name == "all":
+        return PASS_NAMES
+    if name not in PASS_NAMES:
+        raise CompileError(f"unknown pass {name!r}; give `all` or one of {', '.join(PASS_NAMES)}")
+    return (name,)
 
 
 def _without_targets(pairs: list[tuple[str, str]], arch: str) -> Iterator[tuple[str, str]]:

@@ -101,7 +101,7 @@ def _load_source(path: Path, language: clang.Language, options: Options) -> Cont
     vertices, warnings = json.loads(summary)
     if warnings:
         _warn(warnings)
-    return Contents([], [_unit(packed, key, path, options)], [*map(serial.vertex_from_json, vertices)])
+    return Contents([], [Unit(packed, key, str(path), options)], [*map(serial.vertex_from_json, vertices)])
 
 
 def load_keeping(file: str, options: Options, symbol: str) -> Unit:
@@ -120,11 +120,7 @@ def load_keeping(file: str, options: Options, symbol: str) -> Unit:
 
     version = cache.digest(cache.fingerprint(*_FRONT_END), symbol)
     key, packed = from_preprocessed(Path(file), "c++", options, version, make)
-    return _unit(packed, key, Path(file), options)
-
-
-def _unit(packed: bytes, key: str, path: Path, options: Options) -> Unit:
-    return Unit(packed, key, name=str(path), arch=options.arch, optimise=options.level != "-O0")
+    return Unit(packed, key, str(Path(file)), options)
 
 
 def _load_assembly(path: Path, options: Options) -> Contents:
@@ -158,7 +154,7 @@ def _load_ir(path: Path, data: bytes, options: Options) -> Contents:
 
     version = clang.identity(), cache.fingerprint("clang.py", "compiler/foreign_ir.py", "device/include")
     key = cache.digest(data, str(path), options.arch, options.level, version)
-    return Contents([], [_unit(cache.remember("products", key, make), key, path, options)], [])
+    return Contents([], [Unit(cache.remember("products", key, make), key, str(path), options)], [])
 
 
 def _load_binary(path: Path, data: bytes, arch: str) -> Contents:

@@ -2,11 +2,14 @@
 
 import functools
 import json
+import os
 import re
 import zlib
 from typing import TYPE_CHECKING
 
 from ipusim import cache, clang
+from ipusim.compiler.backend.inspection import Inspection
+from ipusim.compiler.flags import Options
 from ipusim.compiler.metadata import unquote
 from ipusim.errors import CompileError
 from ipusim.objects import serial
@@ -29,14 +32,17 @@ def pack(ir: str) -> bytes:
 
 
 class Unit:
-    """A `Provider`. With a warm cache it neither unpacks its IR nor imports the back end."""
+    """A `Provider`. With a warm cache it neither unpacks its IR nor imports the passes."""
 
-    def __init__(self, packed: bytes, key: str, *, name: str, arch: str, optimise: bool) -> None:
+    def __init__(self, packed: bytes, key: str, name: str, options: Options) -> None:
         self.name = name
         self._packed = packed
         self._tag = key[:8]
-        self._arch = arch
-        self._optimise = optimise
+        self._arch = options.arch
+        self._optimise = options.level != "-O0"
+        verify = options.verify_passes or bool(os.environ.get("IPUSIM_VERIFY_PASSES"))
+        self._inspection = Inspection(options.print_after, verify)
+        self._inspected: set[str] = set()
         version = cache.fingerprint("compiler/backend", "compiler/convention.py", "compiler/unit.py")
         self._key = cache.digest(key, version)
         self._objects: dict[str, ObjectFile] = {}
@@ -86,7 +92,9 @@ class Unit:
         return self._initializers
 
     def assembly(self, symbol: str) -> str:
-        text = self._module.lower(symbol)
+        inspection = Inspection() if symbol in self._inspected else self._inspection
+        self._inspected.add(symbol)
+        text = self._module.lower(symbol, inspection)
         if record := self._stack_records.get(symbol.removesuffix(SUPERVISOR_SUFFIX)):
             text += f'\n.stack_usage "{symbol}", {record}\n'
         return text
@@ -94,11 +102,15 @@ class Unit:
     def provide(self, symbol: str) -> ObjectFile | None:
         symbol = self.symbols.get(symbol, symbol)
         if symbol in self.symbols and symbol not in self._objects:
-            key = cache.digest(self._key, symbol, cache.fingerprint(*ASSEMBLER_SOURCES))
-            self._objects[symbol] = serial.load_object(
-                cache.remember("functions", key, lambda: self._assemble(symbol))
-            )
+            self._objects[symbol] = serial.load_object(self._stored_object(symbol))
         return self._objects.get(symbol)
+
+    def _stored_object(self, symbol: str) -> bytes:
+        if self._inspection.print_after:  # The passes must run to be seen.
+            return self._assemble(symbol)
+        verified = "verified" if self._inspection.verify else ""
+        key = cache.digest(self._key, symbol, verified, cache.fingerprint(*ASSEMBLER_SOURCES))
+        return cache.remember("functions", key, lambda: self._assemble(symbol))
 
     def _assemble(self, symbol: str) -> bytes:
         from ipusim.assembler.driver import assemble_object

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ipusim import clang
 from ipusim.compiler.backend.errors import Unsupported
+from ipusim.compiler.backend.inspection import Inspection
 from ipusim.compiler.backend.llvm.index import Index
 from ipusim.compiler.backend.llvm.locations import Locations
 from ipusim.compiler.backend.llvm.model import Variable
@@ -16,7 +17,6 @@ from ipusim.compiler.backend.output.emission import write_function
 from ipusim.compiler.backend.output.globals import data_lines
 from ipusim.compiler.backend.output.text import Listing, operand_text, quoted, symbol
 from ipusim.compiler.backend.pipeline import run_passes
-from ipusim.compiler.backend.selection.function import select_instructions
 from ipusim.compiler.backend.target.linkage import Linkage
 from ipusim.compiler.backend.target.storage import check_limits, copies_and_stride
 from ipusim.errors import CompileError
@@ -88,7 +88,7 @@ class Module:
         rows = sorted(self._index.table("llvm.global_ctors"), key=lambda row: row[0].number)
         return [self._linkage.link_name(row[1].name) for row in rows]
 
-    def lower(self, link_name: str) -> str:
+    def lower(self, link_name: str, inspection: Inspection) -> str:
         """The assembly text of a symbol that is its own home."""
         listing = Listing(self._locations)
         if link_name in self._assembly_symbols:
@@ -97,8 +97,10 @@ class Module:
             return "\n".join(listing.lines) + "\n"
         name = self._linkage.definitions[link_name.removesuffix(SUPERVISOR_SUFFIX)]
         try:
-            write = self._function if self._index.entries[name].kind == "function" else self._variable
-            write(name, link_name, listing)
+            if self._index.entries[name].kind == "function":
+                self._function(name, link_name, listing, inspection)
+            else:
+                self._variable(name, link_name, listing)
         except Unsupported as error:
             positions = self._locations.positions(error.location or self._index.location(name))
             places = [(each.file, each.line) for each in positions if not clang.is_bundled(each.file)]
@@ -123,7 +125,7 @@ class Module:
         ]
 
     @_collector_paused()
-    def _function(self, name: str, link_name: str, listing: Listing) -> None:
+    def _function(self, name: str, link_name: str, listing: Listing, inspection: Inspection) -> None:
         supervisor = link_name.endswith(SUPERVISOR_SUFFIX) or self._linkage.is_only_for_supervisor(name)
         number = 2 * self._index.entries[name].start + (1 if supervisor else 0)
         function = Function(link_name, number, supervisor, self._linkage.has(name, "vertex"))
@@ -136,8 +138,7 @@ class Module:
             function.other_copy = link_name + SUPERVISOR_SUFFIX
         elif supervisor and self._linkage.may_get_workers(name):
             function.other_copy = link_name.removesuffix(SUPERVISOR_SUFFIX)
-        select_instructions(function, definition, self._linkage)
-        run_passes(function)
+        run_passes(function, definition, self._linkage, inspection)
         shared = _SHARED_ASSEMBLY.findall(self._assembly) if definition.assembly_templates() else []
         listing.add(*shared, f'.section {quoted(".text." + link_name)}, "ax"')
         listing.add(f".balign {max(self._index.alignment(name), 4)}")

@@ -39,9 +39,13 @@ class Reg:
         self.bits = bits  # All higher bits are known to be zero.
         self.definition: Instr | None = None
 
+    @property
+    def is_virtual(self) -> bool:
+        return self.id >= FIRST_VIRTUAL
+
     def __repr__(self) -> str:
-        sigil = "$" if self.id < FIRST_VIRTUAL else "%"
-        number = self.id % AUX if self.id < FIRST_VIRTUAL else self.id
+        sigil = "%" if self.is_virtual else "$"
+        number = self.id if self.is_virtual else self.id % AUX
         return f"{sigil}{self.file}{number}" + (f":{number + self.width - 1}" if self.width > 1 else "")
 
 

@@ -90,7 +90,8 @@ class _Fitter(BlockBuilder):
             assert type(bits) is int
             instr.op = "shrs"
             instr.uses = [raised, 32 - bits]
-            return [Instr("shl", [raised], [x, 32 - bits], instr.location), instr]
+            raised.definition = Instr("shl", [raised], [x, 32 - bits], instr.location)
+            return [raised.definition, instr]
         if instr.op == "mtoa":
             place: list[Operand] = [WORKER_BASE, 0, _SCRATCH_WORD]
             store = Instr("st32", [], [*instr.uses, *place], instr.location, WRITES, region="scratch")

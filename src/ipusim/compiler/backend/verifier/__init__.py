@@ -1,0 +1,1 @@
+"""Checks of what the passes promise each other."""

@@ -1,0 +1,3 @@
+import os
+
+os.environ.setdefault("IPUSIM_VERIFY_PASSES", "1")

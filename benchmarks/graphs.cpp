@@ -57,3 +57,13 @@ struct Gather : Vertex {
       out[i] = in[i] + 1;
   }
 };
+
+struct AddTo : Vertex {
+  Input<Vector<float>> in;
+  Input<float> amount;
+  Output<Vector<float>> out;
+  void compute() {
+    for (unsigned i = 0; i < out.size(); ++i)
+      out[i] = in[i] + *amount;
+  }
+};

@@ -28,8 +28,8 @@ class Graph(ipusim.Graph):
 
 @pytest.fixture
 def make_graph(library):
-    def make(tiles=4, ipus=1):
-        graph = Graph(ipusim.Target(tiles=tiles, ipus=ipus))
+    def make(tiles=4, ipus=1, **options):
+        graph = Graph(ipusim.Target(tiles=tiles, ipus=ipus), **options)
         graph.add_codelets(library)
         return graph
 

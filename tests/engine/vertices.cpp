@@ -138,3 +138,24 @@ struct [[poplar::constraint("region(*a) != region(*b)")]] Impossible : REPORTS(B
 struct Barrier : SupervisorVertex {
   __attribute__((target("supervisor"))) void compute() { asm volatile("sync 3"); }
 };
+struct Accumulate : Vertex {
+  Input<Vector<int>> in;
+  InOut<Vector<int>> total;
+  void compute() {
+    for (unsigned i = 0; i < total.size(); ++i)
+      total[i] = total[i] * 3 % 1009 + in[i] % 1013;
+  }
+};
+// It reads back what it has written, if its fields are the same memory.
+struct Smear : Vertex {
+  Input<Vector<int>> in;
+  Output<Vector<int>> out;
+  void compute() {
+    for (unsigned i = 0; i < out.size(); ++i)
+      out[i] = in[i] + (i ? in[i - 1] : 0);
+  }
+};
+struct FillFirst : Vertex {
+  Output<Vector<int>> out;
+  void compute() { out[0] = 1; }
+};

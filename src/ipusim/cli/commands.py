@@ -16,10 +16,10 @@ from ipusim.cli.options import Parser
 from ipusim.errors import Error, suggestion
 
 COMMANDS = {
-    "run": "compile source files and run one vertex on one tile",
-    "debug": "run one vertex under the debugger, forwards and backwards",
+    "run": "compile source files and run one vertex, or run an executable",
+    "debug": "run a vertex or an executable under the debugger, forwards and backwards",
     "trace": "list each instruction that one vertex runs",
-    "profile": "show where the cycles of a vertex or a saved profile go, or compare two profiles",
+    "profile": "show where the cycles of a vertex, an executable or a profile go, or compare two profiles",
     "info": "list the vertices of source or object files, with their fields",
     "cc": "compile source files to an object file, as popc does",
     "objdump": "disassemble an object or source file",

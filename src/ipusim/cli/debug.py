@@ -1,11 +1,10 @@
-"""`ipusim debug`: run one vertex under the debugger."""
+"""`ipusim debug`: run one vertex, or an executable, under the debugger."""
 
 import argparse
 
 from ipusim.cli import invocation
 from ipusim.cli.options import Parser
 from ipusim.debug.console import Console
-from ipusim.debug.debugger import Debugger
 
 
 def add_arguments(parser: Parser) -> None:
@@ -17,10 +16,10 @@ def add_arguments(parser: Parser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     call = invocation.prepare(arguments)
-    with Debugger(call.library, call.vertex.name, call.fields, **call.options) as debugger:
+    with call.debugger() as debugger:
         console = Console(debugger)
         print(
-            f"Debugging {call.vertex.name}.",
+            f"Debugging {call.name}.",
             "`run` goes to the first breakpoint or fault; `help` lists the commands.",
         )
         if not any(map(console.onecmd, [*arguments.commands, *["run"] * arguments.run])):

@@ -1,26 +1,27 @@
-"""One run of a vertex as a command line describes it, for every command that runs one.
+"""One run of a vertex or an executable as a command line describes it, for every command that runs one.
 
-`add_arguments(parser)` adds the files, the field values and the options of `Library.run`, and
-`prepare(arguments)` compiles and gives an `Invocation`.
+`add_arguments(parser)` adds the files, the values and the options of a run, and `prepare(arguments)` compiles
+or loads, and gives a `Call`.
 """
 
 import argparse
 import dataclasses
 import os
 import re
-from typing import Any
 
 import ipusim
 from ipusim.arch.floating_point import FloatingPoint
 from ipusim.cli import options, values
+from ipusim.cli.calls import Call, ExecutableCall, VertexCall
 from ipusim.cli.options import Parser, UsageError, natural
 from ipusim.declarations import connectable
 from ipusim.errors import suggestion
-from ipusim.graph import fields as wiring
-from ipusim.library import Library, VertexRun
+from ipusim.executable.file import is_executable
+from ipusim.graph.fields import describe, find
+from ipusim.library import Library
 from ipusim.objects.vertices import Vertex
 
-_ASSIGNMENT = re.compile(r"(?!\d)(\w[\w.:]*)=(.*)", re.DOTALL)
+_ASSIGNMENT = re.compile(r"(?!\d)(\w[\w.:/-]*)=(.*)", re.DOTALL)
 _RUN_OPTIONS = (
     "sanitize",
     "max_cycles",
@@ -30,18 +31,6 @@ _RUN_OPTIONS = (
     "tight_alignment",
     "translate",
 )
-
-
-@dataclasses.dataclass
-class Invocation:
-    files: list[str]
-    library: Library
-    vertex: Vertex
-    fields: dict[str, Any]
-    options: dict[str, Any]  # Keyword arguments of `Library.run`: only those that were given.
-
-    def run(self, **more: Any) -> VertexRun:
-        return self.library.run(self.vertex.name, self.fields, **self.options | more)
 
 
 def _floating_point(text: str) -> FloatingPoint:
@@ -54,14 +43,16 @@ def _floating_point(text: str) -> FloatingPoint:
 
 def add_arguments(parser: Parser) -> None:
     parser.usage = "%(prog)s FILE... [--vertex NAME] [FIELD=VALUE...] [options]"
+    parser.usage += "\n       %(prog)s EXECUTABLE [--program N] [TENSOR=VALUE...] [options]"
     parser.epilog = f"A value is {values.SYNTAX}."
     parser.add_argument(
         "operands",
         nargs="+",
         metavar="FILE, FIELD=VALUE",
-        help="source or object files; a value for each field",
+        help="source or object files, and a value for each field; or an executable, and its inputs",
     )
     parser.add_argument("--vertex", "-v", metavar="NAME", help="needed if the files declare more than one")
+    parser.add_argument("--program", type=natural, metavar="N", help="of an executable; by default 0")
     options.add_compiler_arguments(parser)
     add = parser.add_argument_group("machine").add_argument
     add(
@@ -122,16 +113,26 @@ def _choose(library: Library, name: str | None, files: list[str]) -> Vertex:
     return vertices[0]
 
 
-def prepare(arguments: argparse.Namespace) -> Invocation:
+def prepare(arguments: argparse.Namespace) -> Call:
     files, texts = _split(arguments.operands)
+    given = {name: value for name in _RUN_OPTIONS if (value := getattr(arguments, name)) is not None}
+    if any(map(_names_an_executable, files)):
+        if len(files) > 1 or arguments.vertex or arguments.flags:
+            raise UsageError("an executable is complete: give no other file, vertex or compiler flag with it")
+        return ExecutableCall(files[0], arguments.program or 0, texts, given)
+    if arguments.program is not None:
+        raise UsageError("--program chooses among the programs of an executable")
     library = ipusim.compile(*files, **options.compiler_settings(arguments, files))
     vertex = _choose(library, arguments.vertex, files)
     known, fields = connectable(vertex), {}
     for name, text in texts.items():
-        field = wiring.find(vertex, known, name)
+        field = find(vertex, known, name)
         try:
-            fields[name] = values.parse(text, field)
+            fields[name] = values.parse(text, values.Recipient.of(field))
         except UsageError as error:
-            raise UsageError(f"{wiring.describe(vertex, field)}: {error}") from None
-    given = {name: value for name in _RUN_OPTIONS if (value := getattr(arguments, name)) is not None}
-    return Invocation(files, library, vertex, fields, given)
+            raise UsageError(f"{describe(vertex, field)}: {error}") from None
+    return VertexCall(files, library, vertex, fields, given)
+
+
+def _names_an_executable(path: str) -> bool:
+    return path.endswith(".ipuexe") or (os.path.isfile(path) and is_executable(path))

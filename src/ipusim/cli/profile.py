@@ -1,4 +1,4 @@
-"""`ipusim profile`: profile one vertex, or report on saved profiles."""
+"""`ipusim profile`: profile one vertex or an executable, or report on saved profiles."""
 
 import argparse
 from pathlib import Path
@@ -34,7 +34,7 @@ def execute(arguments: argparse.Namespace) -> None:
     for path in filter(None, outputs.values()):
         check_output(path, operands)
     if not any(map(_is_profile, operands)):
-        profiles = [invocation.prepare(arguments).run(profile=True).profile]
+        profiles = [invocation.prepare(arguments).run(profile=True).run.profile]
     elif len(operands) > 2:
         raise UsageError("give one saved profile to show it, or two to compare them")
     else:

@@ -1,4 +1,4 @@
-"""`ipusim run`: run one vertex and show its outputs."""
+"""`ipusim run`: run one vertex, or an executable, and show its outputs."""
 
 import argparse
 import json
@@ -44,25 +44,15 @@ def execute(arguments: argparse.Namespace) -> None:
     call = invocation.prepare(arguments)
     if arguments.save:
         check_output(arguments.save, call.files)
-    run = call.run()
-    outputs = {
-        name: run[name]
-        for name, field in call.vertex.fields.items()
-        if field.direction in ("output", "inout")
-    }
+    run, outputs, status = call.run()
     if arguments.save:
         values.save(arguments.save, outputs)
     if arguments.json:
-        summary = {
-            "vertex": call.vertex.name,
-            "cycles": run.cycles,
-            "status": bool(run.status),
-            "stdout": run.stdout,
-        }
+        summary = call.subject | {"cycles": run.cycles, "status": status, "stdout": run.stdout}
         print(json.dumps(summary | {"outputs": {name: _plain(value) for name, value in outputs.items()}}))
         return
     if run.stdout:
         print(run.stdout.removesuffix("\n"))
     for name, value in outputs.items():
         _show(name, value)
-    print(f"{run.cycles} cycles{'' if run.status else '; compute() returned false'}")
+    print(f"{run.cycles} cycles{'' if status else '; compute() returned false'}")

@@ -4,7 +4,6 @@ import argparse
 
 from ipusim.cli import invocation
 from ipusim.cli.options import Parser, natural
-from ipusim.debug.debugger import Debugger
 
 
 def add_arguments(parser: Parser) -> None:
@@ -16,6 +15,6 @@ def add_arguments(parser: Parser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     call = invocation.prepare(arguments)
-    with Debugger(call.library, call.vertex.name, call.fields, **call.options) as debugger:
+    with call.debugger() as debugger:
         for instruction in debugger.trace(workers=arguments.workers):
             print(instruction)

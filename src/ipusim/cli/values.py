@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,20 @@ _FILLS: dict[str, Any] = {"zeros": np.zeros, "ones": np.ones, "range": np.arange
 _WORDS = {"true": True, "false": False, "inf": np.inf, "nan": np.nan}
 
 
+class Recipient(NamedTuple):
+    """A field, a host tensor or a stream, as far as reading its value goes."""
+
+    name: str
+    dtype: np.dtype[Any]
+    element_size: int
+    is_nested: bool = False
+    tiles: int = 1  # Whose memory may hold it.
+
+    @staticmethod
+    def of(field: Field) -> "Recipient":
+        return Recipient(field.name, np.dtype(field.dtype), field.element_size, field.nested)
+
+
 def _literal(node: ast.expr) -> Any:
     match node:
         case ast.Constant(value=int() | float() as number):
@@ -39,20 +53,23 @@ def _literal(node: ast.expr) -> Any:
     raise ValueError
 
 
-def _filled(kind: str, text: str, field: Field) -> Any:
+def _filled(kind: str, text: str, field: Recipient) -> Any:
     """`zeros:N` and its kin count the field's elements. A nested field takes a count for each row."""
     if not all(count.isdecimal() and len(count) < 20 for count in text.split(",")):
         raise UsageError(f"expected a count after '{kind}:', not {text!r}")
     counts = [int(count) for count in text.split(",")]
-    if len(counts) > 1 and not field.nested:
+    if len(counts) > 1 and not field.is_nested:
         raise UsageError(f"it has no rows, so it takes one count, not {text!r}")
-    if (size := sum(counts) * field.element_size) > memory.SIZE:
-        raise UsageError(f"{kind}:{text} is {size} bytes, and a tile has {memory.SIZE}")
-    scalars = field.element_size // np.dtype(field.dtype).itemsize
+    if (size := sum(counts) * field.element_size) > field.tiles * memory.SIZE:
+        room = (
+            f"a tile has {memory.SIZE}" if field.tiles == 1 else f"the tiles have {field.tiles * memory.SIZE}"
+        )
+        raise UsageError(f"{kind}:{text} is {size} bytes, and {room}")
+    scalars = field.element_size // field.dtype.itemsize
     rows = [_FILLS[kind](count * scalars, dtype=np.int64) for count in counts]
     if kind != "range":
         rows = [row.astype(field.dtype) for row in rows]
-    return rows if field.nested else rows[0]
+    return rows if field.is_nested else rows[0]
 
 
 def _member(archive: Any, name: str) -> Any:
@@ -91,8 +108,8 @@ def _load(path: str, name: str) -> Any:
         raise UsageError(f"{path} is not a NumPy file of numbers, or it is damaged") from None
 
 
-def parse(text: str, field: Field) -> Any:
-    """The value that `text` gives to `field`. `Library.run` converts it to the field's type."""
+def parse(text: str, field: Recipient) -> Any:
+    """The value that `text` gives to `field`. The run converts it to the field's type."""
     kind, _, counts = text.partition(":")
     archive, _, name = text.rpartition(":")
     # A shell leaves the tilde of `in=~/x.npy` alone.

@@ -21,16 +21,16 @@ class AddressMap:
     address: Ints  # As in `Pieces`.
 
     def locate(self, runs: Runs) -> tuple[Ints, Ints, Runs]:
-        """Runs of element numbers as runs of addresses, each with the run it comes from and its item size."""
+        """Runs of element numbers as runs of addresses, each with the run it comes from and its segment."""
         run, segment, pieces = runs.split(self.edges)
         item = self.item[segment]
         start = self.address[segment] + (pieces.start - self.edges[segment]) * item
-        return run, item, Runs(start, pieces.length, pieces.step * item)
+        return run, segment, Runs(start, pieces.length, pieces.step * item)
 
     def pieces(self, runs: Runs) -> Pieces:
         """The bytes of these elements, in order."""
-        _, item, located = self.locate(runs)
-        _, (pieces,) = gather(item, np.zeros_like(item), located)
+        _, segment, located = self.locate(runs)
+        _, (pieces,) = gather(self.item[segment], np.zeros(len(segment), np.bool_), located)
         return pieces
 
     def element_at(self, address: int, among: range) -> int | None:

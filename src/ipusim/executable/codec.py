@@ -84,6 +84,7 @@ class Reader:
         self._objects = objects
         self._chunks = chunks
         self._built: dict[int, Any] = {}
+        self._arrays: dict[tuple[str, int, int], np.ndarray] = {}
         self._readers: dict[Any, Callable[[Any], Any]] = {}
 
     def reader(self, kind: Any) -> Callable[[Any], Any]:
@@ -153,7 +154,9 @@ class Reader:
 
     def _array(self, stored: Any) -> np.ndarray:
         dtype, offset, count = stored
-        return np.frombuffer(self._chunks, _ARRAY_TYPES[dtype], count, offset)
+        return self._arrays.setdefault(
+            (dtype, offset, count), np.frombuffer(self._chunks, _ARRAY_TYPES[dtype], count, offset)
+        )
 
 
 def _expect(kind: type, stored: Any) -> Any:

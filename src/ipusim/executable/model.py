@@ -51,6 +51,13 @@ class Executable:
     def load(path: str | os.PathLike[str]) -> "Executable":
         return file.load(Executable, path)
 
+    def is_initialised(self, tensor: HostTensor) -> bool:
+        """Whether loading gives its first element a value."""
+        first = self.addresses.pieces(tensor.elements.take(slice(1))).start
+        return all(
+            any(each.pieces.touches(address, 1) for each in self.loads) for address in first[:1].tolist()
+        )
+
     def describe_vertex(self, vertex: int) -> str:
         table = self.vertices
         compute_set = self.memory.compute_sets[table.compute_set[vertex]]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ipusim.arch.memory import TILE_STRIDE
-from ipusim.arrays import Flags, Ints, batches, changes, ramp
+from ipusim.arrays import Flags, Ints, batches, ramp
 from ipusim.runs import Runs
 
 _BATCH = 1 << 20  # Pieces that are listed at once. A strided run is listed only while it is being moved.
@@ -74,20 +74,21 @@ class Pieces:
         )
 
 
-def gather(item: Ints, owner: Ints, *ends: Runs) -> tuple[Ints, list[Pieces]]:
-    """The fewest pieces for each end of a move, and the owner of each run of them.
+def gather(item: Ints, breaks: Flags, *ends: Runs) -> tuple[Ints, list[Pieces]]:
+    """The fewest pieces for each end of a move, and the first given run in each run of them.
 
-    The ends have runs of equal lengths, whose numbers are the addresses of items of `item` bytes. Runs of
-    different owners stay apart.
+    The ends have runs of equal lengths, whose numbers are the addresses of items of `item` bytes. A run that
+    `breaks` is not joined to the one before.
     """
     length = ends[0].length
     dense = (length == 1) | np.logical_and.reduce([end.step == item for end in ends])
     size = np.where(dense, length, 1) * item
-    fresh = changes(owner)
+    fresh = breaks.copy()
+    fresh[:1] = True
     fresh[1:] |= ~(dense[1:] & dense[:-1])
     for end in ends:
         fresh[1:] |= end.start[1:] != end.start[:-1] + size[:-1]
     firsts = np.flatnonzero(fresh)
     size = np.add.reduceat(size, firsts)
     count = np.where(dense, 1, length)[firsts]
-    return owner[firsts], [Pieces(end.start[firsts], size, count, end.step[firsts]) for end in ends]
+    return firsts, [Pieces(end.start[firsts], size, count, end.step[firsts]) for end in ends]

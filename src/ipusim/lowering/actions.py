@@ -35,7 +35,7 @@ class _Planner:
         self._liveness = liveness
         self._addresses = addresses
         self._graph = layout.wiring.graph
-        self._mover = Mover(self._graph, addresses)
+        self._mover = Mover(self._graph, addresses, layout.blocks.segment_block)
         self._first_part = first_part
         self.parts: list[Step] = []
         wiring, compute_sets = layout.wiring, np.arange(len(self._graph.compute_sets) + 1)

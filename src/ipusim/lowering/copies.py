@@ -17,26 +17,30 @@ _SCATTERED = -1
 
 
 class _End(NamedTuple):
-    """One end of some copies: runs of addresses, each with the copy that it belongs to."""
+    """One end of some copies: runs of addresses, each with its copy and its block of memory."""
 
     copy: Ints
+    block: Ints
     runs: Runs
 
 
 class Mover:
-    def __init__(self, graph: FlatGraph, addresses: AddressMap) -> None:
+    """Blocks that happen to be neighbours are never joined, so that cycles do not depend on the placement."""
+
+    def __init__(self, graph: FlatGraph, addresses: AddressMap, segment_block: Ints) -> None:
+        self._segment_block = segment_block
         self._graph = graph
         self._addresses = addresses
 
     def _located(self, views: Ints) -> _End:
         owner, runs = self._graph.views.runs_of(views)
-        run, _, located = self._addresses.locate(runs)
-        return _End(owner[run], located)
+        run, segment, located = self._addresses.locate(runs)
+        return _End(owner[run], self._segment_block[segment], located)
 
     def _stretches(self, views: Ints, addresses: Ints) -> _End:
         """Memory from these addresses that is as long as the views."""
         size, item = self._graph.views.size[views], self._graph.views.item[views]
-        return _End(np.arange(len(views)), Runs(addresses, size, item))
+        return _End(np.arange(len(views)), np.arange(len(views)), Runs(addresses, size, item))
 
     def between_views(self, name: str, sources: Ints, destinations: Ints, may_overlap: bool) -> Move:
         has_elements = self._graph.views.size[sources] > 0
@@ -69,7 +73,11 @@ class Mover:
         number = np.where(has_listeners, np.cumsum(has_listeners) - 1, ALONE)[multicast]
 
         kept = is_listed[destination.copy]
-        destination = _End((np.cumsum(is_listed) - 1)[destination.copy[kept]], destination.runs.take(kept))
+        destination = _End(
+            (np.cumsum(is_listed) - 1)[destination.copy[kept]],
+            destination.block[kept],
+            destination.runs.take(kept),
+        )
         owner, ends = self._paired(item[listed], number[listed], self._located(sources[listed]), destination)
         traffic = Traffic(ends[0], ends[1].tiles, owner, number[listeners], start[listeners] // TILE_STRIDE)
         sizes = views.size[sources[listeners]] * item[listeners]
@@ -82,10 +90,20 @@ class Mover:
     def _paired(item: Ints, owner: Ints, source: _End, destination: _End) -> tuple[Ints, list[Pieces]]:
         """Given the item size and an owner for each copy."""
         read, written = pair(source.runs, destination.runs)
-        copy = source.copy
-        if read is not source.runs:
-            copy = copy[segment_of(starts_of(source.runs.length), starts_of(read.length))]
-        return gather(item[copy], owner[copy], read, written)
+
+        def origins(end: _End, cut: Runs) -> Ints | slice:
+            """The run of an end that each run was cut from."""
+            return (
+                slice(None)
+                if cut is end.runs
+                else segment_of(starts_of(end.runs.length), starts_of(cut.length))
+            )
+
+        sources = origins(source, read)
+        copy = source.copy[sources]
+        breaks = changes(owner[copy], source.block[sources], destination.block[origins(destination, written)])
+        firsts, ends = gather(item[copy], breaks, read, written)
+        return owner[copy[firsts]], ends
 
     def _routes(self, source: Pieces, destination: Pieces) -> tuple[Route, ...]:
         """One for each pair of chips."""
@@ -105,7 +123,8 @@ def _unbroken_starts(end: _End, item: Ints) -> Ints:
     runs, size = end.runs, item[end.copy]
     is_first = changes(end.copy)
     is_broken = (runs.step != size) & (runs.length > 1)
-    is_broken[1:] |= ~is_first[1:] & (runs.start[1:] != (runs.start + runs.length * size)[:-1])
+    follows = (runs.start[1:] == (runs.start + runs.length * size)[:-1]) & ~changes(end.block)[1:]
+    is_broken[1:] |= ~is_first[1:] & ~follows
     start = runs.start[is_first]
     start[end.copy[is_broken]] = _SCATTERED
     return start

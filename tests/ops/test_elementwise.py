@@ -109,6 +109,28 @@ def test_a_large_share_of_a_tile_takes_several_steps():
     trial.check()
 
 
+def test_operands_that_need_no_copy_take_one_step():
+    trial = Trial(seed=3, tiles=2)
+    a, b = trial.values((2, 60_001), np.float32)
+    total = ops.add(trial.graph, trial.tensor(a, plain=True), trial.tensor(b, plain=True), trial.prog)
+    trial.expect(total, a + b)
+    assert len(trial.graph.compute_sets) == 1
+    assert trial.check().exchange_cycles == 0
+
+
+def test_chunks_follow_an_uneven_mapping():
+    trial = Trial(seed=1, tiles=16)
+    lengths = trial.rng.permutation(np.arange(40, 56))
+    tiles = np.repeat(trial.rng.permutation(16), lengths)
+    values = trial.values(len(tiles), np.float16)
+    x = trial.tensor(values, plain=True)
+    trial.graph.set_tile_mapping(x, tiles)
+    result = ops.relu(trial.graph, x, trial.prog)
+    np.testing.assert_array_equal(trial.graph.tiles_of(result), tiles)
+    trial.expect(result, np.maximum(values, 0))
+    trial.check()
+
+
 def test_empty_tensors():
     trial = Trial(tiles=2)
     graph, prog = trial.graph, trial.prog

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from ipusim import ops
+from ipusim import ops, program
 
 from .trial import FLOATS, SEEDS, Trial
 
@@ -98,6 +98,20 @@ def test_conv2d_at_the_extremes(x_shape, w_shape, options):
     x, w = trial.small_integers(x_shape, np.float16), trial.small_integers(w_shape, np.float16)
     result = ops.conv2d(trial.graph, trial.tensor(x), trial.tensor(w), trial.prog, **options)
     trial.expect(result, convolved(x, w, **options))
+    trial.check()
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_passes_of_one_shape_share_a_compute_set(seed):
+    """In little memory there are many passes, with ragged edges and padding."""
+    trial = Trial(seed, tiles=2)
+    trial.tensor(np.zeros(2 * 535_000, np.uint8), plain=True)
+    x = trial.small_integers((2, 37, 13, 11), np.float16)
+    w = trial.small_integers((21, 37, 3, 3), np.float16)
+    result = ops.conv2d(trial.graph, trial.tensor(x, True), trial.tensor(w, True), trial.prog, padding=1)
+    trial.expect(result, convolved(x, w, padding=(1, 1)))
+    (steps,) = trial.prog.programs
+    assert len(trial.graph.compute_sets) < sum(isinstance(step, program.Execute) for step in steps.programs)
     trial.check()
 
 

@@ -9,16 +9,19 @@ from ipusim import program
 
 FLOATS = [np.float16, np.float32]
 NUMBERS = [*FLOATS, np.int32, np.uint32]
-# IPUSIM_TEST_SEEDS=100 searches further than an ordinary run. Odd seeds run under the sanitizer.
-SEEDS = range(int(os.environ.get("IPUSIM_TEST_SEEDS", 2)))
+# IPUSIM_TEST_SEEDS=100 searches further than an ordinary run. Any four seeds in a row have each combination
+# of the sanitizer and memory reuse.
+SEEDS = range(int(os.environ.get("IPUSIM_TEST_SEEDS", 4)))
 
 
 class Trial:
     def __init__(self, seed=0, tiles=None, ipus=1, arch="ipu21"):
         self.rng = np.random.default_rng(seed)
         tiles = tiles or self.choose([1, 2, 3, 5, 8, 13, 32, 64])
-        self.graph, self.prog = ipusim.Graph(ipusim.Target(arch, tiles, ipus)), program.Sequence()
-        self.sanitize, self._expected = seed % 2 == 1, []
+        self.graph = ipusim.Graph(ipusim.Target(arch, tiles, ipus), reuse_memory=seed % 4 in (1, 2))
+        self.prog = program.Sequence()
+        self.sanitize = seed % 2 == 1
+        self._expected = []
 
     def choose(self, options):
         return options[self.rng.integers(len(options))]
@@ -55,6 +58,7 @@ class Trial:
 
     def expect(self, tensor, values, label="", rtol=0, atol=0):
         assert (tensor.shape, tensor.dtype) == (values.shape, values.dtype), label
+        self.graph.create_host_read(f"expected {len(self._expected)}", tensor)
         self._expected.append((tensor, values, f"{tensor.name}: {label}", rtol, atol))
 
     def check(self):

@@ -24,6 +24,8 @@ def linear_mapping(size: int, tiles: int, grain: int = 1, at_least: int = 0) -> 
 def paint(strokes: Ints) -> Labelling:
     """The result of rows (start, stop, label), where later rows cover earlier ones."""
     start, stop, label = strokes.T
+    if (start[1:] >= stop[:-1]).all() and (start < stop).all():
+        return _paint_in_order(start, stop, label)
     edges = distinct(np.concatenate([[0], start, stop]))
     first, end = segment_of(edges, start), segment_of(edges, stop)
 
@@ -41,18 +43,39 @@ def paint(strokes: Ints) -> Labelling:
     return Labelling(edges[kept], labels[kept])
 
 
+def _paint_in_order(start: Ints, stop: Ints, label: Ints) -> Labelling:
+    """Strokes that follow one another, as most mappings do. A gap comes before each, and after the last."""
+    edges = np.zeros(2 * len(start) + 1, np.int64)
+    edges[1::2] = start
+    edges[2::2] = stop
+    labels = np.full(len(edges), NONE)
+    labels[1::2] = label
+    has_elements = np.append(edges[1:] > edges[:-1], True)
+    edges, labels = edges[has_elements], labels[has_elements]
+    kept = changes(labels)
+    return Labelling(edges[kept], labels[kept])
+
+
+def _stretches_within(strokes: Ints, first: int, end: int) -> tuple[Ints, Ints]:
+    painted = paint(strokes[(strokes[:, 0] < end) & (strokes[:, 1] > first)])
+    lengths = np.minimum(np.append(painted.edges[1:], end), end) - np.maximum(painted.edges, first)
+    return lengths[lengths > 0], painted.labels[lengths > 0]
+
+
 class Labels:
     """Labels are noted as they are given, and worked out only when they are asked for."""
 
     def __init__(self) -> None:
         self._earlier: defaultdict[Variable, list[Ints]] = defaultdict(list)
         self._recent: defaultdict[Variable, list[int]] = defaultdict(list)  # Flat rows, to spare NumPy calls.
+        self.changed: set[Variable] = set()  # Since whoever keeps totals of them last cleared it.
 
     def set(self, tensor: Tensor, label: int) -> None:
         if not tensor.size:
             return
         if (interval := tensor.interval()) and isinstance(tensor.source, Variable):
             self._recent[tensor.source] += (*interval, label)
+            self.changed.add(tensor.source)
         else:
             _, start, stop = elements_of([tensor])
             self.set_intervals(tensor, np.column_stack([start, stop, np.full(len(start), label)]))
@@ -67,6 +90,7 @@ class Labels:
         self._add(variables_of(tensor), strokes)
 
     def _add(self, variables: list[Variable], strokes: Ints) -> None:
+        self.changed.update(variables)
         parts = [strokes]
         if len(variables) != 1:
             strokes = strokes[np.argsort(strokes[:, 0], kind="stable")]
@@ -92,8 +116,11 @@ class Labels:
 
     def of(self, tensor: Tensor) -> tuple[Ints, Ints]:
         """The labels of a view in row-major order, as (lengths, labels) of stretches that share one."""
-        variables, runs = variables_of(tensor), tensor.runs()
+        variables = variables_of(tensor)
         strokes = self._gathered(variables[0]) if len(variables) == 1 else self.strokes(variables)
+        if tensor.size and (interval := tensor.interval()):
+            return _stretches_within(strokes, *interval)
+        runs = tensor.runs()
         if tensor.size:  # A small view of a large variable pays for few of its strokes.
             ends = np.concatenate([runs.start, runs.last])
             strokes = strokes[(strokes[:, 0] <= ends.max()) & (strokes[:, 1] > ends.min())]

@@ -52,7 +52,7 @@ class ViewLog:
 
     def expand(self, chosen: Ints) -> tuple[Views, Ints]:
         """The distinct views among those chosen, and the number that each of the chosen has there."""
-        form, offset = np.array(self._forms, np.int64)[chosen], np.array(self._offsets, np.int64)[chosen]
+        form, offset = ints(self._forms)[chosen], ints(self._offsets)[chosen]
         firsts, numbers = number_distinct(form, offset)
         form, offset = form[firsts], offset[firsts]
         forms = list(self._form_numbers)

@@ -24,9 +24,12 @@ class Windows:
 
     @staticmethod
     def at(tensor: Tensor, corners: Any, shape: Shape) -> "Windows":
-        """Boxes of one shape. `corners` has a row of indices for each, and the boxes must lie inside."""
-        offsets = tensor.offset + ints(corners).reshape(-1, tensor.ndim) @ ints(tensor.strides)
-        return Windows(tensor.with_strides(shape, tensor.strides), offsets)
+        """Boxes of one shape, along the last axes. `corners` has a row of indices for each.
+
+        Nothing checks that the boxes lie inside.
+        """
+        offsets = tensor.offset + ints(corners).reshape(-1, tensor.ndim).dot(ints(tensor.strides))
+        return Windows(tensor.with_strides(shape, tensor.strides[tensor.ndim - len(shape) :]), offsets)
 
     @staticmethod
     def repeated(tensor: Tensor, count: int) -> "Windows":
@@ -34,6 +37,13 @@ class Windows:
 
     def __len__(self) -> int:
         return len(self.offsets)
+
+    def views(self) -> list[Tensor]:
+        form = self.form
+        return [
+            Tensor(form.variables, form.source, form.dtype, offset, form.shape, form.strides)
+            for offset in self.offsets.tolist()
+        ]
 
     def take(self, index: Any) -> "Windows":
         return Windows(self.form, self.offsets[index])
@@ -53,6 +63,8 @@ class Windows:
         """As (window, start, stop) of intervals of element numbers, in any order."""
         if not self.form.size or not len(self):
             return ints(()), ints(()), ints(())
+        if self.form.interval():
+            return np.arange(len(self)), self.offsets, self.offsets + self.form.size
         axes = self.form.transpose(self.form.storage_order()).axes
         owner, runs = strided_runs(self.form.table, self.offsets, axes)
         run, start, stop = runs.intervals(owner)

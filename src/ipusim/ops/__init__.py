@@ -4,7 +4,25 @@ Each takes `(graph, inputs..., prog)`, appends its steps to the `Sequence`, and 
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # For editors and type checkers.
+    from ipusim.ops import strides as strides
+    from ipusim.ops.elementwise import add as add
+    from ipusim.ops.elementwise import cast as cast
+    from ipusim.ops.elementwise import fill as fill
+    from ipusim.ops.elementwise import maximum as maximum
+    from ipusim.ops.elementwise import minimum as minimum
+    from ipusim.ops.elementwise import multiply as multiply
+    from ipusim.ops.elementwise import relu as relu
+    from ipusim.ops.elementwise import select as select
+    from ipusim.ops.elementwise import subtract as subtract
+    from ipusim.ops.products import conv2d as conv2d
+    from ipusim.ops.products import matmul as matmul
+    from ipusim.ops.reduction import reduce as reduce
+    from ipusim.ops.resize import upsample_bilinear as upsample_bilinear
+    from ipusim.ops.resize import upsample_bilinear_grad as upsample_bilinear_grad
+    from ipusim.ops.slicing import dynamic_slice as dynamic_slice
 
 # Names load on first use, so that `ipusim.ops.strides` needs neither NumPy nor graphs.
 _HOMES = {

@@ -77,7 +77,7 @@ def pair(name: str, role: str, value: Any, least: int) -> tuple[int, int]:
 
 def axes_of(name: str, tensor: Tensor, axes: Any) -> tuple[int, ...]:
     given = integers(name, "axes", axes)
-    chosen = tuple(axis + tensor.ndim * (axis < 0) for axis in given)
+    chosen = tuple(axis + tensor.ndim if axis < 0 else axis for axis in given)
     if len(set(chosen)) < len(chosen) or not all(0 <= axis < tensor.ndim for axis in chosen):
         raise GraphError(f"{name} of {describe([tensor])}: the axes {given} are repeated or out of range")
     return chosen

@@ -1,11 +1,9 @@
-"""Cut index spaces into boxes of about equal size."""
+"""Choose the shape of the boxes that cut an index space evenly."""
 
 import functools
-import itertools
 import math
 
-Shape = tuple[int, ...]
-Box = tuple[slice, ...]
+from ipusim.graph.tensor import Shape
 
 # Cutting a later axis makes runs shorter, so it must make boxes this much smaller.
 _WORTH_A_CUT = 0.9
@@ -29,11 +27,11 @@ def part_lengths(length: int, most: int) -> list[int]:
 def _smallest_box(shape: Shape, count: int) -> Shape:
     if not shape or count == 1:
         return shape
-    length, rest = shape[0], shape[1:]
+    length = shape[0]
     shortest = divide_up(length, count)
     best = shape
     for part in sorted({shortest, *(part for part in part_lengths(length, 16) if part > shortest)}):
-        box = (part, *_smallest_box(rest, count // divide_up(length, part)))
+        box = (part, *_smallest_box(shape[1:], count // divide_up(length, part)))
         if part == shortest or math.prod(box) < _WORTH_A_CUT * math.prod(best):
             best = box
     return best
@@ -43,16 +41,3 @@ def box_shape(shape: Shape, count: int, grains: Shape) -> Shape:
     """The box, in whole grains, of which at most `count` cover `shape`. The first axes are cut first."""
     box = _smallest_box(tuple(map(divide_up, shape, grains)), count)
     return tuple(min(part * grain, length) for part, grain, length in zip(box, grains, shape, strict=True))
-
-
-def boxes(shape: Shape, box: Shape) -> list[Box]:
-    """In row-major order. Those at the far edges may be smaller than `box`."""
-    cuts = (
-        [slice(start, min(start + part, length)) for start in range(0, length, part)]
-        for length, part in zip(shape, box, strict=True)
-    )
-    return list(itertools.product(*cuts))
-
-
-def shape_of(box: Box) -> Shape:
-    return tuple(part.stop - part.start for part in box)

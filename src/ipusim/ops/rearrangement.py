@@ -3,8 +3,8 @@
 import math
 
 from ipusim.graph import Tensor
-from ipusim.ops.builder import Builder
-from ipusim.ops.partition import shape_of
+from ipusim.graph.program import Copy
+from ipusim.ops.draft import Draft
 
 _LEAST = 256  # Elements that are worth a tile.
 
@@ -29,36 +29,38 @@ def is_transposed(view: Tensor) -> bool:
     return view.storage_order()[-1] != view.ndim - 1
 
 
-def rearranged(builder: Builder, view: Tensor, role: str) -> Tensor:
+def rearranged(draft: Draft, view: Tensor, role: str) -> Tensor:
     """A copy in scratch space, or `view` itself if that is too small to matter or too large to copy."""
-    if view.size < _LEAST or view.nbytes > len(builder.tiles) * (builder.free - builder.taken) // 3:
+    if view.size < _LEAST or view.nbytes > len(draft.tiles) * draft.free // 3:
         return view
     source = _merged(view)
-    copy = builder.variable(view.dtype, source.shape, role)
+    copy = draft.variable(view.dtype, source.shape, role)
     if is_transposed(source):
-        _transpose(builder, source, copy, f"transpose {role}")
+        _transpose(draft, source, copy, f"transpose {role}")
     else:
-        builder.graph.map_linearly(copy, _LEAST, grain_size=view.shape[-1])
-        builder.copy([(source, copy)])
+        draft.graph.map_linearly(copy, _LEAST, grain_size=view.shape[-1])
+        draft.steps.add(Copy(source, copy))
     return copy.reshape(view.shape)
 
 
-def _transpose(builder: Builder, source: Tensor, out: Tensor, role: str) -> None:
-    inner, last = source.storage_order()[-1], source.ndim - 1
+def _transpose(draft: Draft, source: Tensor, out: Tensor, role: str) -> None:
+    inner = source.storage_order()[-1]
+    last = source.ndim - 1
     others = [axis for axis in range(last) if axis != inner]
-    source, out = source.transpose(*others, last, inner), out.transpose(*others, inner, last)
+    source = source.transpose(*others, last, inner)
+    out = out.transpose(*others, inner, last)
     item = out.dtype.itemsize
     side = 8 // item
     grains = (1,) * len(others) + (side, side)
-    for place, box in builder.spread(role, out.shape, grains, _LEAST, lambda box: 2 * item * math.prod(box)):
-        columns, rows = shape_of(box)[-2:]
-        builder.graph.set_tile_mapping(out[box], place.tile)
-        fields = {
-            "in": source[(*box[:-2], box[-1], box[-2])],
-            "out": out[box],
-            "rows": rows,
-            "columns": columns,
-        }
-        builder.vertex(
-            place, "Transpose" if rows % side or columns % side else "TransposeBlocks", [out.dtype], fields
-        )
+    assignment, boxes = draft.spread(role, out.shape, grains, _LEAST, lambda box: 2 * item * math.prod(box))
+    draft.map(boxes.of(out), assignment.tile)
+    columns, rows = boxes.lengths.T[-2:]
+    fields = {
+        "in": boxes.axes(*range(len(others)), -1, -2).of(source),
+        "out": boxes.of(out),
+        "rows": rows,
+        "columns": columns,
+    }
+    in_blocks = (rows % side == 0) & (columns % side == 0)
+    draft.add_vertices(assignment, "TransposeBlocks", [out.dtype], fields, where=in_blocks)
+    draft.add_vertices(assignment, "Transpose", [out.dtype], fields, where=~in_blocks)

@@ -12,10 +12,13 @@ from ipusim.arrays import Ints, ints
 from ipusim.errors import GraphError
 from ipusim.graph import Graph, Tensor
 from ipusim.graph.program import Sequence
-from ipusim.ops.arguments import FLOAT, FLOATS, check_call, check_types, describe, integers
-from ipusim.ops.builder import Builder, around, building, in_storage_order
-from ipusim.ops.elementwise import fill_everywhere
-from ipusim.ops.partition import Shape, divide_up
+from ipusim.graph.tensor import Shape
+from ipusim.ops.arguments import FLOAT, FLOATS, UNSIGNED, check_call, check_types, describe, integers
+from ipusim.ops.axes import around, in_storage_order
+from ipusim.ops.boxes import Boxes
+from ipusim.ops.draft import Draft, drafting
+from ipusim.ops.filling import fill_with_zeros
+from ipusim.ops.partition import divide_up
 
 Scale = float | tuple[float, float]
 _LEAST_TAPS = 128  # Products that are worth a tile.
@@ -36,8 +39,8 @@ def upsample_bilinear(
     name = "upsample_bilinear"
     scales = _check(name, graph, x, prog, scale)
     shape = _scaled(x.shape, scales)
-    with building(graph, prog, name, x) as builder:
-        return _resample(builder, x, shape, scales, align_corners, gradient=False)
+    with drafting(graph, prog, name, x) as draft:
+        return _resample(draft, x, shape, scales, align_corners, gradient=False)
 
 
 def upsample_bilinear_grad(
@@ -63,8 +66,8 @@ def upsample_bilinear_grad(
             f"{name} of {describe([grad])}: the input_shape {given} at scale {scale} "
             f"gives the shape {_scaled(shape, scales)}"
         )
-    with building(graph, prog, name, grad) as builder:
-        return _resample(builder, grad, shape, scales, align_corners, gradient=True)
+    with drafting(graph, prog, name, grad) as draft:
+        return _resample(draft, grad, shape, scales, align_corners, gradient=True)
 
 
 def _check(name: str, graph: Graph, x: Tensor, prog: Sequence, scale: Any) -> tuple[float, float]:
@@ -92,7 +95,7 @@ def _interpolation(inputs: int, outputs: int, scale: float, align_corners: bool)
         position = np.clip((index + 0.5) / scale - 0.5, 0, inputs - 1)
     first = ints(position)
     fraction = position - first
-    return _Taps(first, ints(1 + (fraction > 0)), np.column_stack([1 - fraction, fraction]))
+    return _Taps(first, np.where(fraction > 0, 2, 1), np.column_stack([1 - fraction, fraction]))
 
 
 def _transposed(taps: _Taps, inputs: int) -> _Taps:
@@ -109,7 +112,7 @@ def _transposed(taps: _Taps, inputs: int) -> _Taps:
 
 
 def _resample(
-    builder: Builder,
+    draft: Draft,
     x: Tensor,
     shape: Shape,
     scales: tuple[float, float],
@@ -117,9 +120,9 @@ def _resample(
     gradient: bool,
 ) -> Tensor:
     order, back = in_storage_order(x)
-    result = builder.variable(x.dtype, tuple(shape[axis] for axis in order))
+    result = draft.variable(x.dtype, tuple(shape[axis] for axis in order))
     if not x.size or not result.size:
-        fill_everywhere(builder, result, 0)
+        fill_with_zeros(draft, result)
         return result.transpose(back)
 
     view = x.transpose(order)
@@ -127,25 +130,22 @@ def _resample(
     for axis, last in ((-2, False), (-1, True)) if gradient else ((-1, False), (-2, True)):
         stored = back[axis]
         between = (*view.shape[:stored], shape[axis], *view.shape[stored + 1 :])
-        out = result if last else builder.variable(FLOAT, between, "first axis")
+        out = result if last else draft.variable(FLOAT, between, "first axis")
         if gradient:
             taps = _transposed(
                 _interpolation(shape[axis], x.shape[axis], scales[axis], align_corners), shape[axis]
             )
         else:
             taps = _interpolation(x.shape[axis], shape[axis], scales[axis], align_corners)
-        _stage(builder, around(view, stored), around(out, stored), taps, "columns" if axis == -1 else "rows")
+        _stage(draft, around(view, stored), around(out, stored), taps, "columns" if axis == -1 else "rows")
         view = out
     return result.transpose(back)
 
 
-def _stage(builder: Builder, source: Tensor, out: Tensor, taps: _Taps, role: str) -> None:
-    graph = builder.graph
+def _stage(draft: Draft, source: Tensor, out: Tensor, taps: _Taps, role: str) -> None:
     most: int = taps.weights.shape[1]
-    spans = graph.add_constant(
-        np.column_stack([taps.first, taps.length]), f"{builder.name}/spans", dtype="u4"
-    )
-    weights = graph.add_constant(taps.weights, f"{builder.name}/weights", dtype=FLOAT)
+    spans = draft.constant(np.column_stack([taps.first, taps.length]), UNSIGNED, "spans")
+    weights = draft.constant(taps.weights, FLOAT, "weights")
     ends = taps.first + taps.length
 
     def footprint(box: Shape) -> int:
@@ -154,21 +154,21 @@ def _stage(builder: Builder, source: Tensor, out: Tensor, taps: _Taps, role: str
         operands: int = inputs * source.dtype.itemsize + rows * out.dtype.itemsize
         return planes * columns * operands + rows * (most + 2) * 4
 
-    for place, box in builder.spread(role, out.shape, (1, 1, 2), divide_up(_LEAST_TAPS, most), footprint):
-        planes, rows, columns = box
-        origin = min(int(taps.first[rows.start]), source.shape[1] - 1)
-        block = source[planes, origin : max(int(ends[rows.stop - 1]), origin + 1), columns]
-        graph.set_tile_mapping(out[box], place.tile)
-        fields = {
-            "in": block,
-            "out": out[box],
-            "spans": spans[rows],
-            "weights": weights[rows],
-            "inRows": block.shape[1],
-            "outRows": rows.stop - rows.start,
-            "columns": block.shape[2],
-            "mostTaps": most,
-            "origin": origin,
-        }
-        flops = 2 * block.shape[0] * block.shape[2] * int(taps.length[rows].sum())
-        builder.vertex(place, "Resample", [source.dtype, out.dtype], fields, flops)
+    assignment, boxes = draft.spread(role, out.shape, (1, 1, 2), divide_up(_LEAST_TAPS, most), footprint)
+    draft.map(boxes.of(out), assignment.tile)
+    first_row, end_row = boxes.span(1)
+    origin = np.minimum(taps.first[first_row], source.shape[1] - 1)
+    in_rows = Boxes.between(origin, np.clip(ends[end_row - 1], origin + 1, source.shape[1]))
+    _, rows, columns = boxes.lengths.T
+    fields = {
+        "in": boxes.axes(0).by(in_rows, boxes.axes(2)).of(source),
+        "out": boxes.of(out),
+        "spans": boxes.axes(1).by(Boxes.leading(len(boxes), 2)).of(spans),
+        "weights": boxes.axes(1).by(Boxes.leading(len(boxes), most)).of(weights),
+        "inRows": in_rows.sizes,
+        "outRows": rows,
+        "columns": columns,
+        "mostTaps": most,
+        "origin": origin,
+    }
+    draft.add_vertices(assignment, "Resample", [source.dtype, out.dtype], fields)

@@ -5,18 +5,19 @@ all the slices that the digit could mean, and keeps one. So no tile ever needs a
 """
 
 import itertools
-import math
 from collections.abc import Iterable
 
 from ipusim.errors import GraphError
 from ipusim.graph import Graph, Tensor, concat
 from ipusim.graph.program import Sequence
 from ipusim.ops.arguments import INT, UNSIGNED, axes_of, bits_of, check_call, check_width, describe, integers
-from ipusim.ops.builder import Builder, around, building
+from ipusim.ops.axes import around
+from ipusim.ops.boxes import Boxes
+from ipusim.ops.chunks import spread_vector
+from ipusim.ops.draft import Draft, drafting
 from ipusim.ops.partition import divide_up
 
 _RADIXES = 4, 32  # A digit moves `radix` times the slice, so long slices take small digits.
-_GRAIN, _LEAST = 8, 32
 
 
 def dynamic_slice(
@@ -44,9 +45,9 @@ def dynamic_slice(
     if not all(0 <= size <= x.shape[axis] for axis, size in zip(chosen, lengths, strict=True)):
         raise GraphError(f"{name} of {describe([x])}: the axes {chosen} have no slice of the sizes {lengths}")
 
-    with building(graph, prog, name, x, offsets) as builder:
+    with drafting(graph, prog, name, x, offsets) as draft:
         size_of = dict(zip(chosen, lengths, strict=True))
-        result = builder.variable(x.dtype, tuple(size_of.get(axis, n) for axis, n in enumerate(x.shape)))
+        result = draft.variable(x.dtype, tuple(size_of.get(axis, n) for axis, n in enumerate(x.shape)))
         if result.size:
             # The axis that drops the most goes first.
             cuts = sorted(
@@ -55,13 +56,13 @@ def dynamic_slice(
             view = bits_of(x)
             for axis, offset in cuts:
                 shape = (*view.shape[:axis], size_of[axis], *view.shape[axis + 1 :])
-                out = bits_of(result) if axis == cuts[-1][0] else builder.variable(view.dtype, shape, "slice")
-                _slice_axis(builder, around(view, axis), offset, around(out, axis))
+                out = bits_of(result) if axis == cuts[-1][0] else draft.variable(view.dtype, shape, "slice")
+                _slice_axis(draft, around(view, axis), offset, around(out, axis))
                 view = out
         return result
 
 
-def _slice_axis(builder: Builder, source: Tensor, offset: Tensor, result: Tensor) -> None:
+def _slice_axis(draft: Draft, source: Tensor, offset: Tensor, result: Tensor) -> None:
     planes, length, columns = source.shape
     size = result.shape[1]
     most = min(max(length // size, _RADIXES[0]), _RADIXES[1])
@@ -71,19 +72,17 @@ def _slice_axis(builder: Builder, source: Tensor, offset: Tensor, result: Tensor
     source = concat([source] * 3, axis=1)  # Slices wrap round, and the first may be nearly twice the axis.
     for unit in (radix**power for power in reversed(range(digits))):
         kept = size + unit - 1
-        out = result if unit == 1 else builder.variable(result.dtype, (planes, kept, columns), "slice")
+        out = result if unit == 1 else draft.variable(result.dtype, (planes, kept, columns), "slice")
         choices = min(radix, divide_up(length, unit))
         starts = range(0, choices * unit, unit)
         rows = concat(source[:, start : start + kept] for start in starts).reshape(choices, out.size)
         digit = {"length": length, "unit": unit, "radix": radix, "isSigned": offset.dtype == INT}
-        _choose(builder, rows, out.flatten(), {"offset": bits_of(offset), **digit})
+        _choose(draft, rows, out.flatten(), {"offset": bits_of(offset), **digit})
         source = out
 
 
-def _choose(builder: Builder, rows: Tensor, out: Tensor, digit: dict[str, object]) -> None:
-    item_bytes = (len(rows) + 1) * out.dtype.itemsize
-    for place, box in builder.spread(
-        "", out.shape, (_GRAIN,), _LEAST, lambda box: math.prod(box) * item_bytes
-    ):
-        builder.graph.set_tile_mapping(out[box], place.tile)
-        builder.vertex(place, "ChooseRow", [out.dtype], {"rows": rows[:, box[0]], "out": out[box], **digit})
+def _choose(draft: Draft, rows: Tensor, out: Tensor, digit: dict[str, object]) -> None:
+    assignment, chunks = spread_vector(draft, out.size, (len(rows) + 1) * out.dtype.itemsize)
+    draft.map(chunks.of(out), assignment.tile)
+    fields = {"rows": Boxes.leading(len(chunks), len(rows)).by(chunks).of(rows), "out": chunks.of(out)}
+    draft.add_vertices(assignment, "ChooseRow", [out.dtype], {**fields, **digit})

@@ -7,8 +7,8 @@ from ipusim.machine.core.cpu import REGISTER_TYPES, Cpu, Observer, field_type
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I32, I64, PTR
 from ipusim.machine.semantics.catalogue import definition_of
+from ipusim.machine.state.codes import Status, Variant
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import Status, Variant
 
 OBSERVABLE = ~(Kind.PACED | Kind.MATRIX | Kind.PIPELINED)
 

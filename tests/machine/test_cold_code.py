@@ -57,9 +57,9 @@ def summing(step, passes=20_000):
 def interpreted_blocks(chip, tiles):
     """Run `tiles`, with no new translation allowed, and count the blocks that the interpreter began."""
     chip.storage.chip["first_threshold"] = 2**32 - 1
-    before = chip.translations.sites.records["count"].sum()
+    before = chip.translations.sites.table["count"].sum()
     chip.call(dict.fromkeys(tiles, CODE))
-    return chip.translations.sites.records["count"].sum() - before
+    return chip.translations.sites.table["count"].sum() - before
 
 
 @pytest.mark.parametrize("together", [True, False])

@@ -57,7 +57,7 @@ def test_a_region_that_fails_is_interpreted_with_one_warning(monkeypatch, step, 
     assert len(caught) == 1
     assert cycles == [expected, expected]
     assert words(chip, 2, tile=3) == [step * PASSES] * 2
-    assert chip.translations.sites.records["count"].sum() > PASSES  # Only the interpreter counts.
+    assert chip.translations.sites.table["count"].sum() > PASSES  # Only the interpreter counts.
 
 
 def test_the_warning_is_an_error_in_these_tests(monkeypatch, step):

@@ -4,6 +4,8 @@ From `ColossusRegInfoGenerated.h` in graphcore/llvm-project-fork, and for the su
 it lacks, from the Mk1 constants in Saghetti0/graphcore-ipu-research.
 """
 
+from ipusim.arch.target import WORKERS
+
 UPPER = 0x100  # `uget` and `uput` reach the registers numbered from here, by their low eight bits.
 
 
@@ -24,7 +26,7 @@ WORKER = {
 SUPERVISOR = {
     **_numbered(0, "PC SSR CR TILE_ID"),
     "FP_ICTL": 32,
-    **{f"WORKER{worker}_BASE": 33 + worker for worker in range(6)},
+    **{f"WORKER{worker}_BASE": 33 + worker for worker in range(WORKERS)},
     "FP_INFMT": 49,
     "FP_ISCL": 51,
     "CCCSLOAD": 80,
@@ -36,6 +38,9 @@ SUPERVISOR = {
     **_numbered(160, "MUX MUXPAIR DELTA FORMAT BASE SINIT DCOUNT", "INCOMING_"),
     **_numbered(167, "OUTGOING_BASE OUTGOING_DELTA EXCHANGE_CTL ANS_DCOUNT EXCHANGE_ADJ"),
 }
+
+# The registers that show half of the cycle count, and the lowest bit of each half.
+CLOCK_SHIFTS = {"COUNT_L": 0, "COUNT_U": 32, "SCOUNT_L": 0, "SCOUNT_U": 32}
 
 IPU21_ONLY = frozenset({"FP_NFMT", "FP_SCL", "FP_INFMT", "FP_ISCL"})
 

@@ -14,7 +14,6 @@ from ipusim.declarations import Stream
 from ipusim.engine import Engine
 from ipusim.executable.pieces import Pieces
 from ipusim.library import Library
-from ipusim.machine.state.records import STORED_CSRS
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.runtime.runner import Runner
 from ipusim.runtime.streams import Connection, Streams
@@ -74,7 +73,7 @@ class _Snapshot:
         loaded = runner.loaded
         self._contents = [(pieces, loaded.pack(pieces)) for pieces in _variables(loaded)]
         self._cycles = loaded.chip.cycles
-        self._registers = loaded.chip.storage.contexts[list(STORED_CSRS)].copy()
+        self._registers = loaded.chip.save_csrs()
         self._is_constructed = runner.is_constructed
 
     def restore(self, runner: Runner) -> None:
@@ -82,7 +81,7 @@ class _Snapshot:
         for pieces, parcel in self._contents:
             loaded.unpack(pieces, parcel)
         loaded.chip.advance(self._cycles)
-        loaded.chip.storage.contexts[list(STORED_CSRS)] = self._registers
+        loaded.chip.restore_csrs(self._registers)
         runner.is_constructed = self._is_constructed
 
 

@@ -64,21 +64,17 @@ class ChipWatch(Instrument):
 
     def __init__(self, loaded: LoadedChip) -> None:
         super().__init__(loaded)
-        self.states = loaded.chip.storage.tiles["watch"]
+        self.states = loaded.chip.state_of(Watcher)
         self._tables = (
-            self._attach("breakpoints", np.dtype(np.uint8), CODE_WORDS),
-            self._attach("watchpoints", np.dtype(np.uint8), TILE_STRIDE // 4),
-            self._attach("history", probe_records.EVENT, probe_records.HISTORY),
+            loaded.chip.attach_table(Watcher, "breakpoints", np.uint8, CODE_WORDS),
+            loaded.chip.attach_table(Watcher, "watchpoints", np.uint8, TILE_STRIDE // 4),
+            loaded.chip.attach_table(Watcher, "history", probe_records.EVENT, probe_records.HISTORY),
         )
         for name in ("stop_clocks", "drain_at", "hits_seen"):
             self.states[name] = NEVER
         self.on_stop: Callable[[Moment], None] = lambda moment: None
         self.after_step: Callable[[Step], None] = lambda step: None
         self.step: Compute | None = None  # The latest that ran vertices here.
-
-    def _attach(self, name: str, dtype: np.dtype[Any], rows: int) -> NDArray[Any]:
-        block = self.loaded.chip.storage.attach(self.states[name], rows * dtype.itemsize)
-        return block.view(dtype, len(self.states) * rows).reshape(-1, rows)
 
     def tile(self, number: int) -> TileWatch:
         local = number - self.loaded.tiles.start

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ipusim.arch.target import WORKERS
 from ipusim.debug.execution import Execution
 from ipusim.debug.places import CodeMap
@@ -51,9 +49,9 @@ def trace(execution: Execution, tiles: Collection[int], contexts: int) -> Iterat
 
     def drain(tile: int) -> Iterator[Traced]:
         image = pod.runner_of(tile).loaded.image_of(tile).image
-        code = pod.tile(tile).storage.memory(pod.tile(tile).id).view(np.uint32)
+        code = pod.tile(tile).code
         for clock, value, pc, context, address, access in watch.tile(tile).events(seen[tile]).tolist():
-            if (key := (id(image), pc, int(code[pc // 4]))) not in known:
+            if (key := (id(image), pc, code[pc])) not in known:
                 text = describe(key[2], pod.executable.target.arch, image)
                 known[key] = text, users_location(frames_at(image, pc))
             has_value, touches = access & probe_records.HAS_VALUE, access & (Access.READ | Access.WRITE)

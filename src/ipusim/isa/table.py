@@ -95,7 +95,8 @@ class Operand:
     @property
     def values(self) -> range:
         """Every value that fits."""
-        step, fields = self.count << self.shift, 1 << self.width
+        step = self.count << self.shift
+        fields = 1 << self.width
         return range(-fields // 2, fields // 2) if self.signed else range(0, fields << self.shift, step)
 
     def registers(self, value: int) -> list[Register]:
@@ -103,7 +104,8 @@ class Operand:
         return [(self.file, value + index) for index in range(self.count)] if self.file else []
 
     def insert(self, value: int) -> int:
-        field, word = value >> self.shift, 0
+        field = value >> self.shift
+        word = 0
         for low, width in reversed(self.pieces):
             word |= (field & (1 << width) - 1) << low
             field >>= width

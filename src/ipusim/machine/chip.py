@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ipusim.arch.registers import WRITABLE
 from ipusim.arch.target import Target
@@ -14,16 +14,18 @@ from ipusim.errors import GraphError, suggestion
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host import jit
+from ipusim.machine.host.memory import Block
 from ipusim.machine.run import bulk
 from ipusim.machine.run.stepper import Stepper
 from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import STORED_CSRS
 from ipusim.machine.state.storage import Storage
 from ipusim.machine.state.tile import Context, Tile, checked_index, set_csr, words
 from ipusim.machine.translate.policy import Translate, policy_of
 from ipusim.machine.translate.translations import Translations
 
 
-def _positive(name: str, number: Any, least: int = 1) -> int:
+def _positive(name: str, number: object, least: int = 1) -> int:
     if not isinstance(number, int | float | np.integer) or not least <= number < math.inf or number % 1:
         raise GraphError(f"{name} must be an integer of at least {least}, or None, not {number!r}")
     return int(number)
@@ -50,7 +52,8 @@ def _probe_class(probe: type[Probe] | str) -> type[Probe]:
 class Chip:
     """The first `target.tiles` tiles of a chip. Bits and cycles depend on neither `threads` nor `translate`.
 
-    The bulk methods take chip addresses: `tile * 2**20 + address`.
+    The bulk methods take chip addresses: `tile * 2**20 + address`. A `plane` is one of the sanitizer's
+    shadows of memory, to use in its place.
     """
 
     def __init__(
@@ -89,6 +92,30 @@ class Chip:
     def on_trap(self, handler: Callable[[Context], bool] | None) -> None:
         self.stepper.servers[Fault.TRAP] = handler
 
+    def serve(self, stop: Fault, server: Callable[[Context], bool]) -> None:
+        """As `on_trap`, for any stop that the host serves. After a probe's, the instruction runs again."""
+        self.stepper.servers[stop] = server
+
+    def after_exchange(self, observer: Callable[[], None]) -> None:
+        """Have it called at each barrier, and at the end of each step, before which words were sent."""
+        self.stepper.on_phase_end = observer
+
+    def drop_callbacks(self) -> None:
+        self.stepper.servers.clear()
+        self.stepper.on_phase_end = None
+
+    def interleave_finely(self, tiles: ArrayLike) -> None:
+        """Give the workers of these tiles short time slices, for code that counts on their lock-step."""
+        self.storage.tiles["fine_slices"][self._tiles(tiles)] = 1
+
+    def state_of(self, probe: type[Probe]) -> NDArray[Any]:
+        """A live view of the probe's record on each tile."""
+        return self.storage.tiles[probe.record]
+
+    def attach_table(self, probe: type[Probe], pointer: str, dtype: DTypeLike, rows: int) -> NDArray[Any]:
+        """A zeroed array, indexed by tile and row, to which that field of the probe's record now leads."""
+        return self.storage.attach_table(self.state_of(probe)[pointer], dtype, rows)
+
     def tile(self, id: int) -> Tile:
         """A tile, by its logical id."""
         return Tile(self.storage, id)
@@ -97,16 +124,14 @@ class Chip:
         if tiles is None:
             return self._everyone
         numbers = np.atleast_1d(tiles)
-        for extreme in (
-            (numbers.min(), numbers.max()) if numbers.dtype.kind in "iu" and numbers.size else numbers
-        ):
-            checked_index(
-                "tile", extreme.item() if isinstance(extreme, np.generic) else extreme, self.target.tiles
-            )
+        are_integers = numbers.dtype.kind in "iu" and numbers.size
+        suspects = np.array([numbers.min(), numbers.max()]) if are_integers else numbers
+        for number in suspects.tolist():
+            checked_index("tile", number, self.target.tiles)
         return numbers.astype(np.int64, copy=False)
 
     def _run(
-        self, tiles: ArrayLike, entries: ArrayLike, alone: bool, max_cycles: int | None
+        self, tiles: ArrayLike, entries: ArrayLike, max_cycles: int | None, *, alone: bool
     ) -> NDArray[np.int64]:
         numbers = self._tiles(tiles)
         if np.bincount(numbers, minlength=1).max() > 1:
@@ -120,11 +145,11 @@ class Chip:
 
         The other tiles sit out every barrier. Returns the cycles taken.
         """
-        return int(self._run(list(entries), list(entries.values()), True, max_cycles).max(initial=0))
+        return int(self._run(list(entries), list(entries.values()), max_cycles, alone=True).max(initial=0))
 
     def step(self, tiles: ArrayLike, entries: ArrayLike, max_cycles: int | None = None) -> NDArray[np.int64]:
         """As `call`, but a barrier waits for the other tiles too. Returns the cycles of each tile."""
-        return self._run(tiles, entries, False, max_cycles)
+        return self._run(tiles, entries, max_cycles, alone=False)
 
     def launch(
         self,
@@ -136,27 +161,45 @@ class Chip:
         """As `step`, with an argument for each `$m1`, and no checks: the engine repeats this very often."""
         return self.stepper.run(tiles, entries, arguments, self._everyone, max_cycles)
 
+    @property
+    def poison(self) -> Block | None:
+        """With the sanitizer, the plane that has a bit for each bit without a proper value."""
+        return self.storage.poison
+
     def copy(self, sources: ArrayLike, destinations: ArrayLike, sizes: ArrayLike) -> None:
         """Copy runs of bytes, in order. No simulated time passes."""
         bulk.copy(self.storage, sources, destinations, sizes)
-        if self.storage.poison:
-            bulk.copy(self.storage, sources, destinations, sizes, self.storage.poison)
+        if self.poison:
+            bulk.copy(self.storage, sources, destinations, sizes, self.poison)
 
-    def write(self, addresses: ArrayLike, sizes: ArrayLike, data: ArrayLike | bytes) -> None:
+    def write(
+        self, addresses: ArrayLike, sizes: ArrayLike, data: ArrayLike | bytes, plane: Block | None = None
+    ) -> None:
         """Spread the bytes of `data` over runs of memory."""
-        bulk.write(self.storage, addresses, sizes, data)
-        if self.storage.poison:
-            bulk.fill(self.storage, addresses, sizes, 0, self.storage.poison)
+        bulk.write(self.storage, addresses, sizes, data, plane)
+        if self.poison and plane is None:
+            self.fill(addresses, sizes, 0, self.poison)
 
-    def read(self, addresses: ArrayLike, sizes: ArrayLike) -> NDArray[np.uint8]:
+    def fill(self, addresses: ArrayLike, sizes: ArrayLike, byte: int, plane: Block) -> None:
+        bulk.fill(self.storage, addresses, sizes, byte, plane)
+
+    def read(self, addresses: ArrayLike, sizes: ArrayLike, plane: Block | None = None) -> NDArray[np.uint8]:
         """The bytes of runs of memory, joined."""
-        return bulk.read(self.storage, addresses, sizes)
+        return bulk.read(self.storage, addresses, sizes, plane)
 
     def set_csr(
         self, name: str, values: ArrayLike, tiles: ArrayLike | None = None, worker: int | None = None
     ) -> None:
         """Set a CSR of the supervisor, or of a worker, on many tiles."""
         set_csr(self.storage, name, values, self._tiles(tiles), worker)
+
+    def save_csrs(self) -> NDArray[np.void]:
+        """Those of every context, for `restore_csrs` on a chip of the same size."""
+        saved: NDArray[np.void] = self.storage.contexts[list(STORED_CSRS)].copy()
+        return saved
+
+    def restore_csrs(self, saved: NDArray[np.void]) -> None:
+        self.storage.contexts[list(STORED_CSRS)] = saved
 
     def set_register(self, number: int, values: ArrayLike, tiles: ArrayLike | None = None) -> None:
         """Set a register of the supervisor on many tiles."""

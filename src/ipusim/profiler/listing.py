@@ -87,7 +87,8 @@ class Listing:
         return self._listed[part]
 
     def _add_section(self, image: Image, start: int, data: bytes) -> Iterator[tuple[int, int]]:
-        issues, repeated = list(_issues(start, data, self._arch)), range(0)
+        issues = list(_issues(start, data, self._arch))
+        repeated = range(0)
         narrow = set(_narrow_stores(issues))
         frames = {address: frames_at(image, address) for address, _ in issues}
         lines = {
@@ -112,18 +113,17 @@ class Listing:
             source = self._sources.setdefault(line[0], len(self._sources)) if line else -1
             text = "{ " + " ; ".join(texts) + " }" if len(texts) == 2 else "".join(texts)
             function, _ = image.symbol_at(address) or ("?", 0)
-            self.instructions.append(
-                Instruction(
-                    address,
-                    text,
-                    _title(function, frames[address][-1].function),
-                    source,
-                    line[1] if line else 0,
-                    sum(half.flop for half in halves),
-                    [name for name, holds in marks.items() if holds],
-                    (main and main.target) or 0,
-                )
+            listed = Instruction(
+                address=address,
+                text=text,
+                function=_title(function, frames[address][-1].function),
+                source=source,
+                line=line[1] if line else 0,
+                flop=sum(half.flop for half in halves),
+                marks=[name for name, holds in marks.items() if holds],
+                target=(main.target or 0) if main else 0,
             )
+            self.instructions.append(listed)
             yield address, len(self.instructions) - 1
 
 

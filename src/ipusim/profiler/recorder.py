@@ -1,10 +1,8 @@
 """Runs one chip under the profiler. During a run it only keeps counts; the records are made on demand."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ipusim.arch import launcher, memory
 from ipusim.arrays import Ints, ints, segment_of
@@ -34,10 +32,10 @@ class Recorder(Instrument):
     def __init__(self, loaded: LoadedChip) -> None:
         super().__init__(loaded)
         self._first = loaded.tiles.start
-        self._counts = loaded.chip.storage.tiles["counts"]
-        tallies = self._attach("tallies", probe_records.TALLY, CODE_WORDS + 1)
+        self._counts = loaded.chip.state_of(Counter)
+        tallies = loaded.chip.attach_table(Counter, "tallies", probe_records.TALLY, CODE_WORDS + 1)
         self._tallies = tallies.view(np.int64).reshape(len(tallies), CODE_WORDS + 1, -1)
-        self._spans = self._attach("spans", probe_records.SPAN, probe_records.MAX_SPANS)
+        self._spans = loaded.chip.attach_table(Counter, "spans", probe_records.SPAN, probe_records.MAX_SPANS)
         for linked, tiles in loaded.images:
             start = linked.image.symbols[launcher.LAUNCH]
             size = next(len(each.data) for each in linked.image.code if each.address == start)
@@ -55,11 +53,6 @@ class Recorder(Instrument):
         self._span_allowance = TIMELINE_SPANS // self.executable.target.num_tiles
         self._is_clean = False  # Whether the tallies are all zero.
         self._start_harvest()
-
-    def _attach(self, field: str, dtype: np.dtype[np.void], rows: int) -> NDArray[Any]:
-        storage = self.loaded.chip.storage
-        block = storage.attach(self._counts[field], rows * dtype.itemsize)
-        return block.view(dtype, len(storage.tiles) * rows).reshape(-1, rows)
 
     def _start_harvest(self) -> None:
         self._harvest = Harvest(self._vertices, np.zeros((2, len(self._vertices)), np.int64))

@@ -14,7 +14,6 @@ from ipusim.executable.tile_image import TileImage
 from ipusim.machine.chip import Chip
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.host.memory import Block
-from ipusim.machine.run import bulk
 from ipusim.machine.state.tile import Tile
 from ipusim.runtime.messages import Parcel
 from ipusim.runtime.options import RunOptions
@@ -71,7 +70,7 @@ class LoadedChip:
             yield addresses - self._origin if self._origin else addresses, sizes
 
     def read(self, pieces: Pieces, plane: Block | None = None) -> Bytes:
-        parts = [bulk.read(self.chip.storage, *batch, plane) for batch in self._batches(pieces)]
+        parts = [self.chip.read(*batch, plane) for batch in self._batches(pieces)]
         return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, np.uint8), *parts])
 
     def write(self, pieces: Pieces, data: Bytes, plane: Block | None = None) -> None:
@@ -79,14 +78,11 @@ class LoadedChip:
         for addresses, sizes in self._batches(pieces):
             part = data[done : done + int(sizes.sum())]
             done += len(part)
-            if plane is None:
-                self.chip.write(addresses, sizes, part)
-            else:
-                bulk.write(self.chip.storage, addresses, sizes, part, plane)
+            self.chip.write(addresses, sizes, part, plane)
 
     def fill(self, pieces: Pieces, byte: int, plane: Block) -> None:
         for batch in self._batches(pieces):
-            bulk.fill(self.chip.storage, *batch, byte, plane)
+            self.chip.fill(*batch, byte, plane)
 
     def copy(self, source: Pieces, destination: Pieces) -> None:
         for (sources, sizes), (destinations, _) in zip(
@@ -95,10 +91,10 @@ class LoadedChip:
             self.chip.copy(sources, destinations, sizes)
 
     def pack(self, pieces: Pieces) -> Parcel:
-        poison = self.chip.storage.poison
+        poison = self.chip.poison
         return Parcel(self.read(pieces), None if poison is None else self.read(pieces, poison))
 
     def unpack(self, pieces: Pieces, parcel: Parcel) -> None:
         self.write(pieces, parcel.data)
-        if parcel.poison is not None and self.chip.storage.poison:
-            self.write(pieces, parcel.poison, self.chip.storage.poison)
+        if parcel.poison is not None and self.chip.poison:
+            self.write(pieces, parcel.poison, self.chip.poison)

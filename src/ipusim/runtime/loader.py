@@ -31,7 +31,7 @@ def load(loaded: LoadedChip, options: RunOptions) -> None:
     )
     if in_lock_step.any():
         tiles = vertices.tile[in_lock_step[vertices.vertex_class]] - loaded.tiles.start
-        loaded.chip.storage.tiles["fine_slices"][tiles[(tiles >= 0) & (tiles < len(loaded.tiles))]] = 1
+        loaded.chip.interleave_finely(tiles[(tiles >= 0) & (tiles < len(loaded.tiles))])
 
 
 def _broadcast(loaded: LoadedChip, addresses: Ints, data: Bytes) -> None:

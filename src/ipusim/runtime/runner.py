@@ -57,13 +57,11 @@ class Runner:
 
     def _serve(self, stop: Fault, server: Callable[[int, Context], bool]) -> None:
         first = self.loaded.tiles.start
-        self.loaded.chip.stepper.servers[stop] = lambda context: server(first + context.tile.id, context)
+        self.loaded.chip.serve(stop, lambda context: server(first + context.tile.id, context))
 
     def close(self) -> None:
         """The chip and its instruments refer to each other, and would wait for the garbage collector."""
-        stepper = self.loaded.chip.stepper
-        stepper.servers.clear()
-        stepper.on_phase_end = None
+        self.loaded.chip.drop_callbacks()
 
     def start(self, program: int | None, max_cycles: int | None) -> None:
         self._position = Position([] if program is None else [[self.executable.programs[program], 0]])

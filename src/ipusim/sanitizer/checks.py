@@ -15,9 +15,8 @@ from ipusim.executable.steps import Compute, Cost, Undefine
 from ipusim.isa import COISSUE_BIT
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.probes.checker.probe import Checker
-from ipusim.machine.state.code import Code
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.probe_records import ROW_BITS, STAMP_CLOCK, Access, Origin, Problem, Traffic
+from ipusim.machine.state.probe_records import ROW_BITS, STAMP_CLOCK, Access, Origin, Plane, Problem, Traffic
 from ipusim.machine.state.tile import Context, context_index
 from ipusim.runtime import diagnosis
 from ipusim.runtime.backtrace import frames_at
@@ -89,12 +88,12 @@ class Checks(Instrument):
         self._fatal: list[Finding] = []
         self._learnt: list[tuple[Any, int]] = []  # Sites, and the flags that this run has given them.
         self._excuses: dict[tuple[Program, int, bool], int] = {}
-        loaded.chip.stepper.on_phase_end = self._check_exchange
+        loaded.chip.after_exchange(self._check_exchange)
         for linked, tiles in loaded.images:
             self._set_up(self._extents.programs[linked], tiles)
         for words, tags in self._extents.pointers():
-            self._planes.write("labels", words, tags.view(np.uint8))
-        self._planes.fill("poison", self.executable.memory.variable_memory(loaded.tiles), POISONED)
+            self._planes.write(Plane.LABELS, words, tags.view(np.uint8))
+        self._planes.fill(Plane.POISON, self.executable.memory.variable_memory(loaded.tiles), POISONED)
 
     def _set_up(self, program: Program, tiles: Ints) -> None:
         reachable = ints(
@@ -103,7 +102,7 @@ class Checks(Instrument):
         for access in set(reachable[:, 2].tolist()):
             start, size, _ = reachable[reachable[:, 2] == access].T
             addresses = np.add.outer(tiles * TILE_STRIDE, start).ravel()
-            self._planes.fill("access", Pieces.of(addresses, np.tile(size, len(tiles))), access)
+            self._planes.fill(Plane.ACCESS, Pieces.of(addresses, np.tile(size, len(tiles))), access)
         checks, own = self._shadows.checks, tiles - self.loaded.tiles.start
         checks["sites"][own] = program.block.address
         checks["stacks"][own] = program.extents.start
@@ -217,8 +216,7 @@ class Checks(Instrument):
         if self._settings.strict:
             return 0
         if (program, pc, stores) not in self._excuses:
-            code = Code(context.tile.storage.memory(context.tile.id))
-            flow = Flow(code, program.image, self.executable.target.arch)
+            flow = Flow(context.tile.code, program.image, self.executable.target.arch)
             self._excuses[program, pc, stores] = (excuse_of_store if stores else excuse_of_load)(flow, pc)
         return self._excuses[program, pc, stores]
 
@@ -241,7 +239,7 @@ class Checks(Instrument):
             for _, _, count, sender, start, stride in log[log["kind"] == Traffic.STORED].tolist():
                 size = (count - 1) * stride + 1
                 access = self._planes.read(
-                    "access", Pieces.of(ints([tile * TILE_STRIDE + start]), ints([size]))
+                    Plane.ACCESS, Pieces.of(ints([tile * TILE_STRIDE + start]), ints([size]))
                 )
                 if (access & Access.FIELD).all():
                     continue
@@ -282,7 +280,7 @@ class Checks(Instrument):
     def after(self, step: int, cost: Cost) -> None:
         self._actions += 1
         if isinstance(action := self.executable.steps[step], Undefine):
-            self._planes.fill("poison", self.loaded.share_of(action.pieces), POISONED)
+            self._planes.fill(Plane.POISON, self.loaded.share_of(action.pieces), POISONED)
 
     def _check_outputs(self, fields: Fields) -> None:
         addresses, labels = fields.spoiled_outputs()

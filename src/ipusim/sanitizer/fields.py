@@ -7,7 +7,7 @@ from ipusim.arrays import Bytes, Flags, Ints, reach_before, segment_of, starts_o
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import Compute
 from ipusim.machine.probes.checker.shadows import Shadows
-from ipusim.machine.state.probe_records import Access
+from ipusim.machine.state.probe_records import Access, Plane
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.sanitizer.extents import INPUT, MEMBER, OUTPUT, SHARED, Extents
 
@@ -15,19 +15,19 @@ POISONED = 0xFF
 
 
 class Planes:
-    """The shadows of a chip's memory, by name."""
+    """The shadows of a chip's memory."""
 
     def __init__(self, loaded: LoadedChip) -> None:
         self._loaded = loaded
         self.shadows = Shadows(loaded.chip.storage)
 
-    def fill(self, plane: str, pieces: Pieces, byte: int) -> None:
+    def fill(self, plane: Plane, pieces: Pieces, byte: int) -> None:
         self._loaded.fill(pieces, byte, self.shadows.planes[plane])
 
-    def write(self, plane: str, pieces: Pieces, data: Bytes) -> None:
+    def write(self, plane: Plane, pieces: Pieces, data: Bytes) -> None:
         self._loaded.write(pieces, data, self.shadows.planes[plane])
 
-    def read(self, plane: str, pieces: Pieces) -> Bytes:
+    def read(self, plane: Plane, pieces: Pieces) -> Bytes:
         return self._loaded.read(pieces, self.shadows.planes[plane])
 
 
@@ -62,28 +62,30 @@ class Fields:
 
     def open(self) -> None:
         for access, pieces in self._reachable.items():
-            self._planes.fill("access", pieces, access)
+            self._planes.fill(Plane.ACCESS, pieces, access)
         if self._keeps_old_values:
-            self._before = self._planes.read("poison", self._outputs)
-        self._planes.fill("poison", self._fresh, POISONED)
+            self._before = self._planes.read(Plane.POISON, self._outputs)
+        self._planes.fill(Plane.POISON, self._fresh, POISONED)
         if not self._keeps_old_values:
-            self._before = self._planes.read("poison", self._outputs)
+            self._before = self._planes.read(Plane.POISON, self._outputs)
 
     def spoiled_outputs(self) -> tuple[Ints, Ints]:
         """The chip address and label of the first poisoned byte in each word that a store poisoned."""
-        labels = self._planes.read("labels", self._output_words).view(np.uint32)
+        labels = self._planes.read(Plane.LABELS, self._output_words).view(np.uint32)
         places, offsets = np.flatnonzero(labels) * 4, starts_of(self._output_words.size)
         run = segment_of(offsets, places)
         words = Pieces.of(self._output_words.start[run] + places - offsets[run], np.full(len(places), 4))
-        inside = self._planes.read("access", words) & Access.OUTPUT != 0
-        spoiled = (inside & (self._planes.read("poison", words) != 0)).reshape(-1, 4)
+        inside = self._planes.read(Plane.ACCESS, words) & Access.OUTPUT != 0
+        spoiled = (inside & (self._planes.read(Plane.POISON, words) != 0)).reshape(-1, 4)
         found = spoiled.any(axis=1)
         return (words.start + spoiled.argmax(axis=1))[found], labels[places // 4][found].astype(np.int64)
 
     def close(self) -> None:
         """What was left unwritten stays as it was, and what has been reported is not reported again."""
-        self._planes.write("poison", self._outputs, self._planes.read("poison", self._outputs) & self._before)
-        self._planes.fill("labels", self._output_words, 0)
+        self._planes.write(
+            Plane.POISON, self._outputs, self._planes.read(Plane.POISON, self._outputs) & self._before
+        )
+        self._planes.fill(Plane.LABELS, self._output_words, 0)
         for pieces in self._reachable.values():
-            self._planes.fill("access", pieces, 0)
+            self._planes.fill(Plane.ACCESS, pieces, 0)
         self._before = np.zeros(0, np.uint8)

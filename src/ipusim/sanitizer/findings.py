@@ -6,7 +6,7 @@ from ipusim.arch import memory
 from ipusim.arch.target import WORKERS
 from ipusim.errors import TileFault
 from ipusim.executable.steps import Compute
-from ipusim.machine.probes.checker.probe import UNSET_ACCUMULATORS, UNSET_REGISTERS
+from ipusim.machine.probes.checker.registers import UNSET_ACCUMULATORS, UNSET_REGISTERS
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.probe_records import CALLEE_SAVED, Access, Origin
 from ipusim.machine.state.records import SINK

@@ -127,7 +127,8 @@ class Waiting:
 
     def _compare(self, path: list[int], later_load: int) -> tuple[bool, bool]:
         """For a path from a load: whether it only tests the value, and whether the address recurs."""
-        flow, trace = self._flow, _Trace()
+        flow = self._flow
+        trace = _Trace()
         address: tuple[_Value, ...] = ()
         for pc in path:
             if pc == path[0]:

@@ -13,9 +13,10 @@ from ipusim.isa import Form, Operand
 from ipusim.machine.core import stalls
 from ipusim.machine.host.builder import Builder
 from ipusim.machine.host.ir import F32, I1, I16, I32, I64, Number, Type, Value
-from ipusim.machine.host.records import Record, type_of
+from ipusim.machine.host.structures import Record, type_of
+from ipusim.machine.state.codes import Status, Variant
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import CONTEXT, RETURN_ADDRESS, SUPERVISOR, TILE, Status, Variant
+from ipusim.machine.state.records import CONTEXT, RETURN_ADDRESS, SUPERVISOR, TILE
 
 REGISTER_TYPES = {"m": I32, "a": F32}
 
@@ -98,8 +99,12 @@ class Cpu(ABC):
     def __init__(
         self, b: Builder, arch: str, variant: Variant, probes: Sequence[Callable[["Cpu"], Observer]]
     ) -> None:
-        self.b, self.arch, self.variant, self.mode = b, arch, variant, variant.mode
-        self.tile, self.context = Record(b.arguments[0], TILE), Record(b.arguments[1], CONTEXT)
+        self.b = b
+        self.arch = arch
+        self.variant = variant
+        self.is_worker = variant.is_worker
+        self.tile = Record(b.arguments[0], TILE)
+        self.context = Record(b.arguments[1], CONTEXT)
         self.probes = [probe(self) for probe in probes]
         self.begin_issue()
 
@@ -110,11 +115,12 @@ class Cpu(ABC):
         self.taken: Branch | None = None
         self.ends_block = False
         self.duration = self.b.constant(I32, 0)
+        # The registers that a supervisor's instruction reads and writes, as `stalls` takes them.
         self._sources = self._results = self.b.constant(I64, 0)
 
     def issue(self, form: Form, define: Callable[..., None], numbers: Sequence[Value]) -> None:
         """Generate one instruction: the whole issue, or half of a bundle."""
-        if self.mode == "worker":
+        if self.is_worker:
             self.duration = self.duration.max(timing.SLOT * timing.SLOTS.get(form.mnemonic, 1))
         else:
             self.duration = self.duration.like(timing.SUPERVISOR_CYCLES.get(form.mnemonic, 1))
@@ -127,7 +133,7 @@ class Cpu(ABC):
 
     def cycles(self, taken: Value) -> tuple[Value, Value | None]:
         """How long the issue takes, and the supervisor's results still in flight after it."""
-        if self.mode == "worker":
+        if self.is_worker:
             return self.duration, None
         duration = taken.select(timing.TAKEN_BRANCH, self.duration)
         return stalls.advance(self.peek_field("unready"), self._sources, self._results, duration)
@@ -135,7 +141,7 @@ class Cpu(ABC):
     # Registers and other state
 
     def read_register(self, file: str, number: Value, count: int = 1) -> Value:
-        if self.mode == "supervisor":
+        if not self.is_worker:
             self._sources |= stalls.register_bit(number)
         value = self.peek_register(file, number, count)
         for probe in self.probes:
@@ -143,7 +149,7 @@ class Cpu(ABC):
         return value
 
     def write_register(self, file: str, number: Value, value: Value) -> None:
-        if self.mode == "supervisor":
+        if not self.is_worker:
             self._results |= stalls.register_bit(number)
         self.register_writes.append((file, number, value.view(REGISTER_TYPES[file])))
         for probe in self.probes:
@@ -170,7 +176,7 @@ class Cpu(ABC):
     @property
     def index(self) -> Value:
         """The number of this context."""
-        return self.context["WSR"] if self.mode == "worker" else self.b.constant(I32, SUPERVISOR)
+        return self.context["WSR"] if self.is_worker else self.b.constant(I32, SUPERVISOR)
 
     @property
     def supervisor(self) -> Record:
@@ -180,6 +186,12 @@ class Cpu(ABC):
     def defer(self, effect: Callable[[], None]) -> None:
         """Generate a write to anything but this context once the instruction cannot fault any more."""
         self.effects.append(effect)
+
+    def defer_write(self, record: Record, name: str, value: Value) -> None:
+        def write() -> None:
+            record[name] = value
+
+        self.defer(write)
 
     # Memory
 
@@ -214,7 +226,7 @@ class Cpu(ABC):
         for probe in self.probes:
             probe.branching(target, condition)
         valid = is_executable(target)
-        if self.mode == "supervisor":
+        if not self.is_worker:
             valid |= target.eq(RETURN_ADDRESS)
         if valid.known != 1:
             self.require(valid | ~condition, Fault.BAD_TARGET, target)

@@ -6,12 +6,13 @@ neither bits nor cycles.
 """
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from ipusim.arch import memory
 from ipusim.isa import Form
 from ipusim.machine.core.cpu import Arg, Cpu, Observer
 from ipusim.machine.host.ir import I32, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 
 
 def code_row(pc: Value) -> Value:
@@ -22,6 +23,7 @@ def code_row(pc: Value) -> Value:
 class Probe(Observer):
     """One is made for each handler and each translated region."""
 
+    record: ClassVar[str]  # The field of `TILE` that holds its state.
     table_bytes = 0  # The address space that its tool attaches to a tile, rounded up for messages.
     shadows_registers = False  # Whether it keeps something in the shadows of a `CONTEXT`'s registers.
 
@@ -29,7 +31,9 @@ class Probe(Observer):
     args: Sequence[Arg]
 
     def __init__(self, cpu: Cpu) -> None:
-        self.cpu, self.b, self.tile = cpu, cpu.b, cpu.tile
+        self.cpu = cpu
+        self.b = cpu.b
+        self.tile = cpu.tile
 
     @property
     def pc(self) -> Value:
@@ -37,7 +41,8 @@ class Probe(Observer):
         return self.cpu.pc + self.cpu.second_half.to(I32) * 4
 
     def begin(self, form: Form, args: Sequence[Arg]) -> None:
-        self.form, self.args = form, args
+        self.form = form
+        self.args = args
 
     # In the scheduler
 

@@ -7,7 +7,7 @@ Every operation on a `Value` goes through one of the few methods under "Operatio
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Number, Type, Value, literal
 
@@ -52,7 +52,9 @@ class Variable:
     """A mutable local, which LLVM turns into SSA values."""
 
     def __init__(self, b: "Builder", type: Type) -> None:
-        self.b, self.type, self.pointer = b, type, b.allocate(type)
+        self.b = b
+        self.type = type
+        self.pointer = b.allocate(type)
 
     def get(self) -> Value:
         return self.b.load(self.pointer, self.type)
@@ -77,18 +79,20 @@ class Loop(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """How a value was made. `detail` is a predicate or a shuffle's lanes."""
+    """How a value was made."""
 
     name: str
     operands: Sequence[Value]
-    detail: Any = None
+    predicate: str = ""  # Of a comparison.
+    lanes: Sequence[int] = ()  # Of a shuffle.
 
 
 class Builder:
     """One function under construction. It returns a 32-bit integer."""
 
     def __init__(self, module: Module, name: str, parameters: Sequence[Type]) -> None:
-        self.module, self.name = module, name
+        self.module = module
+        self.name = name
         self.arguments = [Value(self, type, f"%p{index}") for index, type in enumerate(parameters)]
         self.history: dict[str, Operation] | None = None  # By the text of each value, if someone wants it.
         self._locals: list[str] = []
@@ -113,11 +117,17 @@ class Builder:
         return Value(self, type, name)
 
     def _compute(
-        self, type: Type, text: str, name: str, operands: Sequence[Value], detail: Any = None
+        self,
+        type: Type,
+        text: str,
+        name: str,
+        operands: Sequence[Value],
+        predicate: str = "",
+        lanes: Sequence[int] = (),
     ) -> Value:
         value = self._define(type, text)
         if self.history is not None:
-            self.history[value.text] = Operation(name, operands, detail)
+            self.history[value.text] = Operation(name, operands, predicate, lanes)
         return value
 
     # Operations
@@ -146,7 +156,7 @@ class Builder:
         if left.known is not None and right.known is not None and predicate in _FOLDS:
             return self.constant(I1, _FOLDS[predicate](left.known, right.known))
         assert left.type == right.type, f"{predicate} of {left.type} and {right.type}"
-        instruction = "fcmp" if left.type.kind == "float" else "icmp"
+        instruction = "fcmp" if left.type.is_float else "icmp"
         text = f"{instruction} {predicate} {left}, {right.text}"
         return self._compute(I1.times(left.type.lanes), text, instruction, (left, right), predicate)
 
@@ -166,24 +176,26 @@ class Builder:
         return self._compute(value.type, f"freeze {value}", "freeze", (value,))
 
     def shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
-        element, count = first.type.times(1), first.type.lanes
+        element = first.type.times(1)
+        count = first.type.lanes
         if len(lanes) == 1:
             source = first if lanes[0] < count else second
             if count == 1:
                 return source
             text = f"extractelement {source}, i32 {lanes[0] % count}"
-            return self._compute(element, text, "shuffle", (source, source), [lanes[0] % count])
+            return self._compute(element, text, "shuffle", (source, source), lanes=[lanes[0] % count])
         operands = [str(first), str(second)]
         if count == 1:
             single = f"<1 x {element}>"
             inserts = [f"insertelement {single} poison, {operand}, i32 0" for operand in operands]
             operands = [f"{single} {self._define(element, insert).text}" for insert in inserts]
         text = f"shufflevector {', '.join(operands)}, {self.vector(I32, lanes)}"
-        return self._compute(element.times(len(lanes)), text, "shuffle", (first, second), lanes)
+        return self._compute(element.times(len(lanes)), text, "shuffle", (first, second), lanes=lanes)
 
     def intrinsic(self, name: str, result: Type | None, operands: Sequence[Value]) -> Value:
         """Call `llvm.<name>`. The value of one without a result means nothing."""
-        returned, types = result or "void", ", ".join(str(operand.type) for operand in operands)
+        returned = result or "void"
+        types = ", ".join(str(operand.type) for operand in operands)
         self.module.declarations[name] = f"declare {returned} @llvm.{name}({types})"
         call = f"call {returned} @llvm.{name}({', '.join(map(str, operands))})"
         if result is None:
@@ -209,10 +221,12 @@ class Builder:
         return pointer if wide.known == 0 else self._define(PTR, f"getelementptr {I8}, {pointer}, {wide}")
 
     def load(self, pointer: Value, type: Type, volatile: bool = False) -> Value:
-        return self._define(type, f"load {'volatile ' * volatile}{type}, {pointer}, align {_alignment(type)}")
+        load = "load volatile" if volatile else "load"
+        return self._define(type, f"{load} {type}, {pointer}, align {_alignment(type)}")
 
     def store(self, pointer: Value, value: Value, volatile: bool = False) -> None:
-        self._emit(f"store {'volatile ' * volatile}{value}, {pointer}, align {_alignment(value.type)}")
+        store = "store volatile" if volatile else "store"
+        self._emit(f"{store} {value}, {pointer}, align {_alignment(value.type)}")
 
     def fill(self, pointer: Value, byte: Value | int, size: Value) -> None:
         pattern = byte if isinstance(byte, Value) else self.constant(I8, byte)
@@ -280,7 +294,8 @@ class Builder:
         if condition.known == 1:
             yield  # No path leads around the body, so none is left open if the body jumps away.
             return
-        body, end = self.label(), self.label()
+        body = self.label()
+        end = self.label()
         self._terminate(f"br {condition}, label %{body}, label %{end}{_WEIGHTS[likely]}")
         self.begin(body)
         yield

@@ -8,24 +8,31 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from ipusim.machine.host.builder import Builder
 
+_FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
+
 
 class Type(NamedTuple):
-    kind: str  # "int", "float" or "ptr"
+    kind: Literal["int", "float", "ptr"]
     bits: int  # Of one lane.
     lanes: int = 1
 
     def __str__(self) -> str:
-        floats = {16: "half", 32: "float", 64: "double"}
-        name = f"i{self.bits}" if self.kind == "int" else "ptr" if self.kind == "ptr" else floats[self.bits]
+        if self.kind == "ptr":
+            return "ptr"
+        name = _FLOAT_NAMES[self.bits] if self.is_float else f"i{self.bits}"
         return name if self.lanes == 1 else f"<{self.lanes} x {name}>"
 
     def times(self, lanes: int) -> Type:
         return Type(self.kind, self.bits, lanes)
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind == "float"
 
     @property
     def size(self) -> int:
@@ -38,7 +45,8 @@ class Type(NamedTuple):
     @property
     def suffix(self) -> str:
         """How the type is spelled in the name of an intrinsic."""
-        return f"{f'v{self.lanes}' if self.lanes > 1 else ''}{self.kind[0]}{self.bits}"
+        lane = f"{self.kind[0]}{self.bits}"
+        return lane if self.lanes == 1 else f"v{self.lanes}{lane}"
 
 
 I1, I8, I16, I32, I64 = (Type("int", bits) for bits in (1, 8, 16, 32, 64))
@@ -63,7 +71,10 @@ class Value:
     __slots__ = ("b", "known", "text", "type")
 
     def __init__(self, b: Builder, type: Type, text: str, known: int | None = None) -> None:
-        self.b, self.type, self.text, self.known = b, type, text, known
+        self.b = b
+        self.type = type
+        self.text = text
+        self.known = known
 
     def __str__(self) -> str:
         return f"{self.type} {self.text}"
@@ -75,7 +86,7 @@ class Value:
         return other if isinstance(other, Value) else self.b.constant(self.type, other)
 
     def _arithmetic(self, integer: str, floating: str, other: Number) -> Value:
-        return self.b.binary(floating if self.type.kind == "float" else integer, self, self.like(other))
+        return self.b.binary(floating if self.type.is_float else integer, self, self.like(other))
 
     def __add__(self, other: Number) -> Value:
         return self._arithmetic("add", "fadd", other)
@@ -116,25 +127,26 @@ class Value:
     def __rshift__(self, other: Number) -> Value:
         return self.b.binary("lshr", self, self.like(other))
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def __invert__(self) -> Value:
         return self ^ -1
 
     def __neg__(self) -> Value:
-        return (
-            (self.bits ^ 1 << self.type.bits - 1).view(self.type) if self.type.kind == "float" else 0 - self
-        )
+        return (self.bits ^ 1 << self.type.bits - 1).view(self.type) if self.type.is_float else 0 - self
 
     def __abs__(self) -> Value:
-        return self.apply("fabs") if self.type.kind == "float" else self.slt(0).select(-self, self)
+        return self.apply("fabs") if self.type.is_float else self.slt(0).select(-self, self)
 
     def sar(self, other: Number) -> Value:
         return self.b.binary("ashr", self, self.like(other))
 
     def rotate_right(self, count: int) -> Value:
-        if self.known is not None or not count:
-            return self >> count | self << -count % self.type.bits if count else self
+        if not count:
+            return self
+        if self.known is not None:
+            return self >> count | self << -count % self.type.bits
         return self.apply("fshr", self, count)
 
     def compare(self, predicate: str, other: Number) -> Value:
@@ -142,17 +154,17 @@ class Value:
         return self.b.compare(predicate, self, self.like(other))
 
     def eq(self, other: Number) -> Value:
-        return self.compare("oeq" if self.type.kind == "float" else "eq", other)
+        return self.compare("oeq" if self.type.is_float else "eq", other)
 
     def ne(self, other: Number) -> Value:
-        return self.compare("une" if self.type.kind == "float" else "ne", other)
+        return self.compare("une" if self.type.is_float else "ne", other)
 
     def lt(self, other: Number) -> Value:
         """Unsigned for integers; false for a NaN."""
-        return self.compare("olt" if self.type.kind == "float" else "ult", other)
+        return self.compare("olt" if self.type.is_float else "ult", other)
 
     def le(self, other: Number) -> Value:
-        return self.compare("ole" if self.type.kind == "float" else "ule", other)
+        return self.compare("ole" if self.type.is_float else "ule", other)
 
     def gt(self, other: Number) -> Value:
         return self.like(other).lt(self)
@@ -182,10 +194,12 @@ class Value:
 
     def to(self, element: Type, signed: bool = False) -> Value:
         """Each lane's number in another type."""
-        source, target = self.type, element.times(self.type.lanes)
+        source = self.type
+        target = element.times(self.type.lanes)
         if source == target:
             return self
-        sign, wider = "s" if signed else "u", target.bits > source.bits
+        sign = "s" if signed else "u"
+        wider = target.bits > source.bits
         operation = {
             ("int", "int"): ("sext" if signed else "zext") if wider else "trunc",
             ("int", "float"): f"{sign}itofp",

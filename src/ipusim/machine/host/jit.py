@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -49,7 +48,7 @@ def converts_halves() -> bool:
 
 
 @functools.cache
-def _target_machine(level: int) -> Any:
+def _target_machine(level: int) -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     # Strength reduction takes most of the compile time and gains nothing on code that a compiler has made.
@@ -60,14 +59,15 @@ def _target_machine(level: int) -> Any:
 
 
 @functools.cache
-def _engine() -> Any:
+def _engine() -> llvm.ExecutionEngine:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(0))
 
 
 def _compile(module: Module) -> bytes:
     machine = _target_machine(2)
     parsed = llvm.parse_assembly(str(module))
-    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
+    parsed.triple = machine.triple
+    parsed.data_layout = str(machine.target_data)
     parsed.verify()
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
@@ -86,7 +86,7 @@ def key_for(*parts: object) -> str:
     return "f" + cache.digest(sources, llvm.llvm_version_info, host, *parts)
 
 
-def _object_file(key: str, code: bytes | None) -> Any:
+def _object_file(key: str, code: bytes | None) -> llvm.ObjectFileRef | None:
     """None unless `code` is an object that names `key`. LLVM ends the process if asked to load another."""
     if code is None or key.encode() not in code:
         return None
@@ -100,7 +100,7 @@ def is_compiled(key: str) -> bool:
 def load(key: str, generate: Callable[[Module], object], suffix: str = "") -> int:
     """The address of function `key + suffix`. `generate` fills its module unless that is already compiled."""
 
-    def build() -> Any:
+    def build() -> llvm.ObjectFileRef:
         module = Module()
         generate(module)
         code = _compile(module)
@@ -124,7 +124,8 @@ def load(key: str, generate: Callable[[Module], object], suffix: str = "") -> in
 def flushing_denormals(b: Builder) -> Iterator[None]:
     """The host treats denormal floats as zero in the body, as the chip does. The body must not return."""
     if IS_X86:
-        saved, wanted = b.allocate(I32), b.variable(b.constant(I32, _X86_FLUSH_DENORMALS))
+        saved = b.allocate(I32)
+        wanted = b.variable(b.constant(I32, _X86_FLUSH_DENORMALS))
         b.intrinsic("x86.sse.stmxcsr", None, [saved])
         b.intrinsic("x86.sse.ldmxcsr", None, [wanted.pointer])
         yield

@@ -14,8 +14,9 @@ from ipusim.machine.host.ir import I1, I32, I64, PTR, Value
 from ipusim.machine.host.memory import Block
 from ipusim.machine.semantics.catalogue import definition_of
 from ipusim.machine.state import watermark
+from ipusim.machine.state.codes import Outcome, Variant
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import HANDLERS, SINK, Flow, Variant
+from ipusim.machine.state.records import HANDLERS, SINK
 
 PARAMETERS = (PTR, PTR, I32, PTR)  # Tile, context, word, and the aux registers to read.
 
@@ -37,7 +38,8 @@ class _Handler(Cpu):
     def __init__(self, b: Builder, setup: Setup, variant: Variant) -> None:
         super().__init__(b, setup.arch, variant, setup.probes)
         self.word, self._aux = b.arguments[2:]
-        self.pc, self.next_pc = self.context["pc"], self.context["next_pc"]
+        self.pc = self.context["pc"]
+        self.next_pc = self.context["next_pc"]
 
     def generate(self, form: Form, static: dict[int, int]) -> None:
         is_aux = form.lane is Lane.AUX
@@ -62,14 +64,15 @@ class _Handler(Cpu):
                 self.context["next_pc"] = self.taken.target
                 if Kind.INDIRECT in form.kinds:
                     self.context["jumped_from"] = self.pc
-                self.b.give(self.taken.target.le(self.pc).select(Flow.BACKWARD, Flow.FORWARD))
-        self.b.give(Flow.FORWARD if self.taken or self.ends_block else Flow.NEXT)
+                self.b.give(self.taken.target.le(self.pc).select(Outcome.BACKWARD, Outcome.FORWARD))
+        self.b.give(Outcome.FORWARD if self.taken or self.ends_block else Outcome.NEXT)
 
     def require(self, condition: Value, fault: Fault, address: Value | None = None) -> None:
         with self.b.when(~condition, likely=False):
-            self.tile["fault"], self.tile["word"] = fault.code, self.word
+            self.tile["fault"] = fault.code
+            self.tile["word"] = self.word
             self.tile["fault_address"] = 0 if address is None else address
-            self.b.give(Flow.FAULTED)
+            self.b.give(Outcome.FAULTED)
 
     @property
     def clock(self) -> Value:
@@ -79,8 +82,8 @@ class _Handler(Cpu):
         return self._aux if file == "a" else self.context.address("m")
 
     def peek_register(self, file: str, number: Value, count: int) -> Value:
-        place = self.b.offset(self.register_file(file), number * 4)
-        return self.b.load(place, REGISTER_TYPES[file].times(count))
+        pointer = self.b.offset(self.register_file(file), number * 4)
+        return self.b.load(pointer, REGISTER_TYPES[file].times(count))
 
     def peek_field(self, name: str) -> Value:
         return self.context[name]
@@ -106,7 +109,8 @@ class HandlerTable:
     def learn(self, variant: Variant, instruction: Instruction) -> None:
         form = instruction.form
         static = {index: instruction.values[index] for index in definition_of(form.mnemonic).static}
-        mask, match = form.mask, form.match
+        mask = form.mask
+        match = form.match
         for index, value in static.items():
             mask |= form.operands[index].insert(-1)
             match |= form.operands[index].insert(value)

@@ -1,14 +1,16 @@
 """The loop that runs one context for a time slice, and enters translated code where there is some."""
 
 from ipusim.arch import memory
+from ipusim.arch.registers import WRITABLE
 from ipusim.isa import COISSUE_BIT, Lane
 from ipusim.machine.core.cpu import is_executable
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import F32, I32, I64, PTR, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 from ipusim.machine.interpret.handlers import LANE_CODES
 from ipusim.machine.state import watermark
+from ipusim.machine.state.codes import Outcome, Status, Stop
 from ipusim.machine.state.faults import SERVED, Fault
 from ipusim.machine.state.records import (
     CHIP,
@@ -18,11 +20,7 @@ from ipusim.machine.state.records import (
     HANDLERS,
     MEMO_BITS,
     RETURN_ADDRESS,
-    SINK,
     TILE,
-    Flow,
-    Status,
-    Stop,
 )
 
 _GOLDEN_RATIO = 0x9E3779B1
@@ -31,7 +29,9 @@ _GOLDEN_RATIO = 0x9E3779B1
 def _define_compare(module: Module) -> Builder:
     """Whether a tile's memory holds the words that a region was translated from."""
     b = Builder(module, "compare", (PTR, PTR, I32))
-    chip, tile, number = Record(b.arguments[0], CHIP), Record(b.arguments[1], TILE), b.arguments[2]
+    chip = Record(b.arguments[0], CHIP)
+    tile = Record(b.arguments[1], TILE)
+    number = b.arguments[2]
     region = chip.member(("regions", number))
     tile["verdicts", number] = tile["epoch"] * 2
     with b.each(region["count"]) as index:
@@ -48,12 +48,15 @@ class _Interpreter:
 
     def __init__(self, module: Module, setup: Setup) -> None:
         has_shadows = any(probe.shadows_registers for probe in setup.probes)
-        self._aux_words = 3 * FILE_WORDS if has_shadows else SINK // 2
+        self._aux_words = 3 * FILE_WORDS if has_shadows else WRITABLE["a"]
         self.compare = _define_compare(module)
         b = self.b = Builder(module, "interpret", (PTR, PTR, PTR))
-        self.chip, self.tile, self.context = map(Record, b.arguments, (CHIP, TILE, CONTEXT))
+        self.chip = Record(b.arguments[0], CHIP)
+        self.tile = Record(b.arguments[1], TILE)
+        self.context = Record(b.arguments[2], CONTEXT)
+        # The labels of the loop's four parts.
         self.block, self.instruction, self.ended, self.faulted = (b.label() for _ in range(4))
-        self.flow = b.variable(b.constant(I32, Flow.NEXT))
+        self.outcome = b.variable(b.constant(I32, Outcome.NEXT))
 
         inside = self.tile["inside_block"]
         self.tile["inside_block"] = 0
@@ -81,7 +84,8 @@ class _Interpreter:
         return self.chip.member(("sites", index.get()))
 
     def _start_block(self) -> None:
-        b, context = self.b, self.context
+        b = self.b
+        context = self.context
         pc = context["pc"]
         b.jump_if(~is_executable(pc), self.instruction, likely=False)
         site = self._site(pc)
@@ -97,7 +101,9 @@ class _Interpreter:
         b.give_if(count.gt(site["threshold"].max(self.chip["first_threshold"])), Stop.HOT, likely=False)
 
     def _enter_translation(self, first: Value) -> None:
-        b, chip, tile = self.b, self.chip, self.tile
+        b = self.b
+        chip = self.chip
+        tile = self.tile
         position = b.variable(first)
         with b.loop() as loop:
             loop.leave_if(position.get().eq(0))
@@ -108,16 +114,17 @@ class _Interpreter:
                 b.call(self.compare, chip.pointer, tile.pointer, number)
             with b.when((tile["verdicts", number] & 1).ne(0), likely=True):
                 region = chip.member(("regions", number))
-                flow = b.call(region["function"], tile.pointer, self.context.pointer)
-                self.flow.set(flow)
+                outcome = b.call(region["function"], tile.pointer, self.context.pointer)
+                self.outcome.set(outcome)
                 # Written once, so that threads do not fight over the cache line.
-                with b.when(region["entered"].eq(0) & flow.le(Flow.BACKWARD), likely=False):
+                with b.when(region["entered"].eq(0) & outcome.le(Outcome.BACKWARD), likely=False):
                     region["entered"] = 1
-                b.jump_if(flow.le(Flow.BACKWARD), self.ended, likely=True)
-                with b.when(flow.eq(Flow.BAILED)):
+                b.jump_if(outcome.le(Outcome.BACKWARD), self.ended, likely=True)
+                with b.when(outcome.eq(Outcome.BAILED)):
                     region["bails"] += 1
                     b.jump_if(region["bails"].le(region["bail_limit"]), self.instruction)
-                    tile["word"], tile["inside_block"] = number, 1
+                    tile["word"] = number
+                    tile["inside_block"] = 1
                     b.give(Stop.MISPREDICTED)
 
     def _fetch(self, pc: Value) -> tuple[Value, Record]:
@@ -139,20 +146,23 @@ class _Interpreter:
                 entry = table.member(("entries", index))
                 number.set(index + 1)
                 b.jump_if((word & entry["mask"]).eq(entry["match"]), found)
-            self.tile["word"], self.tile["inside_block"] = word, 1
+            self.tile["word"] = word
+            self.tile["inside_block"] = 1
             b.give(Stop.UNKNOWN_WORD)
             b.begin(found)
             b.store(slot, word.to(I64) | number.get().to(I64) << 32, volatile=True)
         return word, table.member(("entries", number.get() - 1))
 
     def _execute(self, word: Value, handler: Record, aux: Value) -> Value:
-        flow = self.b.call(handler["function"], self.tile.pointer, self.context.pointer, word, aux)
-        self.b.jump_if(flow.eq(Flow.FAULTED), self.faulted, likely=False)
-        return flow
+        outcome = self.b.call(handler["function"], self.tile.pointer, self.context.pointer, word, aux)
+        self.b.jump_if(outcome.eq(Outcome.FAULTED), self.faulted, likely=False)
+        return outcome
 
     def _run_instruction(self) -> None:
-        b, context = self.b, self.context
-        pc, executed = context["pc"], b.label()
+        b = self.b
+        context = self.context
+        pc = context["pc"]
+        executed = b.label()
         word, handler = self._fetch(pc)
         repeating = context["REPEAT_COUNT"].ne(0)
         with b.when((word & COISSUE_BIT).ne(0) & handler["lane"].ne(LANE_CODES[Lane.SOLO])):
@@ -160,35 +170,36 @@ class _Interpreter:
             b.jump(executed)
         self._fault_if(repeating, Fault.BAD_REPEAT_BODY)
         context["next_pc"] = pc + 4
-        self.flow.set(self._execute(word, handler, context.address("a")))
+        self.outcome.set(self._execute(word, handler, context.address("a")))
         b.begin(executed)
         context["pc"] = context["next_pc"]
-        b.jump_if(self.flow.get().eq(Flow.NEXT), self.instruction, likely=True)
+        b.jump_if(self.outcome.get().eq(Outcome.NEXT), self.instruction, likely=True)
 
     def _run_bundle(self, pc: Value, word: Value, main: Record, repeating: Value) -> None:
-        b, context = self.b, self.context
+        b = self.b
+        context = self.context
         self._fault_if(main["lane"].ne(LANE_CODES[Lane.MAIN]), Fault.BAD_BUNDLE)
         second, aux = self._fetch(pc + 4)
         self._fault_if((second & COISSUE_BIT).eq(0) | aux["lane"].ne(LANE_CODES[Lane.AUX]), Fault.BAD_BUNDLE)
         before = self.tile.address("aux_before")
         # A check may stop in the aux half and then go on. The main half must not take effect twice.
-        with b.when(self.tile["main_half_flow"].eq(0), likely=True):
+        with b.when(self.tile["main_half_outcome"].eq(0), likely=True):
             self._fault_if(repeating & (main["repeats"] & aux["repeats"]).eq(0), Fault.BAD_REPEAT_BODY)
             context["next_pc"] = pc + 8
             start = context["clock"]
             b.store(before, b.load(context.address("a"), F32.times(self._aux_words)))
-            self.tile["main_half_flow"] = self._execute(word, main, before) + 1
+            self.tile["main_half_outcome"] = self._execute(word, main, before) + 1
             context["clock"] = start  # The aux half is never the shorter one.
-        self.flow.set(self._execute(second, aux, before).max(self.tile["main_half_flow"] - 1))
-        self.tile["main_half_flow"] = 0
+        self.outcome.set(self._execute(second, aux, before).max(self.tile["main_half_outcome"] - 1))
+        self.tile["main_half_outcome"] = 0
         with b.when(repeating & context["next_pc"].eq(context["REPEAT_END"])):
             context["REPEAT_COUNT"] -= 1
             again = context["REPEAT_COUNT"].ne(0)
             context["next_pc"] = again.select(context["REPEAT_FIRST"], pc + 8)
-            self.flow.set(again.select(Flow.BACKWARD, Flow.FORWARD))
+            self.outcome.set(again.select(Outcome.BACKWARD, Outcome.FORWARD))
 
     def _end_block(self) -> None:
-        late = self.flow.get().eq(Flow.BACKWARD) & self.context["clock"].ge(self.tile["deadline"])
+        late = self.outcome.get().eq(Outcome.BACKWARD) & self.context["clock"].ge(self.tile["deadline"])
         self.b.give_if(late | self.context["status"].ne(Status.RUNNING), Stop.NONE)
         self.b.jump(self.block)
 

@@ -9,8 +9,8 @@ from ipusim.arch.registers import STACK_POINTER, VERTEX_BASE
 from ipusim.isa import Kind
 from ipusim.machine.core.cpu import is_executable
 from ipusim.machine.core.probe import Probe, code_row
-from ipusim.machine.host.ir import I64, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.ir import I1, I64, Value
+from ipusim.machine.host.structures import Record
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.records import RETURN_ADDRESS, SUPERVISOR
@@ -29,7 +29,9 @@ def _charge_supervisor(tile: Record, clock: Value) -> None:
 
 def _open_span(tile: Record, context: Value | int, start: Value, state: Value) -> None:
     span = tile.member("counts").member(("open_spans", context))
-    span["start"], span["state"], span["context"] = start, state, context
+    span["start"] = start
+    span["state"] = state
+    span["context"] = context
 
 
 def _supervisor_vertex(tile: Record) -> Value:
@@ -38,6 +40,7 @@ def _supervisor_vertex(tile: Record) -> Value:
 
 
 class Counter(Probe):
+    record = "counts"
     table_bytes = 1800 << 10
 
     def _enter(self, pc: Value, times: Value | int) -> None:
@@ -53,12 +56,14 @@ class Counter(Probe):
                 span = counts.row("spans", probe_records.SPAN, counts["span_count"])
                 for name in ("start", "state", "context"):
                     span[name] = opened[name]
-                span["end"], counts["span_count"], opened["state"] = end, counts["span_count"] + 1, 0
+                span["end"] = end
+                counts["span_count"] += 1
+                opened["state"] = 0
 
         self.cpu.defer(close)
 
     def branching(self, target: Value, condition: Value) -> None:
-        if self.cpu.mode == "supervisor":
+        if not self.cpu.is_worker:
             if Kind.INDIRECT in self.form.kinds:
                 self._cross_launcher(target)
             return
@@ -73,9 +78,11 @@ class Counter(Probe):
 
     def _cross_launcher(self, target: Value) -> None:
         """A supervisor vertex runs from the launcher's jump to it until it returns, to there or past it."""
-        cpu, launcher = self.cpu, self.tile.member("counts")
-        here, there = ((pc - launcher["launcher", 0]).lt(launcher["launcher", 1]) for pc in (cpu.pc, target))
-        clock, state = cpu.clock, cpu.peek_register("m", target.like(0), 1)
+        cpu = self.cpu
+        counts = self.tile.member("counts")
+        here, there = ((pc - counts["launcher", 0]).lt(counts["launcher", 1]) for pc in (cpu.pc, target))
+        clock = cpu.clock
+        state = cpu.peek_register("m", target.like(0), 1)
         supervising = _supervisor_vertex(self.tile).ne(0)
         self._close_span(clock, supervising & (there | target.eq(RETURN_ADDRESS)))
 
@@ -87,7 +94,8 @@ class Counter(Probe):
 
     def register_written(self, file: str, number: Value, value: Value) -> None:
         if file == "m" and value.type.lanes == 1 and number.known in (None, STACK_POINTER):
-            counts, index = self.tile.member("counts"), self.cpu.index
+            counts = self.tile.member("counts")
+            index = self.cpu.index
             with self.b.when(number.eq(STACK_POINTER)):
                 depth = counts["stack_tops", index] - value
                 with self.b.when(depth.le(counts["stack_sizes", index])):
@@ -96,20 +104,26 @@ class Counter(Probe):
     def end(self) -> None:
         cpu = self.cpu
         row = code_row(cpu.pc)
-        after, extra = cpu.next_pc, (cpu.duration - timing.SLOT).to(I64)
-        if cpu.mode == "supervisor":
+        after = cpu.next_pc
+        extra = (cpu.duration - timing.SLOT).to(I64)
+        if not cpu.is_worker:
             clock = cpu.clock
             cpu.defer(lambda: self._supervise(row, clock))
         elif Kind.EXIT in self.form.kinds:
-            self._close_span(cpu.clock + timing.SLOT, row.eq(row))
+            self._close_span(cpu.clock + timing.SLOT, self.b.constant(I1, 1))
             cpu.defer(lambda: self._enter(after, -1))
         elif Kind.REPEAT in self.form.kinds:
-            more, end = (cpu["REPEAT_COUNT"].max(1) - 1).to(I64), cpu["REPEAT_END"]
+            more = (cpu["REPEAT_COUNT"].max(1) - 1).to(I64)
+            end = cpu["REPEAT_END"]
             cpu.defer(lambda: self._enter(after, more))
             cpu.defer(lambda: self._enter(end, -more))
         elif extra.known != 0:
             tally = _tally(self.tile, row)
-            cpu.defer(lambda: tally.__setitem__("extra_cycles", tally["extra_cycles"] + extra))
+
+            def charge() -> None:
+                tally["extra_cycles"] += extra
+
+            cpu.defer(charge)
 
     def _supervise(self, row: Value, clock: Value) -> None:
         _charge_supervisor(self.tile, clock)

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 from collections.abc import Callable
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +14,7 @@ from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Value
 from ipusim.machine.host.memory import Block
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 from ipusim.machine.state import watermark
 from ipusim.machine.state.records import CHIP, TILE
 from ipusim.machine.state.storage import Storage
@@ -22,17 +23,24 @@ Integers = NDArray[np.int64]
 End = Integers | NDArray[np.uint8]  # Chip addresses, or bytes on the host.
 
 
+class _Source(Enum):
+    TILES = auto()
+    BUFFER = auto()  # On the host.
+    BYTE = auto()  # One on the host, again and again.
+
+
 def _is_inside(chip: Record, address: Value, size: Value) -> Value:
     offset = address % memory.TILE_STRIDE - memory.BASE
     on_chip = (address // memory.TILE_STRIDE).lt(chip["tile_count"].to(I64))
     return size.eq(0) | on_chip & size.le(memory.SIZE) & offset.le(memory.SIZE - size)
 
 
-def _define(module: Module, name: str, source_kind: str, to_tiles: bool) -> None:
-    """The source is "tiles", a "buffer" or one "byte". Returns the number of a bad run plus one, or 0."""
+def _define(module: Module, name: str, source_kind: _Source, to_tiles: bool) -> None:
+    """The function returns the number of a bad run plus one, or 0."""
     b = Builder(module, name, (PTR, PTR, PTR, PTR, PTR, I64))
-    chip, (windows, sources, destinations, sizes, count) = Record(b.arguments[0], CHIP), b.arguments[1:]
-    ends = ((sources, source_kind == "tiles"), (destinations, to_tiles))
+    chip = Record(b.arguments[0], CHIP)
+    windows, sources, destinations, sizes, count = b.arguments[1:]
+    ends = ((sources, source_kind is _Source.TILES), (destinations, to_tiles))
 
     def entry(array: Value, index: Value) -> Value:
         return b.load(b.offset(array, index * 8), I64)
@@ -40,9 +48,8 @@ def _define(module: Module, name: str, source_kind: str, to_tiles: bool) -> None
     with b.each(count) as index:
         for array, on_tiles in ends:
             if on_tiles:
-                b.give_if(
-                    ~_is_inside(chip, entry(array, index), entry(sizes, index)), index.to(I32) + 1, False
-                )
+                is_inside = _is_inside(chip, entry(array, index), entry(sizes, index))
+                b.give_if(~is_inside, index.to(I32) + 1, likely=False)
     done = b.variable(count.like(0))
     with b.each(count) as index:
         size = entry(sizes, index)
@@ -52,20 +59,21 @@ def _define(module: Module, name: str, source_kind: str, to_tiles: bool) -> None
         )
         done.set(done.get() + size)
         with b.when(size.ne(0), likely=True):
-            if source_kind == "byte":
+            if source_kind is _Source.BYTE:
                 b.fill(destination, b.load(sources, I8), size)
             else:
                 b.intrinsic("memmove.p0.p0.i64", None, [destination, source, size, b.constant(I1, 0)])
             if to_tiles:
-                tile, address = entry(destinations, index) // memory.TILE_STRIDE, entry(destinations, index)
+                address = entry(destinations, index)
+                tile = address // memory.TILE_STRIDE
                 record = Record(b.offset(windows, tile * memory.TILE_STRIDE), TILE)  # All zero in a shadow.
                 watermark.note_write(record, (address % memory.TILE_STRIDE).to(I32))
     b.give(0)
 
 
 @functools.cache
-def _function(source_kind: str, to_tiles: bool) -> Callable[..., int]:
-    key = jit.key_for("transfer", source_kind, to_tiles)
+def _function(source_kind: _Source, to_tiles: bool) -> Callable[..., int]:
+    key = jit.key_for("bulk", source_kind, to_tiles)
     address = jit.load(key, lambda module: _define(module, key, source_kind, to_tiles))
     return ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_uint64] * 6)(address)
 
@@ -77,8 +85,8 @@ def _runs(*arrays: ArrayLike) -> list[Integers]:
     return [np.ascontiguousarray(array).ravel() for array in integers]
 
 
-def _transfer(
-    storage: Storage, plane: Block | None, kind: str, source: End, to: End, sizes: Integers
+def _move(
+    storage: Storage, plane: Block | None, kind: _Source, source: End, to: End, sizes: Integers
 ) -> None:
     """`plane` is a shadow of the tiles' memory, to use in its place."""
     pointers = (array.ctypes.data for array in (source, to, sizes))
@@ -100,11 +108,11 @@ def copy(
     sizes: ArrayLike,
     plane: Block | None = None,
 ) -> None:
-    _transfer(storage, plane, "tiles", *_runs(sources, destinations, sizes))
+    _move(storage, plane, _Source.TILES, *_runs(sources, destinations, sizes))
 
 
 def fill(storage: Storage, addresses: ArrayLike, sizes: ArrayLike, byte: int, plane: Block) -> None:
-    _transfer(storage, plane, "byte", np.array([byte], np.uint8), *_runs(addresses, sizes))
+    _move(storage, plane, _Source.BYTE, np.array([byte], np.uint8), *_runs(addresses, sizes))
 
 
 def write(
@@ -120,7 +128,7 @@ def write(
     source = np.ascontiguousarray(data).ravel().view(np.uint8)
     if lengths.sum() != source.size:
         raise GraphError(f"cannot write {source.size} bytes to runs of {lengths.sum()} bytes")
-    _transfer(storage, plane, "buffer", source, starts, lengths)
+    _move(storage, plane, _Source.BUFFER, source, starts, lengths)
 
 
 def read(
@@ -128,5 +136,5 @@ def read(
 ) -> NDArray[np.uint8]:
     starts, lengths = _runs(addresses, sizes)
     data = np.empty(lengths.clip(0, memory.SIZE).sum(), np.uint8)
-    _transfer(storage, plane, "tiles", starts, data, lengths)
+    _move(storage, plane, _Source.TILES, starts, data, lengths)
     return data

@@ -14,18 +14,19 @@ from ipusim.machine.core.setup import Setup
 from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I32, I64, PTR, Value
-from ipusim.machine.host.records import Record
-from ipusim.machine.run.scheduler import tile_of
+from ipusim.machine.host.structures import Record
 from ipusim.machine.semantics.exchange import FLAGS_MASK, FLAGS_SHIFT, item_size, set_mux
 from ipusim.machine.state import watermark
+from ipusim.machine.state.codes import Status, Stop
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import CHIP, HISTORY, NEVER, SUPERVISOR, Status, Stop
+from ipusim.machine.state.records import BUS_HISTORY, CHIP, NEVER, SUPERVISOR, tile_of
 
 WINDOW = 16
 LONGEST_LATENCY = 164
-FETCH_AHEAD = 64
 _PATIENCE = 256  # Cycles of silence after which tiles that compute go back to the host's threads.
-_POINTER, _FORMAT = _OWN_MUX, _PAIRED_MUX = 1, 2  # The values of `PORT.pic` and `PORT.xpic`.
+_POINTER = 1  # A value of `PORT.pic`, as is the next.
+_FORMAT = 2
+_PAIRED_MUX = 2  # A value of `PORT.xpic`.
 _WESTWARD_FORMAT = 2
 
 
@@ -41,7 +42,10 @@ class _Tile:
     """One tile in a function that returns, if the host must attend to a tile, its number plus one."""
 
     def __init__(self, chip: Record, number: Value, probes: Sequence[type[Probe]] = ()) -> None:
-        self.b, self.chip, self.number, self._probes = chip.b, chip, number, probes
+        self.b = chip.b
+        self.chip = chip
+        self.number = number
+        self._probes = probes
         self.record = tile_of(chip, number)
         self.port = self.record.member("port")
         self.supervisor = self.record.member(("contexts", SUPERVISOR))
@@ -66,18 +70,24 @@ class _Tile:
 
     def fault_if(self, condition: Value, fault: Fault, cycle: Value, address: Value | int = 0) -> None:
         with self.b.when(condition, likely=False):
-            record, supervisor = self.record, self.supervisor
-            record["fault"], record["fault_address"], record["current"] = fault.code, address, SUPERVISOR + 1
+            record = self.record
+            supervisor = self.supervisor
+            record["fault"] = fault.code
+            record["fault_address"] = address
+            record["current"] = SUPERVISOR + 1
             supervisor["pc"] = self.timed.select(self.port["pc"], supervisor["pc"])
             record["word"] = self.b.load(self.b.offset(record.pointer, supervisor["pc"]), I32)
-            self.chip["stops", self.number], self.chip["clocks", self.number] = Stop.FAULTED, cycle
+            self.chip["stops", self.number] = Stop.FAULTED
+            self.chip["clocks", self.number] = cycle
             self.b.give(self.number + 1)
 
     def wake(self, cycle: Value, end: Value) -> None:
         """Run ordinary code up to the next timed instruction, or to the end of the window."""
-        b, chip = self.b, self.chip
+        b = self.b
+        chip = self.chip
         with b.when(self.timed & self.supervisor["clock"].le(cycle)):
-            self.supervisor["status"], chip["stops", self.number] = Status.RUNNING, Stop.NONE
+            self.supervisor["status"] = Status.RUNNING
+            chip["stops", self.number] = Stop.NONE
         stop = chip["stops", self.number]
         with b.when(stop.eq(Stop.NONE) | stop.eq(Stop.PAUSED) & chip["clocks", self.number].lt(end)):
             stop = b.call(chip["run_tile"], chip.pointer, self.number, end)
@@ -85,7 +95,9 @@ class _Tile:
             b.give_if(stop.gt(Stop.WAITING), self.number + 1, likely=False)
 
     def control(self, partner: "_Tile", cycle: Value) -> None:
-        b, port, supervisor = self.b, self.port, self.supervisor
+        b = self.b
+        port = self.port
+        supervisor = self.supervisor
         with b.when(port["pic"].eq(_POINTER)):
             supervisor["INCOMING_DELTA"] = port["pic_value"] * 4
         with b.when(port["pic"].eq(_FORMAT)):
@@ -95,24 +107,27 @@ class _Tile:
             supervisor["INCOMING_MUX"] = source
             set_mux(self.record, cycle, source)
         with b.when(port["xpic"].eq(_PAIRED_MUX)):
-            both = (
-                partner.timed & partner.port["control_cycle"].eq(cycle) & partner.port["xpic"].eq(_PAIRED_MUX)
-            )
+            simultaneous = partner.timed & partner.port["control_cycle"].eq(cycle)
+            both = simultaneous & partner.port["xpic"].eq(_PAIRED_MUX)
             self.fault_if(both | port["pic"].eq(_FORMAT), Fault.PAIRED_MUX, cycle)
             other = source.lt(TILES_PER_CHIP).select(source ^ 2, source)
             supervisor["INCOMING_MUXPAIR"] = partner.supervisor["INCOMING_MUX"] = other
             set_mux(partner.record, cycle + 1, other)
 
     def send(self, partner: "_Tile", cycle: Value) -> None:
-        b, port, supervisor = self.b, self.port, self.supervisor
+        b = self.b
+        port = self.port
+        supervisor = self.supervisor
         flags = supervisor["EXCHANGE_CTL"] >> FLAGS_SHIFT & FLAGS_MASK
-        address, size = supervisor["OUTGOING_BASE"] + supervisor["OUTGOING_DELTA"], item_size(flags)
+        address = supervisor["OUTGOING_BASE"] + supervisor["OUTGOING_DELTA"]
+        size = item_size(flags)
         supervisor["OUTGOING_DELTA"] += size
         with b.when((flags & (geometry.EAST | geometry.WEST)).ne(0)):
             self.fault_if(~_is_item(address, 1), Fault.UNMAPPED, cycle, address)
             self.fault_if(~_is_item(address, size), Fault.MISALIGNED, cycle, address)
             self.fault_if(self._is_fetched(address), Fault.SEND_FETCH_CONFLICT, cycle, address)
-            port["sent_until"], port["sent_address"] = cycle + 1, address
+            port["sent_until"] = cycle + 1
+            port["sent_address"] = address
             self.chip["quiet_from"] = self.chip["quiet_from"].max(cycle + LONGEST_LATENCY + 1)
             self._drive(self, cycle, address, flags)
             with b.when(size.eq(8)):
@@ -120,26 +135,29 @@ class _Tile:
 
     def _is_fetched(self, address: Value) -> Value:
         pc = self.port["pc"]
-        return _element(address).eq(_element(pc)) | _element(address).eq(_element(pc + FETCH_AHEAD))
+        return _element(address).eq(_element(pc)) | _element(address).eq(_element(pc + memory.FETCH_AHEAD))
 
     def _drive(self, owner: "_Tile", cycle: Value, address: Value, flags: Value) -> None:
-        slot = owner.port.member(("bus", cycle % HISTORY))
-        slot["cycle"], slot["flags"] = cycle + self.chip["phase"], flags
+        slot = owner.port.member(("bus", cycle % BUS_HISTORY))
+        slot["cycle"] = cycle + self.chip["phase"]
+        slot["flags"] = flags
         slot["word"] = self.b.load(self.b.offset(self.record.pointer, address), I32)
         for probe in self._probes:
             probe.word_sent(owner.record, cycle, address, self.number)
 
     def _follow_mux(self, cycle: Value) -> None:
         """Take in the changes of the mux that have reached memory."""
-        b, port = self.b, self.port
-        receiver: Any = self.supervisor["TILE_ID"]
+        b = self.b
+        port = self.port
+        receiver: Any = self.supervisor["TILE_ID"]  # The formulas of `geometry` work on generated values too.
         delay = geometry.store_latency(receiver)
         with b.loop() as loop:
-            waiting = (port["changes_made"] - port["changes_heard"]).min(HISTORY)
+            waiting = (port["changes_made"] - port["changes_heard"]).min(BUS_HISTORY)
             loop.leave_if(waiting.eq(0))
-            change = port.member(("changes", (port["changes_made"] - waiting) % HISTORY))
+            change = port.member(("changes", (port["changes_made"] - waiting) % BUS_HISTORY))
             loop.leave_if((change["cycle"] + delay.to(I64)).gt(cycle))
-            port["changes_heard"], port["speaker"] = port["changes_made"] - waiting + 1, 0
+            port["changes_heard"] = port["changes_made"] - waiting + 1
+            port["speaker"] = 0
             sender: Any = change["source"]
             with b.when(sender.lt(TILES_PER_CHIP)):
                 logical = self.chip["logical_ids", sender]
@@ -152,12 +170,14 @@ class _Tile:
 
     def hear(self, cycle: Value) -> tuple[Value, Value]:
         """The word that reaches memory in this cycle, and whether there is one."""
-        b, port = self.b, self.port
+        b = self.b
+        port = self.port
         self._follow_mux(cycle)
-        word, valid = b.variable(b.constant(I32, 0)), b.variable(b.constant(I1, 0))
+        word = b.variable(b.constant(I32, 0))
+        valid = b.variable(b.constant(I1, 0))
         with b.when(port["speaker"].ne(0)):
             sent = cycle - port["lag"].to(I64)
-            slot = _Tile(self.chip, port["speaker"] - 1).port.member(("bus", sent % HISTORY))
+            slot = _Tile(self.chip, port["speaker"] - 1).port.member(("bus", sent % BUS_HISTORY))
             word.set(slot["word"])
             valid.set(slot["cycle"].eq(sent + self.chip["phase"]) & (slot["flags"] & port["direction"]).ne(0))
             for probe in self._probes:
@@ -166,7 +186,9 @@ class _Tile:
         return word.get(), valid.get()
 
     def store(self, cycle: Value, item: Value) -> None:
-        supervisor, port, size = self.supervisor, self.port, item.type.size
+        supervisor = self.supervisor
+        port = self.port
+        size = item.type.size
         address = supervisor["INCOMING_BASE"] + supervisor["INCOMING_DELTA"]
         sending = port["sent_until"].eq(cycle + 1) & _element(port["sent_address"]).eq(_element(address))
         working = self.b.constant(I1, 0)
@@ -190,19 +212,22 @@ class _Tile:
 def _receive(pair: list[_Tile], cycle: Value) -> None:
     b = cycle.b
     words, valid = zip(*(tile.hear(cycle) for tile in pair), strict=True)
-    old_words, old_valid = [tile.port["word"] for tile in pair], [tile.port["valid"].ne(0) for tile in pair]
+    old_words = [tile.port["word"] for tile in pair]
+    old_valid = [tile.port["valid"].ne(0) for tile in pair]
     for member, tile in enumerate(pair):
-        recent, settled = tile.port["formats", 0], tile.port["formats", 1]
+        recent = tile.port["formats", 0]
+        settled = tile.port["formats", 1]
         with b.when((recent | settled).eq(0) & valid[member]):
             tile.store(cycle, words[member])
         with b.when(settled.ne(0), likely=False):
             # One partner hears its half of an item a cycle before the other.
-            side = geometry.coordinates(tile.supervisor["TILE_ID"])[3]
+            side = geometry.coordinates(tile.supervisor["TILE_ID"]).side
             high_first = side.ne(settled.eq(_WESTWARD_FORMAT).to(I32))
             with b.when(high_first.select(old_valid[1] & valid[0], old_valid[0] & valid[1])):
                 tile.store(cycle, high_first.select(words[0].join(old_words[1]), old_words[0].join(words[1])))
         tile.port["formats"] = tile.supervisor["INCOMING_FORMAT"].join(recent)
-        tile.port["word"], tile.port["valid"] = words[member], valid[member].to(I32)
+        tile.port["word"] = words[member]
+        tile.port["valid"] = valid[member].to(I32)
 
 
 def _define_pair(module: Module, setup: Setup) -> Builder:
@@ -210,7 +235,8 @@ def _define_pair(module: Module, setup: Setup) -> Builder:
     b = Builder(module, "step_pair", (PTR, I32))
     chip = Record(b.arguments[0], CHIP)
     pair = [_Tile(chip, b.arguments[1] + member, setup.probes) for member in range(2)]
-    end, in_flight = chip["window"] + WINDOW, chip["window"].lt(chip["quiet_from"])
+    end = chip["window"] + WINDOW
+    in_flight = chip["window"].lt(chip["quiet_from"])
     busy = b.constant(I1, 0)
     for tile in pair:
         tile.wake(chip["cycle"], end)
@@ -242,7 +268,8 @@ def define_fabric(module: Module, name: str, setup: Setup) -> None:
     step_pair = _define_pair(module, setup)
     b = Builder(module, name, (PTR, I32))
     chip = Record(b.arguments[0], CHIP)
-    result, done = b.variable(b.constant(I32, 0)), b.label()
+    result = b.variable(b.constant(I32, 0))
+    done = b.label()
     with jit.flushing_denormals(b):
         with b.each(b.arguments[1]):
             b.jump_if(chip["window"].ge(chip["horizon"]), done)
@@ -250,12 +277,17 @@ def define_fabric(module: Module, name: str, setup: Setup) -> None:
                 pairs.leave_if(chip["pair"].ge(chip["pair_count"]))
                 result.set(b.call(step_pair, chip.pointer, chip["pairs", chip["pair"]]))
                 b.jump_if(result.get().ne(0), done, likely=False)
-                chip["pair"], chip["cycle"] = chip["pair"] + 1, chip["window"]
-            end, event, lagging = chip["window"] + WINDOW, chip["next_event"], chip["lagging"].ne(0)
+                chip["pair"] += 1
+                chip["cycle"] = chip["window"]
+            end = chip["window"] + WINDOW
+            event = chip["next_event"]
+            lagging = chip["lagging"].ne(0)
             quiet = end.ge(chip["quiet_from"])
             skips = quiet & ~lagging & event.ne(NEVER)
             chip["window"] = chip["cycle"] = skips.select(event.min(chip["horizon"]).max(end), end)
-            chip["pair"], chip["next_event"], chip["lagging"] = 0, NEVER, 0
+            chip["pair"] = 0
+            chip["next_event"] = NEVER
+            chip["lagging"] = 0
             b.jump_if(quiet & ~skips & event.gt(end + _PATIENCE), done)
         b.begin(done)
     b.give(result.get())

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host import jit
-from ipusim.machine.run.scheduler import define_scheduler
+from ipusim.machine.run.sharing import define_sharing
 
 Native = Callable[[int, int], int]  # Of the chip's address and a budget.
 _PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64, ctypes.c_uint64)
@@ -16,7 +16,7 @@ _PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64, ctypes.c_uint64)
 def scheduler(setup: Setup) -> tuple[Native, int]:
     """The function that runs the active tiles, and the address of the one that runs a single tile."""
     key = jit.key_for("scheduler", setup)
-    generate = functools.partial(define_scheduler, key=key, setup=setup)
+    generate = functools.partial(define_sharing, key=key, setup=setup)
     return _PROTOTYPE(jit.load(key, generate)), jit.load(key, generate, "_tile")
 
 

@@ -17,29 +17,41 @@ from ipusim.machine.host.threads import share
 from ipusim.machine.interpret.handlers import handler_table
 from ipusim.machine.run import native
 from ipusim.machine.run.barriers import Barrier
+from ipusim.machine.run.stops import fault_of, stopped_context
+from ipusim.machine.state.code import row_of
+from ipusim.machine.state.codes import Status, Stop, Variant
 from ipusim.machine.state.faults import FAULTS, Fault
-from ipusim.machine.state.records import HISTORY, NEVER, SUPERVISOR, Status, Stop, Variant
+from ipusim.machine.state.records import BUS_HISTORY, NEVER
 from ipusim.machine.state.storage import Storage
-from ipusim.machine.state.tile import Context, Tile, set_csr
-from ipusim.machine.translate.sites import row_of
+from ipusim.machine.state.tile import Context, set_csr
 from ipusim.machine.translate.translations import Translations
 
 Tiles = NDArray[np.int64]
 
-FIRST_ROUND, LONGEST_ROUND = 1 << 20, 1 << 25
-_SOLO_BUDGET, _BUDGET = 1 << 17, 1 << 26  # Cycles of work before threads help, and between looks at Ctrl-C.
+FIRST_ROUND = 1 << 20
+LONGEST_ROUND = 1 << 25
+_SOLO_BUDGET = 1 << 17  # Cycles of work before threads help.
+_BUDGET = 1 << 26  # Between looks at Ctrl-C.
 _FABRIC_BUDGET = 1 << 18  # Windows times pairs.
 _NEXT_PHASE = 1 << 48
-_NONE, _FINISHED = int(Stop.NONE), int(Stop.FINISHED)  # NumPy is slow to take an enum as a number.
+# NumPy is slow to take an enum as a number.
+_NONE = int(Stop.NONE)
+_FINISHED = int(Stop.FINISHED)
 
 
 class Stepper:
     def __init__(self, storage: Storage, setup: Setup, threads: int, translations: Translations) -> None:
-        self._storage, self._setup, self._threads, self._translations = storage, setup, threads, translations
-        self._chip, self._handlers = storage.chip, handler_table(setup)
-        self._run_tiles, self._chip["run_tile"] = native.scheduler(setup)
+        self._storage = storage
+        self._setup = setup
+        self._threads = threads
+        self._translations = translations
+        self._chip = storage.chip
+        self._handlers = handler_table(setup)
+        self._run_tiles, run_tile = native.scheduler(setup)
+        self._chip["run_tile"] = run_tile
         self._chip["handlers"] = self._handlers.block.address
-        self._stops, self._clocks = self._chip["stops"], self._chip["clocks"]
+        self._stops = self._chip["stops"]
+        self._clocks = self._chip["clocks"]
         self._unfinished = False
         self.cycles = 0
         self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
@@ -51,14 +63,19 @@ class Stepper:
         """Run `tiles`, with barriers among `members`. Returns the cycles that each took."""
         if self._unfinished:
             self._recover()
-        chip, start = self._chip, self.cycles
+        chip = self._chip
+        start = self.cycles
         limit = NEVER if max_cycles is None else min(start + max_cycles + 1, NEVER)
-        self._unfinished, length = True, FIRST_ROUND
+        self._unfinished = True
+        length = FIRST_ROUND
         chip["step"] += 1
-        chip["start"], chip["horizon"], chip["entries"][tiles] = start, min(start + length, limit), entries
+        chip["start"] = start
+        chip["horizon"] = min(start + length, limit)
+        chip["entries"][tiles] = entries
         chip["arguments"][tiles] = arguments
         self._stops[:] = _FINISHED
-        self._stops[tiles], self._clocks[tiles] = _NONE, start
+        self._stops[tiles] = _NONE
+        self._clocks[tiles] = start
         self._begin_phase(start)
         self._run_in_parallel(tiles)
         while not self._finished():
@@ -81,7 +98,8 @@ class Stepper:
         taken: NDArray[np.int64] = self._clocks[tiles].astype(np.int64) - start
         if (end := start + int(taken.max(initial=0))) >= limit:
             raise self._timeout(tiles, limit, max_cycles)
-        self._unfinished, self.cycles = False, end
+        self._unfinished = False
+        self.cycles = end
         return taken
 
     def _finished(self) -> bool:
@@ -89,8 +107,9 @@ class Stepper:
 
     def _recover(self) -> None:
         """Forget what a step that faulted or was interrupted left half done."""
-        storage, tiles = self._storage, np.arange(len(self._storage.tiles))
-        self.cycles = max(self.cycles, int(storage.contexts["clock"].max())) + HISTORY
+        storage = self._storage
+        tiles = np.arange(len(self._storage.tiles))
+        self.cycles = max(self.cycles, int(storage.contexts["clock"].max())) + BUS_HISTORY
         storage.contexts["status"] = Status.IDLE
         storage.supervisors["ANS_DCOUNT"] = storage.supervisors["INCOMING_FORMAT"] = 0
         listening = tiles[storage.supervisors["INCOMING_MUX"] != geometry.NOBODY]
@@ -99,7 +118,10 @@ class Stepper:
     def _begin_phase(self, cycle: int) -> None:
         chip = self._chip
         chip["window"] = chip["cycle"] = cycle
-        chip["quiet_from"], chip["next_event"], chip["pair"], chip["lagging"] = 0, NEVER, 0, 0
+        chip["quiet_from"] = 0
+        chip["next_event"] = NEVER
+        chip["pair"] = 0
+        chip["lagging"] = 0
         chip["phase"] = (int(chip["phase"]) + _NEXT_PHASE) % 2**64
 
     def _end_phase(self) -> None:
@@ -124,13 +146,16 @@ class Stepper:
                     self._serve_trap(int(tile))
             elif (stops == Stop.FAULTED).any():
                 faulted = tiles[stops == Stop.FAULTED]
-                raise self._fault(int(faulted[self._clocks[faulted].argmin()]))
+                raise fault_of(self._storage, self._setup.arch, int(faulted[self._clocks[faulted].argmin()]))
             else:
                 return
 
     def _run_in_parallel(self, tiles: Tiles) -> None:
-        chip, address = self._chip, self._storage.address
-        chip["active"][: len(tiles)], chip["active_count"], chip["claimed"] = tiles, len(tiles), 0
+        chip = self._chip
+        address = self._storage.address
+        chip["active"][: len(tiles)] = tiles
+        chip["active_count"] = len(tiles)
+        chip["claimed"] = 0
         threads = min(self._threads, len(tiles) - 1)
         if not self._run_tiles(address, _SOLO_BUDGET if threads > 1 else _BUDGET):
             return
@@ -144,29 +169,23 @@ class Stepper:
 
         share(work, cancel, threads - 1, self._threads - 1)
 
-    def _context(self, tile: int) -> Context:
-        """The context that was running, or else the one that is furthest behind."""
-        index = int(self._storage.tiles["current"][tile]) - 1
-        if index < 0:
-            contexts = self._storage.contexts[tile]
-            running = np.flatnonzero(contexts["status"] == Status.RUNNING)
-            index = int(running[contexts["clock"][running].argmin()]) if running.size else SUPERVISOR
-        return Tile(self._storage, tile).context(None if index == SUPERVISOR else index)
-
     def _prepare_code(self, tiles: Tiles) -> None:
         """Generate the handlers and translations that tiles have stopped for, once for each reason."""
         if not tiles.size:
             return
         storage = self._storage
-        current, stops = storage.tiles["current"][tiles] - 1, self._stops[tiles]
-        variants, pcs = storage.contexts["variant"][tiles, current], storage.contexts["pc"][tiles, current]
+        current = storage.tiles["current"][tiles] - 1
+        stops = self._stops[tiles]
+        variants = storage.contexts["variant"][tiles, current]
+        pcs = storage.contexts["pc"][tiles, current]
         subjects = storage.tiles["word"][tiles].astype(np.int64)
         hot = stops == Stop.HOT
         subjects[hot] = self._translations.sites.find(tiles[hot], variants[hot], row_of(pcs[hot]))
         reasons = subjects << 8 | stops << 4 | variants
         self._stops[tiles] = Stop.NONE
         for index in np.unique(reasons, return_index=True)[1]:
-            variant, subject = Variant(variants[index]), int(subjects[index])
+            variant = Variant(variants[index])
+            subject = int(subjects[index])
             if stops[index] == Stop.HOT:
                 self._translations.consider(int(tiles[index]), variant, int(pcs[index]))
             elif stops[index] == Stop.MISPREDICTED:
@@ -175,14 +194,16 @@ class Stepper:
                 self._handlers.learn(variant, instruction)
             else:
                 broken = tiles[reasons == reasons[index]]
-                self._stops[broken], storage.tiles["fault"][broken] = Stop.FAULTED, Fault.BAD_WORD.code
+                self._stops[broken] = Stop.FAULTED
+                storage.tiles["fault"][broken] = Fault.BAD_WORD.code
                 self._stop_others(broken)
 
     def _stop_others(self, faulted: Tiles | int) -> None:
         self._chip["horizon"] = min(int(self._chip["horizon"]), int(self._clocks[faulted].min()) + 1)
 
     def _serve_trap(self, tile: int) -> None:
-        context, record = self._context(tile), self._storage.tiles[tile]
+        context = stopped_context(self._storage, tile)
+        record = self._storage.tiles[tile]
         reason = FAULTS[record["fault"]]
         if not ((serve := self.servers.get(reason)) and serve(context)):
             self._stops[tile] = Stop.FAULTED
@@ -195,22 +216,9 @@ class Stepper:
         else:
             record["inside_block"] = 1
 
-    def _fault(self, tile: int) -> TileFault:
-        record, context = self._storage.tiles[tile], self._context(tile)
-        fault, address, word = FAULTS[record["fault"]], int(record["fault_address"]), int(record["word"])
-        mode = Variant(context.record["variant"]).mode
-        instruction = decode(word, self._setup.arch, mode)
-        name = instruction.form.mnemonic if instruction else "an instruction"
-        detail = fault.message.format(
-            instruction=name, address=address, word=word, mode=mode, arch=self._setup.arch
-        )
-        return TileFault(
-            fault.kind, detail, tile, context.worker, context.pc, address if fault.has_address else None
-        )
-
     def _timeout(self, tiles: Tiles, limit: int, max_cycles: int | None) -> TileFault:
         late = (self._stops[tiles] == Stop.PAUSED) | (self._clocks[tiles] >= limit)
-        context = self._context(int(tiles[late.argmax()]))
+        context = stopped_context(self._storage, int(tiles[late.argmax()]))
         detail = f"still running after the limit of {max_cycles:,} cycles"
         return TileFault("timeout", detail, context.tile.id, context.worker, context.pc)
 
@@ -221,11 +229,13 @@ class Stepper:
         return bool(timed.any() or self._chip["window"] < self._chip["quiet_from"])
 
     def _exchange(self, tiles: Tiles) -> None:
-        chip, run_fabric = self._chip, native.fabric(self._setup)
+        chip = self._chip
+        run_fabric = native.fabric(self._setup)
         involved = self._storage.supervisors["INCOMING_MUX"] != geometry.NOBODY
         involved[tiles] = True
         pairs = 2 * np.flatnonzero(involved[::2] | involved[1::2])
-        chip["pairs"][: len(pairs)], chip["pair_count"] = pairs, len(pairs)
+        chip["pairs"][: len(pairs)] = pairs
+        chip["pair_count"] = len(pairs)
         while needy := run_fabric(self._storage.address, _FABRIC_BUDGET // len(pairs)):
             tile = needy - 1
             if self._stops[tile] == Stop.TRAPPED:
@@ -233,10 +243,11 @@ class Stepper:
             elif self._stops[tile] != Stop.FAULTED:
                 self._prepare_code(np.array([tile]))
             if self._stops[tile] == Stop.FAULTED:
-                raise self._fault(tile)
+                raise fault_of(self._storage, self._setup.arch, tile)
 
     def _pass_barrier(self, tiles: Tiles, members: Tiles) -> bool:
-        barrier, paused = Barrier(self._storage, members), tiles[self._stops[tiles] == Stop.PAUSED]
+        barrier = Barrier(self._storage, members)
+        paused = tiles[self._stops[tiles] == Stop.PAUSED]
         release = barrier.fire()
         if release is not None:
             self._end_phase()

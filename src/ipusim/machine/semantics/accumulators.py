@@ -18,7 +18,7 @@ def placed(chain: Value, lanes: Sequence[int], values: Value) -> Value:
     """The chain with `values` in the given lanes."""
     every = range(chain.type.lanes)
     spread = values.pick([lanes.index(lane) if lane in lanes else 0 for lane in every])
-    return chain.pick([lane + len(every) * (lane in lanes) for lane in every], spread)
+    return chain.pick([len(every) + lane if lane in lanes else lane for lane in every], spread)
 
 
 def shift(cpu: Cpu, name: str, sets: Sequence[int], entering: Value, length: int = SET) -> Value:
@@ -41,19 +41,27 @@ def _accumulate(cpu: Cpu, terms: Value) -> None:
     _set_sums(cpu, add(cpu, cpu["sums"][: terms.type.lanes], terms))
 
 
-def _define_accumulation(name: str, shapes: str, what: str, term: Callable[[Cpu, Value], Value]) -> None:
-    for shape in shapes.split():
+def _define_accumulation(
+    of_halves: str, of_floats: str, what: str, term: Callable[[Cpu, Value], Value]
+) -> None:
+    def halves(cpu: Cpu, x: Arg) -> None:
+        _accumulate(cpu, term(cpu, widen_operand(cpu, x.read(I16))))
 
-        def define(cpu: Cpu, x: Arg, halves: bool = shape.startswith("f16")) -> None:
-            _accumulate(cpu, term(cpu, widen_operand(cpu, x.read(I16)) if halves else x.read(F32)))
+    def floats(cpu: Cpu, x: Arg) -> None:
+        _accumulate(cpu, term(cpu, x.read(F32)))
 
-        define.__doc__ = f"Add {what} to the running sum with its number."
-        instruction(shape + name)(define)
+    halves.__doc__ = floats.__doc__ = f"Add {what} to the running sum with its number."
+    instruction(of_halves)(halves)
+    instruction(of_floats)(floats)
 
 
-_define_accumulation("acc", "f16v4 f16v8 f32v4", "each lane", lambda cpu, x: x)
-_define_accumulation("absacc", "f16v4 f16v8 f32v4", "the magnitude of each lane", lambda cpu, x: abs(x))
-_define_accumulation("sqacc", "f16v8 f32v4", "the square of each lane", lambda cpu, x: multiply(cpu, x, x))
+_define_accumulation("f16v4acc f16v8acc", "f32v4acc", "each lane", lambda cpu, x: x)
+_define_accumulation(
+    "f16v4absacc f16v8absacc", "f32v4absacc", "the magnitude of each lane", lambda cpu, x: abs(x)
+)
+_define_accumulation(
+    "f16v8sqacc", "f32v4sqacc", "the square of each lane", lambda cpu, x: multiply(cpu, x, x)
+)
 
 
 @instruction("f32mac f32v2mac")
@@ -65,7 +73,8 @@ def mac(cpu: Cpu, x: Arg, y: Arg) -> None:
 @instruction("f16v2cmac f16v4cmac")
 def cmac(cpu: Cpu, x: Arg, y: Arg) -> None:
     """Add the products in lanes 0 and 1 to running sum 0, and those in lanes 2 and 3 to running sum 1."""
-    left, right = widen_operand(cpu, x.read(I16)), widen_operand(cpu, y.read(I16))
+    left = widen_operand(cpu, x.read(I16))
+    right = widen_operand(cpu, y.read(I16))
     even, odd = (multiply(cpu, left[lane::2], right[lane::2]) for lane in (0, 1))
     _accumulate(cpu, add(cpu, even, odd))
 

@@ -22,7 +22,7 @@ from ipusim.machine.semantics.numerics import (
     widen,
 )
 from ipusim.machine.semantics.registry import instruction
-from ipusim.machine.state.records import Variant
+from ipusim.machine.state.codes import Variant
 
 Lanewise = Callable[[Cpu, Value, Value], Value]  # Of floats, or of the bits of halves.
 
@@ -73,7 +73,8 @@ def _product(cpu: Cpu, x: Value, y: Value) -> Value:
 
 def _comparison(predicate: str) -> Lanewise:
     def compute(cpu: Cpu, x: Value, y: Value) -> Value:
-        left, right = _as_floats(x), _as_floats(y)
+        left = _as_floats(x)
+        right = _as_floats(y)
         if cpu.speculates:
             cpu.expect(left.compare("ord", right))
         else:
@@ -93,17 +94,17 @@ def _flushed(bits: Value) -> Value:
 
 def _extreme(cpu: Cpu, x: Value, y: Value, greater: bool) -> Value:
     """Chosen on the bits, so that -0 is less than +0."""
-    first, second = x.bits, y.bits
+    first = x.bits
+    second = y.bits
     both_negative = (first & second).slt(0)
     chosen = (first.slt(second) ^ both_negative).select(*((second, first) if greater else (first, second)))
     if cpu.speculates:
-        cpu.expect(x.compare("ord", y) if x.type.kind == "float" else ~(is_nan(x) | is_nan(y)))
+        cpu.expect(x.compare("ord", y) if x.type.is_float else ~(is_nan(x) | is_nan(y)))
         return _flushed(chosen).view(x.type)
     signalling = is_signalling(x) | is_signalling(y)
     signal(cpu, fp.INVALID, signalling)
     number = is_nan(x).select(second, is_nan(y).select(first, chosen))
-    nan = numerics.HALF_NAN if x.type.bits == 16 else numerics.FLOAT_NAN
-    return (signalling | is_nan(number)).select(nan, _flushed(number)).view(x.type)
+    return (signalling | is_nan(number)).select(numerics.nan_bits(x), _flushed(number)).view(x.type)
 
 
 def maximum(cpu: Cpu, x: Value, y: Value) -> Value:
@@ -136,8 +137,7 @@ _define_lanewise("cmpge", "All ones where the first is greater or equal, else ze
 def _clamp(cpu: Cpu, x: Value, bounds: Value) -> Value:
     lower, upper = (bounds[lane].repeat(x.type.lanes) for lane in (0, 1))
     clamped = minimum(cpu, maximum(cpu, x, lower), upper)
-    nan = numerics.HALF_NAN if x.type.bits == 16 else numerics.FLOAT_NAN
-    return clamped if cpu.speculates else is_nan(x).select(nan, clamped.bits)
+    return clamped if cpu.speculates else is_nan(x).select(numerics.nan_bits(x), clamped.bits)
 
 
 @instruction("f32clamp f32v2clamp")

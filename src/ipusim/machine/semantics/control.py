@@ -5,8 +5,8 @@ from ipusim.isa import TARGET_MASK
 from ipusim.machine.core.cpu import Arg, Cpu, is_executable
 from ipusim.machine.host.ir import I32, Value
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state.codes import Status
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import Status
 
 REPEAT_COUNT_MASK = 0xFFFF
 
@@ -58,10 +58,13 @@ def brnzdec(cpu: Cpu, counter: Arg, target: Arg) -> None:
 @instruction("rpt")
 def rpt(cpu: Cpu, count: Arg, size: Arg) -> None:
     """Run the next `size + 1` bundles as often as the low 16 bits of the count say, at no cost per pass."""
-    passes, end = count.value & REPEAT_COUNT_MASK, cpu.next_pc + (size.value + 1) * 8
+    passes = count.value & REPEAT_COUNT_MASK
+    end = cpu.next_pc + (size.value + 1) * 8
     cpu.require((cpu.next_pc & 7).eq(0), Fault.MISALIGNED_REPEAT)
     cpu.require(is_executable(end), Fault.BAD_TARGET, end)
-    cpu["REPEAT_COUNT"], cpu["REPEAT_FIRST"], cpu["REPEAT_END"] = passes, cpu.next_pc, end
+    cpu["REPEAT_COUNT"] = passes
+    cpu["REPEAT_FIRST"] = cpu.next_pc
+    cpu["REPEAT_END"] = end
     cpu.branch(end, passes.eq(0))
 
 
@@ -98,19 +101,21 @@ def _launch(cpu: Cpu, request: Status, entry: Value, base: Value, stride: Value)
     cpu.require(is_executable(entry), Fault.BAD_TARGET, entry)
     cpu.require((base & 3).eq(0), Fault.MISALIGNED, base)
 
-    def record() -> None:
-        cpu.tile["launch_entry"], cpu.tile["launch_base"], cpu.tile["launch_stride"] = entry, base, stride
+    def hand_over() -> None:
+        cpu.tile["launch_entry"] = entry
+        cpu.tile["launch_base"] = base
+        cpu.tile["launch_stride"] = stride
 
-    cpu.defer(record)
+    cpu.defer(hand_over)
     cpu.request(request)
 
 
 @instruction("run", interpreted=True)
 def run(cpu: Cpu, entry: Arg, base: Arg, offset: Arg) -> None:
     """Wait for a free worker and start it. Its vertex base lies `base + 4 * offset` into memory."""
-    _launch(
-        cpu, Status.LAUNCH_ONE, entry.value, base.value + offset.value * 4 + memory.BASE, base.value.like(0)
-    )
+    start = entry.value
+    vertex_base = base.value + offset.value * 4 + memory.BASE
+    _launch(cpu, Status.LAUNCH_ONE, start, vertex_base, base.value.like(0))
 
 
 @instruction("runall", interpreted=True)

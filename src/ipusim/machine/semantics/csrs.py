@@ -2,48 +2,47 @@
 
 from ipusim.arch import csr
 from ipusim.arch import floating_point as fp
+from ipusim.arch.registers import VERTEX_BASE, WORKER_BASE
 from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import I32, I64, Value
 from ipusim.machine.semantics.exchange import set_mux
 from ipusim.machine.semantics.registry import instruction
 from ipusim.machine.semantics.weights import clear_weights
+from ipusim.machine.state.codes import Variant
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import Variant
 
 ZERO_WEIGHTS = 1 << 2  # In $CR.
 _READ_ONLY = frozenset(
     {"PC", "WSR", "SSR", "VERTEX_BASE", "WORKER_BASE", "TILE_ID", "CTXT_STS", "FP_STS"}
-    | {"COUNT_L", "COUNT_U", "SCOUNT_L", "SCOUNT_U", "REPEAT_COUNT", "REPEAT_FIRST", "REPEAT_END"}
+    | {*csr.CLOCK_SHIFTS, "REPEAT_COUNT", "REPEAT_FIRST", "REPEAT_END"}
 )
 
 
 def worker_variant(control: Value) -> Value:
-    plain = (control & (fp.STOCHASTIC | 7 << fp.ROUNDING_SHIFT)).eq(0)
+    plain = (control & (fp.STOCHASTIC | fp.ROUNDING_MASK << fp.ROUNDING_SHIFT)).eq(0)
     return plain.select(Variant.WORKER, Variant.ROUNDING_WORKER)
 
 
 def _name(cpu: Cpu, number: int) -> str | None:
-    names = csr.WORKER if cpu.mode == "worker" else csr.SUPERVISOR
+    names = csr.WORKER if cpu.is_worker else csr.SUPERVISOR
     name = next((name for name, known in names.items() if known == number), None)
     return None if name in csr.IPU21_ONLY and cpu.arch != "ipu21" else name
 
 
 def _read(cpu: Cpu, dst: Arg, number: int) -> None:
     match _name(cpu, number):
-        case None if cpu.mode == "worker" and number == csr.WORKER_TILE_ID:
+        case None if cpu.is_worker and number == csr.WORKER_TILE_ID:
             dst.write(cpu.supervisor["TILE_ID"])
         case None:
             cpu.fault(Fault.BAD_CSR)
         case "PC":
             dst.write(cpu.pc)
         case "WORKER_BASE":
-            dst.write(cpu.read_register("m", cpu.pc.like(12)))
+            dst.write(cpu.read_register("m", cpu.pc.like(WORKER_BASE)))
         case "VERTEX_BASE":
-            dst.write(cpu.read_register("m", cpu.pc.like(13)))
-        case "COUNT_L" | "SCOUNT_L":
-            dst.write(cpu.clock.to(I32))
-        case "COUNT_U" | "SCOUNT_U":
-            dst.write((cpu.clock >> 32).to(I32))
+            dst.write(cpu.read_register("m", cpu.pc.like(VERTEX_BASE)))
+        case str(name) if name in csr.CLOCK_SHIFTS:
+            dst.write((cpu.clock >> csr.CLOCK_SHIFTS[name]).to(I32))
         case "DBG_DATA":
             dst.write(cpu.supervisor["DBG_DATA"])
         case str(name):
@@ -59,16 +58,18 @@ def _write(cpu: Cpu, number: int, value: Value) -> None:
             for accumulators in ("sums", "queue"):
                 cpu[accumulators] = (value & fp.ZERO_ACCUMULATORS).ne(0).select(0.0, cpu[accumulators])
         case "FP_CTL":
-            cpu["FP_CTL"], cpu["variant"] = value, worker_variant(value)
+            cpu["FP_CTL"] = value
+            cpu["variant"] = worker_variant(value)
             cpu.ends_block = True
         case "PRNG_SEED":
             first = value.join(~value).view(I64)
             for word, state in enumerate((first, first.rotate_right(64 - 13))):
-                cpu[f"PRNG_{word}_0"], cpu[f"PRNG_{word}_1"] = state.view(I32)[0], state.view(I32)[1]
+                cpu[f"PRNG_{word}_0"] = state.view(I32)[0]
+                cpu[f"PRNG_{word}_1"] = state.view(I32)[1]
         case "CR":
             clear_weights(cpu, (value & ZERO_WEIGHTS).ne(0))
         case "DBG_DATA":
-            cpu.defer(lambda: cpu.supervisor.__setitem__("DBG_DATA", value))
+            cpu.defer_write(cpu.supervisor, "DBG_DATA", value)
         case "INCOMING_MUX":
             cycle = cpu.clock
             cpu["INCOMING_MUX"] = value

@@ -1,24 +1,35 @@
-"""Barriers and the timed instructions. These only set the fabric's work: `machine.fabric` carries it out."""
+"""Barriers and the timed instructions. These only set the fabric's work: `run.fabric` carries it out."""
+
+from typing import NamedTuple
 
 from ipusim.arch import geometry
 from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import I32, I64, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 from ipusim.machine.semantics.registry import instruction
+from ipusim.machine.state.codes import Status
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import HISTORY, Status
+from ipusim.machine.state.records import BUS_HISTORY
 
-FLAGS_SHIFT, FLAGS_MASK = 1, 7  # The flags of the last send, in $EXCHANGE_CTL.
+# The flags of the last send, in $EXCHANGE_CTL.
+FLAGS_SHIFT = 1
+FLAGS_MASK = 7
 MAX_ABSTENTIONS = (1 << 19) - 1
 _ZONES = {1: Status.ABSTAINING, 2: Status.JOIN, 3: Status.BARRIER}
 
-Control = tuple[Value, Value]  # Its kind and its value.
+
+class _Control(NamedTuple):
+    """A change to the receiver or to its mux."""
+
+    kind: Value
+    value: Value
 
 
 def set_mux(tile: Record, cycle: Value, source: Value) -> None:
     port = tile.member("port")
-    change = port.member(("changes", port["changes_made"] % HISTORY))
-    change["cycle"], change["source"] = cycle, source
+    change = port.member(("changes", port["changes_made"] % BUS_HISTORY))
+    change["cycle"] = cycle
+    change["source"] = source
     port["changes_made"] += 1
 
 
@@ -27,18 +38,22 @@ def item_size(flags: Value) -> Value:
 
 
 def _timed(
-    cpu: Cpu, count: Arg, emits: bool = False, pic: Control | None = None, xpic: Control | None = None
+    cpu: Cpu, count: Arg, emits: bool = False, pic: _Control | None = None, xpic: _Control | None = None
 ) -> None:
-    start, port = cpu.clock, cpu.tile.member("port")
+    start = cpu.clock
+    port = cpu.tile.member("port")
 
-    def record() -> None:
-        port["start"], port["pc"], port["emits"] = start, cpu.pc, emits
+    def hand_over() -> None:
+        port["start"] = start
+        port["pc"] = cpu.pc
+        port["emits"] = emits
         port["control_cycle"] = start if emits else start + count.value.to(I64)
         for name, control in (("pic", pic), ("xpic", xpic)):
-            port[name], port[f"{name}_value"] = (control[0] + 1, control[1]) if control else (0, 0)
+            port[name] = control.kind + 1 if control else 0
+            port[f"{name}_value"] = control.value if control else 0
 
     cpu.duration = count.value + 1
-    cpu.defer(record)
+    cpu.defer(hand_over)
     cpu.request(Status.TIMED)
 
 
@@ -65,7 +80,7 @@ def sans(cpu: Cpu, count: Arg) -> None:
     since = cpu["ANS_DCOUNT"].eq(0).select(cpu.clock, port["abstaining_since"])
     cpu["ANS_DCOUNT"] += count.value + 1
     cpu.require(cpu["ANS_DCOUNT"].le(MAX_ABSTENTIONS), Fault.TOO_MANY_ABSTENTIONS)
-    cpu.defer(lambda: port.__setitem__("abstaining_since", since))
+    cpu.defer_write(port, "abstaining_since", since)
 
 
 @instruction("delay", interpreted=True)
@@ -77,13 +92,13 @@ def delay(cpu: Cpu, count: Arg) -> None:
 @instruction("delaypic", interpreted=True)
 def delaypic(cpu: Cpu, count: Arg, kind: Arg, value: Arg) -> None:
     """Wait `count + 1` cycles. In the last, set the receive pointer in words (kind 0) or the format (1)."""
-    _timed(cpu, count, pic=(kind.value, value.value))
+    _timed(cpu, count, pic=_Control(kind.value, value.value))
 
 
 @instruction("delayxpic", interpreted=True)
 def delayxpic(cpu: Cpu, count: Arg, kind: Arg, value: Arg) -> None:
     """Wait `count + 1` cycles. In the last, set the tile's mux (kind 0) or those of both partners (1)."""
-    _timed(cpu, count, xpic=(kind.value, value.value))
+    _timed(cpu, count, xpic=_Control(kind.value, value.value))
 
 
 @instruction("send", interpreted=True)
@@ -103,8 +118,11 @@ def sendoff(cpu: Cpu, count: Arg, skip: Arg, flags: Arg) -> None:
 @instruction("sendpic", static=(1,), interpreted=True)
 def sendpic(cpu: Cpu, count: Arg, kind: Arg, value: Arg) -> None:
     """Go on sending. First set the mux (kind 0), both muxes (1), the receive pointer (2) or format (3)."""
-    control = (kind.value & 1, value.value)
-    _timed(cpu, count, True, *((control, None) if kind.constant >= 2 else (None, control)))
+    control = _Control(kind.value & 1, value.value)
+    if kind.constant >= 2:
+        _timed(cpu, count, emits=True, pic=control)
+    else:
+        _timed(cpu, count, emits=True, xpic=control)
 
 
 @instruction("sendpicp", interpreted=True)
@@ -114,4 +132,10 @@ def sendpicp(cpu: Cpu, count: Arg, address: Arg, flags: Arg, kind: Arg) -> None:
     data = cpu.b.load(cpu.b.offset(cpu.tile.pointer, cpu.pc + 4), I32)
     cpu["next_pc"] = cpu.pc + 8
     _aim(cpu, flags, count.value.like(0), address)
-    _timed(cpu, count, emits=True, pic=(kind.value, data & 0x3FFFF), xpic=(data >> 31, data >> 18 & 0x1FFF))
+    _timed(
+        cpu,
+        count,
+        emits=True,
+        pic=_Control(kind.value, data & 0x3FFFF),
+        xpic=_Control(data >> 31, data >> 18 & 0x1FFF),
+    )

@@ -29,14 +29,14 @@ def _define_load(mnemonic: str, size: int, what: str, read: Callable[[Cpu, Value
     def indexed(cpu: Cpu, dst: Arg, base: Arg, delta: Arg, offset: Arg) -> None:
         dst.write(read(cpu, base.value + delta.value + offset.value * size, dst))
 
-    def stepping(cpu: Cpu, dst: Arg, base: Arg, delta: Arg, stride: Arg) -> None:
+    def post_increment(cpu: Cpu, dst: Arg, base: Arg, delta: Arg, stride: Arg) -> None:
         delta.write(delta.value + stride.value * size)
         dst.write(read(cpu, base.value + delta.value, dst))
 
     indexed.__doc__ = f"Load {what} from `base + delta + {size} * offset`."
-    stepping.__doc__ = f"Load {what} from `base + delta`, then add `{size} * stride` to `delta`."
+    post_increment.__doc__ = f"Load {what} from `base + delta`, then add `{size} * stride` to `delta`."
     instruction(mnemonic)(indexed)
-    instruction(f"{mnemonic}step")(stepping)
+    instruction(f"{mnemonic}step")(post_increment)
 
 
 _define_load("ld32", 4, "a word", load_registers)

@@ -30,7 +30,8 @@ def _float(cpu: Cpu, x: Arg, phase: int, units: int) -> tuple[Value, list[Value]
 
 
 def _quarters(cpu: Cpu, x: Arg, phase: int, units: int) -> tuple[Value, list[Value]]:
-    formats, words = cpu.supervisor["FP_INFMT"], weight_words(cpu, phase, units).view(I32)
+    formats = cpu.supervisor["FP_INFMT"]
+    words = weight_words(cpu, phase, units).view(I32)
     inputs = quarters.decode(x.read(I8), formats & quarters.REGISTER_FORMAT)
     weights = [(words[lane // 4 :: 2] >> 8 * (lane % 4)).to(I8) for lane in range(8)]
     return (
@@ -66,7 +67,8 @@ def _multiply_and_add(cpu: Cpu, step: _Step, x: Arg) -> None:
 
 def _amp(cpu: Cpu, step: _Step, x: Arg, partials: Value) -> Value:
     if step.phase == 0:
-        sums, queue = cpu["sums"], cpu["queue"]
+        sums = cpu["sums"]
+        queue = cpu["queue"]
         cpu["sums"] = placed(sums, step.active, queue.pick(step.active))
         cpu["queue"] = placed(queue, step.active, sums.pick(step.active))
     _multiply_and_add(cpu, step, x)
@@ -84,7 +86,9 @@ def _slic(cpu: Cpu, step: _Step, x: Arg, partials: Value) -> Value:
 
 def _float_slic(cpu: Cpu, step: _Step, x: Arg, partials: Value) -> Value:
     """The second set has its turn at the operands in odd phases, so its results wait in the queue."""
-    nothing, second, head = partials.like(0), len(step.sets) == 2, range(SET, SET + 2)
+    nothing = partials.like(0)
+    second = len(step.sets) == 2
+    head = range(SET, SET + 2)
     if step.phase % 2 == 0:
         results = _slic(cpu, step, x, partials.join(nothing) if second else partials)
         if second:
@@ -97,17 +101,26 @@ def _float_slic(cpu: Cpu, step: _Step, x: Arg, partials: Value) -> Value:
     return cpu["queue"].pick(head) if second else nothing
 
 
-def _define(
-    mnemonic: str, flow: Callable[[Cpu, _Step, Arg, Value], Value], factors: Factors, sets: int, what: str
-) -> None:
-    """A mnemonic spells the types of its sums: `hi` or `si` for half or single in, `ho` or `so` for out."""
+class _Sums(NamedTuple):
+    """Whether partial sums come and go as halves or as floats."""
 
+    half_in: bool
+    half_out: bool
+
+
+_SISO = _Sums(half_in=False, half_out=False)
+_SIHO = _Sums(half_in=False, half_out=True)
+_HIHO = _Sums(half_in=True, half_out=True)
+Movement = Callable[[Cpu, _Step, Arg, Value], Value]  # Of the sums: it takes partials, and gives results.
+
+
+def _define(mnemonic: str, move: Movement, factors: Factors, sums: _Sums, sets: int, what: str) -> None:
     def define(cpu: Cpu, dst: Arg, x: Arg, partials: Arg, flags: Arg) -> None:
         phase = flags.constant % (8 if factors is _float else 4)
         step = _Step(factors, range(sets), phase, 2 * active_engines(flags.constant))
-        entering = widen_exactly(cpu, partials.read(I16)) if "hi" in mnemonic else partials.read(F32)
-        results = flow(cpu, step, x, entering)
-        dst.write(narrow(cpu, results) if "ho" in mnemonic else results)
+        entering = widen_exactly(cpu, partials.read(I16)) if sums.half_in else partials.read(F32)
+        results = move(cpu, step, x, entering)
+        dst.write(narrow(cpu, results) if sums.half_out else results)
 
     define.__doc__ = what
     instruction(mnemonic, static=(3,))(define)
@@ -132,18 +145,19 @@ _FLOAT_SLIC = """As `f16v4sisoslic` for floats, with a phase for each of a unit'
 
 The sums move only in even phases; odd phases add in place and give zeros.
 """
+_ALL_HALVES = "taking and giving halves."
 _BOTH_SETS = "on both sets. The first has lanes 0 and 1 of `partials` and of the result, the second the rest."
 _QUARTERS = "for eight quarters, in the formats of `$FP_INFMT`. Products are scaled by 2 to the `$FP_ISCL`."
 _IN_TURN = "on both sets. The first has `partials` and the result in even phases, the second in odd ones."
 
-for _name, _flow, _float_flow, _text, _float_text in (
+for _name, _move, _float_move, _text, _float_text in (
     ("amp", _amp, _amp, _AMP, _FLOAT_AMP),
     ("slic", _slic, _float_slic, _SLIC, _FLOAT_SLIC),
 ):
-    _define(f"f16v4siso{_name}", _flow, _halves, 1, _text)
-    _define(f"f16v4siho{_name}", _flow, _halves, 1, f"As `f16v4siso{_name}`, giving halves.")
-    _define(f"f16v4hiho{_name}", _flow, _halves, 1, f"As `f16v4siso{_name}`, taking and giving halves.")
-    _define(f"f16v4hihov4{_name}", _flow, _halves, 2, f"As `f16v4hiho{_name}` {_BOTH_SETS}")
-    _define(f"f8v8hihov4{_name}", _flow, _quarters, 2, f"As `f16v4hihov4{_name}` {_QUARTERS}")
-    _define(f"f32siso{_name}", _float_flow, _float, 1, _float_text)
-    _define(f"f32sisov2{_name}", _float_flow, _float, 2, f"As `f32siso{_name}` {_IN_TURN}")
+    _define(f"f16v4siso{_name}", _move, _halves, _SISO, 1, _text)
+    _define(f"f16v4siho{_name}", _move, _halves, _SIHO, 1, f"As `f16v4siso{_name}`, giving halves.")
+    _define(f"f16v4hiho{_name}", _move, _halves, _HIHO, 1, f"As `f16v4siso{_name}`, {_ALL_HALVES}")
+    _define(f"f16v4hihov4{_name}", _move, _halves, _HIHO, 2, f"As `f16v4hiho{_name}` {_BOTH_SETS}")
+    _define(f"f8v8hihov4{_name}", _move, _quarters, _HIHO, 2, f"As `f16v4hihov4{_name}` {_QUARTERS}")
+    _define(f"f32siso{_name}", _float_move, _float, _SISO, 1, _float_text)
+    _define(f"f32sisov2{_name}", _float_move, _float, _SISO, 2, f"As `f32siso{_name}` {_IN_TURN}")

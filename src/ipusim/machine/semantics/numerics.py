@@ -14,11 +14,14 @@ from ipusim.arch import floating_point as fp
 from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host import jit
 from ipusim.machine.host.ir import F16, F32, I8, I16, I32, I64, Number, Value
+from ipusim.machine.state.codes import Variant
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import Variant
 
-FLOAT_NAN, FLOAT_INFINITY = 0x7FC00000, 0x7F800000
-HALF_NAN, HALF_INFINITY, HALF_MAX = 0x7E00, 0x7C00, 0x7BFF
+FLOAT_NAN = 0x7FC00000
+FLOAT_INFINITY = 0x7F800000
+HALF_NAN = 0x7E00
+HALF_INFINITY = 0x7C00
+HALF_MAX = 0x7BFF
 HALF_OVERFLOW = 65520.0  # The least magnitude that rounds past the largest half.
 _TRAPS = {fp.INVALID: Fault.INVALID_OPERATION, fp.DIVIDE: Fault.DIVISION_BY_ZERO, fp.OVERFLOW: Fault.OVERFLOW}
 
@@ -54,6 +57,10 @@ def infinity_bits(x: Value) -> int:
     return HALF_INFINITY if x.type.bits == 16 else FLOAT_INFINITY
 
 
+def nan_bits(x: Value) -> int:
+    return HALF_NAN if x.type.bits == 16 else FLOAT_NAN
+
+
 def is_nan(x: Value) -> Value:
     return magnitude(x).gt(infinity_bits(x))
 
@@ -63,12 +70,13 @@ def is_finite(x: Value) -> Value:
 
 
 def is_signalling(x: Value) -> Value:
-    return is_nan(x) & magnitude(x).lt(HALF_NAN if x.type.bits == 16 else FLOAT_NAN)
+    return is_nan(x) & magnitude(x).lt(nan_bits(x))
 
 
 def finite_class(x: Value, least_normal: Number) -> Value:
     """A `Class` for each lane, as a byte. `least_normal` is given as bits."""
-    size, positive = magnitude(x), (~x.bits.slt(0)).to(I8)
+    size = magnitude(x)
+    positive = (~x.bits.slt(0)).to(I8)
     small = size.eq(0).select(Class.NEGATIVE_ZERO, positive.like(Class.NEGATIVE_DENORMAL))
     return size.ge(least_normal).select(Class.NEGATIVE_NORMAL, small) + positive
 
@@ -112,11 +120,13 @@ def settle(cpu: Cpu, result: Value, *sources: Value, pole: Value | None = None, 
 def random_bits(cpu: Cpu, enabled: Value | None = None) -> Value:
     """64 bits from the worker's xoroshiro128aox generator, which steps if `enabled`."""
     first, second = (cpu[f"PRNG_{word}_0"].to(I64) | cpu[f"PRNG_{word}_1"].to(I64) << 32 for word in (0, 1))
-    mixed, both = first ^ second, first & second
+    mixed = first ^ second
+    both = first & second
     stepped = (first.rotate_right(64 - 55) ^ mixed ^ mixed << 14, mixed.rotate_right(64 - 36))
     for word, (old, new) in enumerate(zip((first, second), stepped, strict=True)):
         state = new if enabled is None else enabled.select(new, old)
-        cpu[f"PRNG_{word}_0"], cpu[f"PRNG_{word}_1"] = state.to(I32), (state >> 32).to(I32)
+        cpu[f"PRNG_{word}_0"] = state.to(I32)
+        cpu[f"PRNG_{word}_1"] = (state >> 32).to(I32)
     return mixed ^ (both.rotate_right(63) | both.rotate_right(62))
 
 
@@ -124,7 +134,7 @@ def round_by_mode(cpu: Cpu, x: Value) -> Value:
     """Round to an integral float, as `$FP_CTL.RND` says."""
     rounded = x.apply("nearbyint")
     if cpu.variant is Variant.ROUNDING_WORKER:
-        mode = cpu["FP_CTL"] >> fp.ROUNDING_SHIFT & 7
+        mode = cpu["FP_CTL"] >> fp.ROUNDING_SHIFT & fp.ROUNDING_MASK
         for rounding in list(Rounding)[1:]:
             rounded = mode.eq(rounding).select(x.apply(rounding.name), rounded)
     return rounded
@@ -181,14 +191,16 @@ def narrow(cpu: Cpu, x: Value, *sources: Value) -> Value:
     gives a NaN too, and is an invalid operation as well.
     """
     rounded = round_to_format(cpu, x, 10, -14) if cpu.variant is Variant.ROUNDING_WORKER else x
-    fits, halves = abs(rounded).lt(HALF_OVERFLOW), nearest_halves(rounded)
+    fits = abs(rounded).lt(HALF_OVERFLOW)
+    halves = nearest_halves(rounded)
     if cpu.speculates:
         cpu.expect(fits)
         return halves
     origins = sources or (x,)
     made = ~is_finite(x) & ~either([*map(is_nan, origins)])
     signal(cpu, fp.INVALID, made | either([*map(is_signalling, origins)]))
-    overflows, nanoo = is_finite(x) & ~fits, (cpu["FP_CTL"] & fp.NAN_ON_OVERFLOW).ne(0)
+    overflows = is_finite(x) & ~fits
+    nanoo = (cpu["FP_CTL"] & fp.NAN_ON_OVERFLOW).ne(0)
     signal(cpu, fp.OVERFLOW, overflows)
     signal(cpu, fp.INVALID, overflows & nanoo.repeat(x.type.lanes))
     largest = (x.bits >> 16 & 0x8000 | HALF_MAX).to(I16)

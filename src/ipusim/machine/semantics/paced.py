@@ -14,7 +14,8 @@ from ipusim.machine.semantics.loads_stores import load_half_twice, load_register
 from ipusim.machine.semantics.registry import instruction
 from ipusim.machine.state.faults import Fault
 
-ADDRESS_BITS, STRIDE_BITS = 21, 10
+ADDRESS_BITS = 21
+STRIDE_BITS = 10
 _ADDRESS = (1 << ADDRESS_BITS) - 1
 _SPARE_BITS = 32 - ADDRESS_BITS
 _STRIDE_SIGN = 1 << STRIDE_BITS - 1
@@ -52,7 +53,8 @@ class _Packed(Value):
 def _unpack(pair: Value) -> tuple[Value, Value, Value]:
     if isinstance(pair, _Packed):
         return pair.addresses
-    low, high = pair[0], pair[1]
+    low = pair[0]
+    high = pair[1]
     store = low >> ADDRESS_BITS | high >> ADDRESS_BITS << _SPARE_BITS
     return low & _ADDRESS, high & _ADDRESS, store & _ADDRESS
 
@@ -164,8 +166,10 @@ def ldb16b16(cpu: Cpu, dst: Arg, base: Arg, deltas: Arg, steps: Arg) -> None:
     The low delta then steps by one half-word, and the high one by as many as the low four bits of `steps`
     say. Those bits are shifted out.
     """
-    low, high = deltas.value & _DELTA, deltas.value >> 16
-    first, second = base.value + low, base.value + high
+    low = deltas.value & _DELTA
+    high = deltas.value >> 16
+    first = base.value + low
+    second = base.value + high
     dst.write(load_half_twice(cpu, first, dst).join(load_half_twice(cpu, second, dst)))
     deltas.write(low + 2 & _DELTA | high + (steps.value & 15) * 2 << 16)
     steps.write(steps.value >> 4)

@@ -21,8 +21,10 @@ from ipusim.machine.semantics.numerics import (
 )
 from ipusim.machine.semantics.registry import instruction
 
-WEIGHT_FORMAT, REGISTER_FORMAT = 1 << 0, 1 << 1
-NAN, LARGEST = 0x80, 0x7F
+WEIGHT_FORMAT = 1 << 0
+REGISTER_FORMAT = 1 << 1
+NAN = 0x80
+LARGEST = 0x7F
 
 
 def _power_of_two(exponent: Value) -> Value:
@@ -40,7 +42,8 @@ def _format(format_bit: Value, lanes: int) -> tuple[Value, Value]:
 
 def decode(quarters: Value, format_bit: Value) -> Value:
     """Bytes as the floats that they stand for."""
-    codes, (fraction_bits, bias) = quarters.to(I32), _format(format_bit, quarters.type.lanes)
+    codes = quarters.to(I32)
+    fraction_bits, bias = _format(format_bit, quarters.type.lanes)
     normal = (((codes & LARGEST) << 23 - fraction_bits) + (127 - bias << 23)).view(F32)
     size = normal.min(normal + normal - _power_of_two(1 - bias))  # A denormal has no leading one.
     return codes.eq(NAN).select(FLOAT_NAN, size.bits | (codes & NAN) << 24).view(F32)
@@ -50,12 +53,14 @@ def _encode(cpu: Cpu, halves: Value) -> Value:
     lanes = halves.type.lanes
     fraction_bits, bias = _format(cpu["FP_NFMT"] & REGISTER_FORMAT, lanes)
     scaled = widen(halves) * scale_factor(cpu["FP_SCL"]).repeat(lanes)
-    size, least_normal = abs(round_to_format(cpu, scaled, fraction_bits, 1 - bias)), _power_of_two(1 - bias)
+    size = abs(round_to_format(cpu, scaled, fraction_bits, 1 - bias))
+    least_normal = _power_of_two(1 - bias)
     # Adding the least normal number gives a denormal the exponent field 1, which is then taken off again.
     tiny = size.lt(least_normal)
     shifted = tiny.select(size + least_normal, size).bits >> 23 - fraction_bits
     codes = shifted - (127 - bias + tiny.to(I32) << fraction_bits)
-    finite, fits = is_finite(halves), codes.le(LARGEST)
+    finite = is_finite(halves)
+    fits = codes.le(LARGEST)
     signal(cpu, fp.INVALID, ~finite & ~is_nan(halves) | is_signalling(halves))
     signal(cpu, fp.OVERFLOW, finite & ~fits)
     signed = codes.min(LARGEST) | codes.ne(0).select(scaled.bits >> 24 & NAN, 0)

@@ -5,7 +5,8 @@ from ipusim.machine.host.ir import F32, F64, I16, I32, I64, Value
 from ipusim.machine.semantics.numerics import nearest_halves, random_bits
 from ipusim.machine.semantics.registry import instruction
 
-_FIELDS, _FIELD_BITS = 12, 5
+_FIELDS = 12
+_FIELD_BITS = 5
 _KEEP_ALL = 1 << 16
 
 
@@ -16,7 +17,8 @@ def urand(cpu: Cpu, dst: Arg) -> None:
 
 
 def _gaussian(cpu: Cpu) -> Value:
-    bits, largest = random_bits(cpu), (1 << _FIELD_BITS) - 1
+    bits = random_bits(cpu)
+    largest = (1 << _FIELD_BITS) - 1
     total = sum((bits >> _FIELD_BITS * field & largest for field in range(_FIELDS)), cpu.b.constant(I64, 0))
     return (total.to(I32).to(F32, signed=True) - _FIELDS * largest / 2) * 2.0**-_FIELD_BITS
 

@@ -10,10 +10,20 @@ from collections.abc import Callable, Sequence
 from ipusim.arch import floating_point as fp
 from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, F64, I16, Value
-from ipusim.machine.semantics.numerics import is_finite, narrow, opaque, settle, signal, widen
+from ipusim.machine.semantics.numerics import (
+    HALF_MAX,
+    HALF_NAN,
+    is_finite,
+    narrow,
+    opaque,
+    settle,
+    signal,
+    widen,
+)
 from ipusim.machine.semantics.registry import instruction
 
-_LN_2, _LOG2_E = 0.6931471805599453, 1.4426950408889634
+_LN_2 = 0.6931471805599453
+_LOG2_E = 1.4426950408889634
 _ROUNDER = 1.5 * 2.0**52  # Adding it leaves the nearest integer in the low bits.
 _EXPONENT_LIMIT = 200.0  # Past the range of floats, and well within that of doubles.
 _ROOT_OF_HALF = 0x3F3504F3
@@ -27,7 +37,8 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     terms = [x.like(coefficient) for coefficient in coefficients]
     while len(terms) > 1:
         pairs = [low + x * high for low, high in zip(terms[::2], terms[1::2], strict=False)]
-        terms, x = pairs + terms[2 * len(pairs) :], x * x
+        terms = pairs + terms[2 * len(pairs) :]
+        x = x * x
     return terms[0]
 
 
@@ -67,7 +78,7 @@ def _to_halves(cpu: Cpu, result: Value, halves: Value, pole: Value | None) -> Va
     if pole is not None and not cpu.speculates:
         signal(cpu, fp.DIVIDE, pole)
         saturates = (cpu["FP_CTL"] & fp.NAN_ON_OVERFLOW).eq(0)
-        lowest = saturates.select(0xFBFF, halves.like(0x7E00))
+        lowest = saturates.select(0x8000 | HALF_MAX, halves.like(HALF_NAN))
         return pole.select(lowest, narrow(cpu, pole.select(0.0, floats), halves))
     return narrow(cpu, floats, halves)
 

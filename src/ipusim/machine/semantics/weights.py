@@ -11,7 +11,9 @@ from ipusim.machine.semantics.numerics import widen
 from ipusim.machine.semantics.registry import instruction
 from ipusim.machine.state.faults import Fault
 
-UNITS, WORDS, HALVES = 16, 4, 4
+UNITS = 16
+WORDS = 4
+HALVES = 4
 
 
 def weight_words(cpu: Cpu, word: int, units: int) -> Value:
@@ -39,7 +41,8 @@ def _put(cpu: Cpu, index: Value, count: int) -> None:
     cpu["CCCSLOAD"] += 8 * count
 
     def store() -> None:
-        unit, floats = index // WORDS, widen(loaded.view(I16))
+        unit = index // WORDS
+        floats = widen(loaded.view(I16))
         for step in range(count):
             word = index % WORDS + step
             cpu.tile["weights", word * UNITS + unit] = loaded[step]

@@ -59,7 +59,8 @@ class Fault(Enum):
     PAIRED_MUX = "exchange", "the paired mux was set by both partners, or with the format, in one cycle"
 
     def __init__(self, kind: str, message: str) -> None:
-        self.kind, self.message = kind, message
+        self.kind = kind
+        self.message = message
 
     @property
     def code(self) -> int:

@@ -1,13 +1,14 @@
 """What the probes keep for each tile, laid out for both NumPy and generated code."""
 
-from enum import IntEnum, IntFlag
+from enum import IntEnum, IntFlag, StrEnum, auto
 
 import numpy as np
 
 from ipusim.arch.target import WORKERS
-from ipusim.machine.host.records import POINTER, record
+from ipusim.machine.host.structures import POINTER, record
 
-U32, U64 = np.uint32, np.uint64
+U32 = np.uint32
+U64 = np.uint64
 CONTEXTS = WORKERS + 1
 
 # The sanitizer
@@ -21,6 +22,26 @@ class Access(IntFlag):
     SHARED = 4  # Workers may race for it.
     OUTPUT = 8  # It belongs to a field that the vertex writes.
     FIELD = 16
+
+
+class Plane(StrEnum):
+    """A shadow of a tile's memory, indexed by address. Each is a pointer in `CHECKS`."""
+
+    POISON = auto()  # A bit for each bit that has no proper value.
+    LABELS = auto()  # For each word: where its poison came from, or its tag as a pointer.
+    ACCESS = auto()  # The `Access` of each byte.
+    WRITERS = auto()  # The stamp of each word's last store,
+    READERS = auto()  # of its last load,
+    EARLIER_READERS = auto()  # and of the last load by another worker.
+    WAITED_ON = auto()  # For each word, the period in which a worker last spun on it.
+
+    @property
+    def scale(self) -> int:
+        """Its bytes for each byte of memory."""
+        return 2 if self in STAMP_PLANES else 1
+
+
+STAMP_PLANES = (Plane.WRITERS, Plane.READERS, Plane.EARLIER_READERS)
 
 
 class Problem(IntEnum):
@@ -61,8 +82,11 @@ class Origin(IntFlag):
 
 
 # Below those bits: the low bits of the word's address, then the row of the load.
-ROW_BITS, ORIGIN_SLOTS = 16, 1 << 13
-STAMP_CLOCK, STAMP_CONTEXT = ROW_BITS + 3, ROW_BITS  # The shifts in a stamp: when, who and at which row.
+ROW_BITS = 16
+ORIGIN_SLOTS = 1 << 13
+# A stamp says when, who and at which row. These are the shifts of the first two.
+STAMP_CLOCK = ROW_BITS + 3
+STAMP_CONTEXT = ROW_BITS
 ACCESS_SIZES = (1, 2, 4, 8, 16)
 
 EXTENT = record(start=U32, end=U32, access=U32, tag=U32)  # What a pointer with this tag may reach.
@@ -107,14 +131,7 @@ MAX_TRAFFIC = 1 << 14
 TRAFFIC = record(cycle=U64, kind=U32, count=U32, source=U32, value=U32, stride=U32)  # A run of words.
 
 CHECKS = record(
-    # Shadows, indexed by address. Stamps take 8 bytes for each word.
-    poison=POINTER,
-    labels=POINTER,
-    access=POINTER,
-    writers=POINTER,
-    readers=POINTER,
-    earlier_readers=POINTER,
-    waited_on=POINTER,  # For each word, the period in which a worker last spun on it.
+    **{plane.value: POINTER for plane in Plane},
     sites=POINTER,
     extents=POINTER,
     origins=POINTER,

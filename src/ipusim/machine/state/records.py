@@ -4,90 +4,41 @@ Each tile owns a window of `TILE_STRIDE` bytes in which tile addresses are offse
 at the start of the window, below any valid address, so generated code needs one pointer for both.
 """
 
-from enum import IntEnum
-
 import numpy as np
 
 from ipusim.arch import csr, memory
+from ipusim.arch.registers import FILE_SIZE
 from ipusim.arch.target import TILES_PER_CHIP, WORKERS
-from ipusim.machine.host.records import POINTER, record
+from ipusim.machine.host.ir import I64, Value
+from ipusim.machine.host.structures import POINTER, Record, record
 from ipusim.machine.state import probe_records
+from ipusim.machine.state.codes import Variant
 
-U32, U64 = np.uint32, np.uint64
+U32 = np.uint32
+U64 = np.uint64
 
 SUPERVISOR = WORKERS  # The index of its context.
 NEVER = 1 << 62  # A clock value that no run reaches.
 RETURN_ADDRESS = 0x3FFFC  # In the supervisor's $lr at the start of a step, which a branch to it ends.
 CODE_WORDS = len(memory.REGIONS[0]) // 4
-SINK = 16  # Where the interpreter sends writes to the registers that ignore them.
+SINK = FILE_SIZE  # Where the interpreter sends writes to the registers that ignore them.
 FILE_WORDS = SINK + 4
 STORE_SIZES = (4, 8)
 MAX_REGIONS = 4096
 MAX_LINKS = 1 << 16
-MAX_PARTITIONS = 1024  # Of the tiles, by the code that they hold: see `sites`.
+MAX_PARTITIONS = 1024  # Of the tiles, by the code that they hold: see `translate.sites`.
 MAX_GROUP_SITES = 1 << 20
 MAX_HANDLERS = 1 << 13
 MEMO_BITS = 14
-HISTORY = 256  # Cycles of bus and mux history; more than the longest latency plus a fabric window.
+BUS_HISTORY = 256  # Cycles that buses and muxes remember: more than the longest latency plus a fabric window.
 
 
-class Variant(IntEnum):
-    """Code is generated for one of these, so that the usual case pays nothing for the others."""
-
-    SUPERVISOR = 0
-    WORKER = 1
-    ROUNDING_WORKER = 2  # Stochastic or directed rounding is on.
-
-    @property
-    def mode(self) -> str:
-        return "supervisor" if self is Variant.SUPERVISOR else "worker"
-
-
-class Status(IntEnum):
-    """What a context is doing. All but the first two are requests of the supervisor."""
-
-    IDLE = 0
-    RUNNING = 1
-    LAUNCH_ONE = 2
-    LAUNCH_ALL = 3
-    JOIN = 4
-    RETURNED = 5
-    BARRIER = 6
-    ABSTAINING = 7
-    TIMED = 8  # The fabric is carrying out an exchange instruction.
-
-
-class Stop(IntEnum):
-    """Why native code gave up a tile."""
-
-    NONE = 0
-    PAUSED = 1  # It reached the horizon.
-    FINISHED = 2
-    WAITING = 3  # For a barrier or for the fabric.
-    FAULTED = 4
-    UNKNOWN_WORD = 5  # The interpreter has no handler for `TILE.word` yet.
-    HOT = 6  # The current context is at code that may be worth translating.
-    MISPREDICTED = 7  # Region `TILE.word` keeps meeting infinities and NaNs.
-    TRAPPED = 8
-
-
-class Flow(IntEnum):
-    """How an interpreter handler or a translated region ended."""
-
-    NEXT = 0
-    FORWARD = 1  # To a later block.
-    BACKWARD = 2  # Every loop has such a branch, so only here does a context yield.
-    FAULTED = 3
-    BAILED = 4  # A region met something that only the interpreter handles.
-    REFUSED = 5  # A region has no entry for this state.
-
-
-_COMPUTED_CSRS = {"PC", "VERTEX_BASE", "WORKER_BASE", "COUNT_L", "COUNT_U", "SCOUNT_L", "SCOUNT_U"}
+_COMPUTED_CSRS = {"PC", "VERTEX_BASE", "WORKER_BASE", *csr.CLOCK_SHIFTS}
 STORED_CSRS = tuple(name for name in {**csr.WORKER, **csr.SUPERVISOR} if name not in _COMPUTED_CSRS)
 
 CONTEXT = record(
     clock=U64,
-    unready=U64,  # The supervisor's results in flight: see `pipeline`.
+    unready=U64,  # The supervisor's results in flight: see `core.stalls`.
     pc=U32,
     next_pc=U32,
     status=U32,
@@ -129,8 +80,8 @@ PORT = record(
     word=U32,
     valid=U32,
     abstaining_since=U64,  # The `sans`, or the last barrier that the tile sat out.
-    changes=(MUX_CHANGE, HISTORY),
-    bus=(BUS_WORD, HISTORY),
+    changes=(MUX_CHANGE, BUS_HISTORY),
+    bus=(BUS_WORD, BUS_HISTORY),
 )
 
 TILE = record(
@@ -146,7 +97,7 @@ TILE = record(
     fine_slices=U32,  # Its code may count on lock-step between workers.
     current=U32,  # The context in the middle of its slice, plus one.
     inside_block=U32,  # It stopped where no block starts.
-    main_half_flow=U32,  # While only the main half of a bundle has run: its `Flow`, plus one.
+    main_half_outcome=U32,  # While only the main half of a bundle has run: its `Outcome`, plus one.
     launch_entry=U32,
     launch_base=U32,
     launch_stride=U32,
@@ -216,3 +167,7 @@ CHIP = record(
     links=(LINK, MAX_LINKS),
     sites=(SITE, len(Variant) * CODE_WORDS + MAX_GROUP_SITES),
 )
+
+
+def tile_of(chip: Record, number: Value) -> Record:
+    return Record(chip.b.offset(chip["windows"], number.to(I64) * memory.TILE_STRIDE), TILE)

@@ -2,24 +2,26 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ipusim.arch import csr, memory
-from ipusim.arch.registers import VERTEX_BASE, WORKER_BASE
+from ipusim.arch.registers import FILE_SIZE, VERTEX_BASE, WORKER_BASE
 from ipusim.arch.target import WORKERS
 from ipusim.errors import GraphError, suggestion
-from ipusim.machine.state.records import HISTORY, STORED_CSRS, SUPERVISOR, Status
+from ipusim.machine.state.code import Code
+from ipusim.machine.state.codes import Status
+from ipusim.machine.state.records import BUS_HISTORY, STORED_CSRS, SUPERVISOR
 from ipusim.machine.state.storage import Storage
 
 _REGISTER_CSRS = {"WORKER_BASE": WORKER_BASE, "VERTEX_BASE": VERTEX_BASE}
 _FIXED_CSRS = frozenset({"TILE_ID", "WSR", "REPEAT_COUNT", "REPEAT_FIRST", "REPEAT_END"})
 
 
-def checked_index(what: str, number: Any, count: int) -> int:
-    if not hasattr(number, "__index__") or not 0 <= number < count:
+def checked_index(what: str, number: object, count: int) -> int:
+    if not isinstance(number, SupportsIndex) or not 0 <= operator.index(number) < count:
         raise GraphError(f"there is no {what} {number!r}: they are numbered from 0 to {count - 1}")
     return operator.index(number)
 
@@ -44,7 +46,9 @@ def _csr_name(key: str | int, worker: int | None) -> str:
     raise GraphError(f"{owner} has no register {key!r}{suggestion(str(key), numbers)}")
 
 
-def set_csr(storage: Storage, key: str | int, values: ArrayLike, tiles: Any, worker: int | None) -> None:
+def set_csr(
+    storage: Storage, key: str | int, values: ArrayLike, tiles: int | NDArray[np.int64], worker: int | None
+) -> None:
     name = _csr_name(key, worker)
     if name not in STORED_CSRS or name in _FIXED_CSRS:
         raise GraphError(f"the host cannot write {name}")
@@ -52,9 +56,10 @@ def set_csr(storage: Storage, key: str | int, values: ArrayLike, tiles: Any, wor
     if name == "INCOMING_MUX":
         ports = storage.tiles["port"]
         made = ports["changes_made"][tiles]
-        ports["changes"]["cycle"][tiles, made % HISTORY] = 0
-        ports["changes"]["source"][tiles, made % HISTORY] = words(values)
-        ports["changes_heard"][tiles], ports["changes_made"][tiles] = made, made + 1
+        ports["changes"]["cycle"][tiles, made % BUS_HISTORY] = 0
+        ports["changes"]["source"][tiles, made % BUS_HISTORY] = words(values)
+        ports["changes_heard"][tiles] = made
+        ports["changes_made"][tiles] = made + 1
 
 
 class ControlRegisters(Mapping[str, int]):
@@ -79,7 +84,9 @@ class ControlRegisters(Mapping[str, int]):
             return int(context.record[name])
         if name in _REGISTER_CSRS:
             return int(context.m[_REGISTER_CSRS[name]])
-        return context.pc if name == "PC" else context.clock >> 32 * name.endswith("_U") & 0xFFFFFFFF
+        if name == "PC":
+            return context.pc
+        return context.clock >> csr.CLOCK_SHIFTS[name] & 0xFFFFFFFF
 
     def __setitem__(self, key: str | int, value: int) -> None:
         set_csr(self._context.tile.storage, key, value, self._context.tile.id, self._context.worker)
@@ -89,7 +96,8 @@ class Context:
     """The supervisor, whose `worker` is None, or a worker. `m` and `a` are live views of its registers."""
 
     def __init__(self, tile: "Tile", worker: int | None) -> None:
-        self.tile, self.worker = tile, worker
+        self.tile = tile
+        self.worker = worker
         self.record = tile.storage.contexts[tile.id, context_index(worker)]
 
     def __repr__(self) -> str:
@@ -97,12 +105,12 @@ class Context:
 
     @property
     def m(self) -> NDArray[np.uint32]:
-        registers: NDArray[np.uint32] = self.record["m"][:16]
+        registers: NDArray[np.uint32] = self.record["m"][:FILE_SIZE]
         return registers
 
     @property
     def a(self) -> NDArray[np.uint32]:
-        registers: NDArray[np.uint32] = self.record["a"][:16].view(np.uint32)
+        registers: NDArray[np.uint32] = self.record["a"][:FILE_SIZE].view(np.uint32)
         return registers
 
     @property
@@ -132,7 +140,8 @@ class Context:
 
 class Tile:
     def __init__(self, storage: Storage, id: int) -> None:
-        self.storage, self.id = storage, checked_index("tile", id, storage.tile_count)
+        self.storage = storage
+        self.id = checked_index("tile", id, storage.tile_count)
 
     def __repr__(self) -> str:
         return f"<tile {self.id}>"
@@ -160,6 +169,10 @@ class Tile:
             self.storage.poison.view(np.uint8, raw.size, offset=self.id * memory.TILE_STRIDE + address)[:] = 0
         if address < self.storage.tiles["code_end"][self.id]:
             self.storage.forget_translations(self.id)
+
+    @property
+    def code(self) -> Code:
+        return Code(self.storage.memory(self.id))
 
     def context(self, worker: int | None = None) -> Context:
         return Context(self, worker)

@@ -6,7 +6,7 @@ interpreter. Any such write starts a new epoch, in which each translation is com
 
 from ipusim.arch import memory
 from ipusim.machine.host.ir import Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 from ipusim.machine.state.records import STORE_SIZES
 
 

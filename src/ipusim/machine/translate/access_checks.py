@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ipusim.arch import memory
 from ipusim.machine.host.builder import Builder
 from ipusim.machine.host.ir import I32, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 from ipusim.machine.state.records import STORE_SIZES
 
 _MAX_SPAN = 4096
@@ -27,7 +27,8 @@ class SummingBuilder(Builder):
     def binary(self, operation: str, left: Value, right: Value) -> Value:
         result = super().binary(operation, left, right)
         if operation == "add" and result.type == I32 and result.known is None:
-            (terms, constant), (more_terms, more) = self.sum_of(left), self.sum_of(right)
+            terms, constant = self.sum_of(left)
+            more_terms, more = self.sum_of(right)
             if len(terms + more_terms) <= _MAX_TERMS:
                 self.sums.setdefault(result.text, (tuple(sorted(terms + more_terms)), constant + more))
         return result
@@ -51,19 +52,27 @@ class _Span:
 
     def admit(self, offset: int, size: int, stores: bool) -> bool:
         """Cover another access, if it is compatible."""
-        low, high, alignment = min(self.low, offset), max(self.high, offset + size), max(self.alignment, size)
-        wanted = low, high, alignment, stores or self.stores
+        low = min(self.low, offset)
+        high = max(self.high, offset + size)
+        alignment = max(self.alignment, size)
+        stores = stores or self.stores
         if (offset - self.anchor) % min(size, self.alignment) or high - low > _MAX_SPAN:
             return False
-        if self.closed or (wanted[-1] and alignment not in STORE_SIZES):
-            return wanted == (self.low, self.high, self.alignment, self.stores)
-        self.anchor = offset if size > self.alignment else self.anchor
-        self.low, self.high, self.alignment, self.stores = wanted
+        if self.closed or (stores and alignment not in STORE_SIZES):
+            return (low, high, alignment, stores) == (self.low, self.high, self.alignment, self.stores)
+        if size > self.alignment:
+            self.anchor = offset
+        self.low = low
+        self.high = high
+        self.alignment = alignment
+        self.stores = stores
         return True
 
     def holds(self, tile: Record) -> Value:
-        size, address = self.alignment, self.origin + self.anchor
-        below, above = -((self.low - self.anchor) // size), -((self.anchor - self.high) // size)
+        size = self.alignment
+        address = self.origin + self.anchor
+        below = -((self.low - self.anchor) // size)
+        above = -((self.anchor - self.high) // size)
         shift = size.bit_length() - 1
         if self.stores:
             limit = tile["store_limits", STORE_SIZES.index(size)] - (below + above - 1)
@@ -74,7 +83,8 @@ class _Span:
 
 class AccessChecks:
     def __init__(self, b: SummingBuilder, tile: Record) -> None:
-        self._b, self._tile = b, tile
+        self._b = b
+        self._tile = tile
         self._spans: list[_Span] = []
         self._current: dict[tuple[str, ...], list[_Span]] = {}
         b.sums = {}
@@ -99,8 +109,18 @@ class AccessChecks:
 
     def check(self, address: Value, size: int, stores: bool, failed: str) -> Value:
         """Leave room for a new check, which `finish` writes once its extent is known."""
-        b, (terms, constant) = self._b, self._b.sum_of(address)
-        span = _Span(address, constant, b.label(), b.label(), failed, size, size, stores)
+        b = self._b
+        terms, constant = self._b.sum_of(address)
+        span = _Span(
+            origin=address,
+            constant=constant,
+            label=b.label(),
+            passed=b.label(),
+            failed=failed,
+            high=size,
+            alignment=size,
+            stores=stores,
+        )
         self._spans.append(span)
         self._current.setdefault(terms, []).append(span)
         b.jump(span.label)

@@ -4,7 +4,7 @@ A plan only says where translation may go. What the code does follows from the i
 poor plan costs time and nothing else.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ipusim.arch import memory
 from ipusim.isa import Category, Instruction, Kind, Lane, decode
 from ipusim.machine.semantics.catalogue import definition_of
-from ipusim.machine.state.code import Code
+from ipusim.machine.state.code import Code, row_of
 
 MAX_INSTRUCTIONS = 1500
 WARM = 4  # A block that ran this often is translated with its neighbours.
@@ -21,14 +21,25 @@ COLD_ALLOWANCE = 48  # So are this many other instructions, which keeps short ra
 Pairs = tuple[tuple[int, int], ...]
 
 
-class Plan(NamedTuple):
+class RegionPlan(NamedTuple):
     words: Pairs  # Address and word.
     leaders: tuple[int, ...]  # Where paths may meet.
     entries: tuple[int, ...]
     indirect: Pairs  # The address of a `br`, and a place where it has gone.
 
 
-def issue_at(words: Any, pc: int, arch: str, mode: str) -> list[Instruction]:
+class Repeat(NamedTuple):
+    address: int  # Of the `rpt`.
+    end: int  # Of its body.
+
+
+class Words(Protocol):
+    """Code by address: a tile's, or a region's."""
+
+    def get(self, address: int, /) -> int | None: ...
+
+
+def issue_at(words: Words, pc: int, arch: str, mode: str) -> list[Instruction]:
     """The instruction or bundle at `pc`; nothing if only the interpreter can run it."""
     halves: list[Instruction] = []
     for address, lane in ((pc, Lane.MAIN), (pc + 4, Lane.AUX)):
@@ -44,12 +55,12 @@ def issue_at(words: Any, pc: int, arch: str, mode: str) -> list[Instruction]:
     return halves
 
 
-def repeat_before(words: Any, pc: int, arch: str, mode: str) -> tuple[int, int] | None:
-    """If a `rpt` body starts at `pc`, the address of the `rpt` and the end of the body."""
+def repeat_before(words: Words, pc: int, arch: str, mode: str) -> Repeat | None:
+    """The `rpt` whose body starts at `pc`, if there is one."""
     for start in (pc - 4, pc - 8):
         issue = issue_at(words, start, arch, mode)
         if start + 4 * len(issue) == pc and (end := issue[0].repeat_end(pc)):
-            return start, end
+            return Repeat(start, end)
     return None
 
 
@@ -61,12 +72,15 @@ class Survey:
         code: Code,
         arch: str,
         mode: str,
-        counts: NDArray[Any],
-        known: NDArray[Any],
-        sources: NDArray[Any],
+        counts: NDArray[np.uint32],
+        known: NDArray[np.bool_],
+        sources: NDArray[np.uint32],
     ) -> None:
-        self._code, self._arch, self._mode = code, arch, mode
-        self._counts, self._known = counts, known
+        self._code = code
+        self._arch = arch
+        self._mode = mode
+        self._counts = counts
+        self._known = known
         self._jumps: dict[int, list[int]] = {}
         for row in np.flatnonzero(sources[:, 0]).tolist():  # The latest source comes first.
             for source in filter(None, sources[row].tolist()):
@@ -80,11 +94,11 @@ class Survey:
         self.heat = 0  # The instructions that the interpreter has spent on the region.
 
     def _count(self, pc: int) -> int:
-        row = (pc - memory.BASE) // 4
+        row = row_of(pc)
         return int(self._counts[row]) if 0 <= row < len(self._counts) else 0
 
     def _is_warm(self, pc: int) -> bool:
-        row = (pc - memory.BASE) // 4
+        row = row_of(pc)
         return self._count(pc) >= WARM or (0 <= row < len(self._known) and bool(self._known[row]))
 
     def _reach(self, pc: int, leader: bool = False, entry: bool = False) -> None:
@@ -100,14 +114,16 @@ class Survey:
 
     def _walk(self, pc: int) -> None:
         """Take in one block."""
-        count, warm = self._count(pc), self._is_warm(pc)
+        count = self._count(pc)
+        warm = self._is_warm(pc)
         while pc not in self._words and len(self._words) < MAX_INSTRUCTIONS and (warm or self._allowance > 0):
             issue = issue_at(self._code, pc, self._arch, self._mode)
             if not issue:
                 return
             self._take(pc, len(issue))
             self.heat += count * len(issue)
-            self._allowance -= 0 if warm else len(issue)
+            if not warm:
+                self._allowance -= len(issue)
             after = pc + 4 * len(issue)
             if issue[0].form.category is Category.CONTROL:
                 self._follow(issue[0], pc, after)
@@ -135,15 +151,15 @@ class Survey:
     def _makes_progress(self, entry: int) -> bool:
         """A `rpt` body that is cut short must stay with the interpreter, whose counts tell when it is hot."""
         repeat = repeat_before(self._words, entry, self._arch, self._mode)
-        if repeat and not all(pc in self._words for pc in range(entry, repeat[1], 4)):
+        if repeat and not all(pc in self._words for pc in range(entry, repeat.end, 4)):
             return False
         return bool(issue_at(self._words, entry, self._arch, self._mode))
 
-    def plan(self, seed: int) -> Plan | None:
+    def plan(self, seed: int) -> RegionPlan | None:
         self._reach(seed, entry=True)
         if repeat := repeat_before(self._code, seed, self._arch, self._mode):
-            self._take(repeat[0], (seed - repeat[0]) // 4)
-            self._reach(repeat[1], leader=True)
+            self._take(repeat.address, (seed - repeat.address) // 4)
+            self._reach(repeat.end, leader=True)
         while self._pending:
             hottest = max(self._pending, key=lambda pc: (pc == seed, self._count(pc), self._is_warm(pc), -pc))
             self._pending.remove(hottest)
@@ -151,7 +167,7 @@ class Survey:
         if not issue_at(self._words, seed, self._arch, self._mode):
             return None
         entries = {pc for pc in self._entries if pc == seed or self._makes_progress(pc)}
-        return Plan(
+        return RegionPlan(
             tuple(sorted(self._words.items())),
             tuple(sorted(self._leaders & self._words.keys())),
             tuple(sorted(entries)),

@@ -7,20 +7,22 @@ from ipusim.arch.registers import WRITABLE
 from ipusim.machine.core.cpu import REGISTER_TYPES, field_type
 from ipusim.machine.host.builder import Variable
 from ipusim.machine.host.ir import F32, Type, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 
 Cell = str | tuple[str, int]  # A field, or a file and the first register.
-_FIRST_ZERO = {"m": 14, "a": 8}
+_FIRST_ZERO = {"m": 14, "a": 8}  # Nothing ever writes the registers from here on.
 
 
-class Cells:
+class HostRegisters:
     """Writes stay pending until `commit`, so the variables hold a state that the interpreter can resume.
 
     `pairs` are the even aux registers that share a host vector with their neighbour.
     """
 
     def __init__(self, context: Record, pairs: Collection[int]) -> None:
-        self._b, self._context, self._pairs = context.b, context, pairs
+        self._b = context.b
+        self._context = context
+        self._pairs = pairs
         self._variables: dict[Cell, Variable] = {}
         self._written: dict[Cell, None] = {}
         self._values: dict[Cell, Value] = {}
@@ -53,7 +55,12 @@ class Cells:
         return self._values[cell]
 
     def __setitem__(self, cell: Cell, value: Value) -> None:
-        self._values[cell], self.pending[cell] = value, None
+        self._values[cell] = value
+        self.pending[cell] = None
+
+    @property
+    def pending_main_registers(self) -> int:
+        return sum(isinstance(cell, tuple) and cell[0] == "m" for cell in self.pending)
 
     def commit(self) -> None:
         for cell in self.pending:
@@ -76,10 +83,9 @@ class Cells:
         count = value.type.lanes
         if number >= WRITABLE[file]:
             return
-        for group in [
-            g for g in self._groups if g[0] == file and g[1] < number + count and number < g[1] + g[2]
-        ]:
-            del self._groups[group]
+        for group_file, first, size in list(self._groups):
+            if group_file == file and first < number + count and number < first + size:
+                del self._groups[group_file, first, size]
         if file == "a" and count == 1 and number & ~1 in self._pairs:
             pair = self[file, number & ~1]
             self[file, number & ~1] = pair.pick([0, 2] if number % 2 else [2, 1], value.repeat(2))

@@ -11,20 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ipusim.arch import memory
-from ipusim.machine.state.records import CODE_WORDS, MAX_LINKS, MAX_PARTITIONS, Variant
+from ipusim.machine.state.codes import Variant
+from ipusim.machine.state.records import CODE_WORDS, MAX_LINKS, MAX_PARTITIONS
 from ipusim.machine.state.storage import Storage
 
 Indices = NDArray[np.int64]
 
 
-def row_of(pc: Any) -> Any:
-    return (pc - memory.BASE) // 4
-
-
 class Sites:
     def __init__(self, storage: Storage) -> None:
-        self.records: NDArray[Any] = storage.chip["sites"]
+        self.table: NDArray[Any] = storage.chip["sites"]
         self._links = storage.chip["links"]
         self._groups = storage.tiles["groups"]
         self._tiles = np.arange(storage.tile_count)
@@ -33,21 +29,21 @@ class Sites:
         self._link_numbers: dict[tuple[int, int], int] = {}  # Link 0 ends a chain.
 
     def find(self, tiles: ArrayLike, variants: ArrayLike, rows: ArrayLike) -> Indices:
-        """The index in `records` of each site, as the interpreter finds it. The arguments broadcast."""
+        """The index in `table` of each site, as the interpreter finds it. The arguments broadcast."""
         shared = np.asarray(variants, np.int64) * CODE_WORDS + np.asarray(rows, np.int64)
-        partitions = self.records["partition"][shared]
-        own = self.records["first_group"][shared] + self._groups[np.asarray(tiles), partitions]
+        partitions = self.table["partition"][shared]
+        own = self.table["first_group"][shared] + self._groups[np.asarray(tiles), partitions]
         return np.where(partitions != 0, own, shared)
 
     def seen_by(self, tile: int, variant: Variant) -> NDArray[np.void]:
         """A tile's site for each word of code, only to be read."""
         if self._partitions:
-            return self.records.take(self.find(tile, variant, np.arange(CODE_WORDS)))
-        return self.records[variant * CODE_WORDS :][:CODE_WORDS]
+            return self.table.take(self.find(tile, variant, np.arange(CODE_WORDS)))
+        return self.table[variant * CODE_WORDS :][:CODE_WORDS]
 
     def of_tiles(self, tiles: Indices, variant: Variant, rows: Indices) -> Indices:
         """Every site that any of `tiles` has in any of `rows`."""
-        is_split = self.records["partition"][variant * CODE_WORDS + rows] != 0
+        is_split = self.table["partition"][variant * CODE_WORDS + rows] != 0
         split = np.unique(self.find(tiles[:, None], variant, rows[is_split]))
         return np.concatenate([variant * CODE_WORDS + rows[~is_split], split])
 
@@ -60,7 +56,7 @@ class Sites:
     def regions_at(self, site: int) -> list[int]:
         """The newest comes first."""
         regions = []
-        link = self.records["link"][site]
+        link = self.table["link"][site]
         while link:
             regions.append(int(self._links["region"][link]))
             link = self._links["next"][link]
@@ -68,12 +64,12 @@ class Sites:
 
     def link(self, site: int, region: int) -> None:
         """Let a site lead to a region, if there is room. Equal chains share their links."""
-        key = region, int(self.records["link"][site])
+        key = region, int(self.table["link"][site])
         if region in self.regions_at(site) or (key not in self._link_numbers and not self.spare_links):
             return
         number = self._link_numbers.setdefault(key, len(self._link_numbers) + 1)
         self._links[number] = key
-        self.records["link"][site] = number
+        self.table["link"][site] = number
 
     # Splitting
 
@@ -89,19 +85,19 @@ class Sites:
         sharing = before == before[tile]
         if not (sharing & (kinds >= 0) & (kinds != kinds[tile])).any():
             return False
-        keys = np.where(sharing, len(self.records) + 1 + kinds, before)
+        keys = np.where(sharing, len(self.table) + 1 + kinds, before)
         _, members, groups = np.unique(keys, return_index=True, return_inverse=True)
-        partition = self._partition(groups) if self._used + len(members) <= len(self.records) else None
+        partition = self._partition(groups) if self._used + len(members) <= len(self.table) else None
         if partition is None:
             return False
         sites = self._used + np.arange(len(members))
         is_new = sharing[members]
-        self.records[sites[~is_new]] = self.records[before[members[~is_new]]]
+        self.table[sites[~is_new]] = self.table[before[members[~is_new]]]
         for region in reversed(self.regions_at(before[tile])):
             for site, member in zip(sites[is_new].tolist(), members[is_new].tolist(), strict=True):
                 if holds(member, region):
                     self.link(site, region)
-        shared = self.records[variant * CODE_WORDS + row]
+        shared = self.table[variant * CODE_WORDS + row]
         shared["partition"] = partition
         shared["first_group"] = self._used
         self._used += len(members)

@@ -5,7 +5,7 @@ that count in cycles. Each word has the stamp of its last store, and of the last
 """
 
 import functools
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 from ipusim.arch import memory
 from ipusim.arch.target import WORKERS
@@ -13,22 +13,32 @@ from ipusim.machine.core.probe import code_row
 from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 from ipusim.machine.probes.checker import tags
 from ipusim.machine.state import probe_records
-from ipusim.machine.state.probe_records import STAMP_CLOCK, STAMP_CONTEXT, Access, Origin, Problem, Site
-from ipusim.machine.state.records import TILE
+from ipusim.machine.state.probe_records import (
+    ACCESS_SIZES,
+    STAMP_CLOCK,
+    STAMP_CONTEXT,
+    STAMP_PLANES,
+    Access,
+    Origin,
+    Plane,
+    Problem,
+    Site,
+)
+from ipusim.machine.state.records import STORE_SIZES, TILE
 
 _EVERY_BYTE = 0x01010101
 _ROW = (1 << probe_records.ROW_BITS) - 1
-_STAMP_PLANES = ("writers", "readers", "earlier_readers")
+Label = TypeVar("Label", int, Value)
 
 
 def stamp(clock: Value, context: Value, pc: Value) -> Value:
     return clock << STAMP_CLOCK | (context << STAMP_CONTEXT | code_row(pc)).to(I64)
 
 
-def origin_index(label: Any) -> Any:
+def origin_index(label: Label) -> Label:
     """Two loads of one word, and one load of two words, have different records."""
     return ((label >> probe_records.ROW_BITS) + (label & _ROW) * 1237) % probe_records.ORIGIN_SLOTS
 
@@ -56,7 +66,8 @@ class _Check:
 
     def __init__(self, module: Module, name: str, size: int) -> None:
         b = self.b = Builder(module, name, (PTR, I32, I32, I64))
-        self.size, self.tile = size, Record(b.arguments[0], TILE)
+        self.size = size
+        self.tile = Record(b.arguments[0], TILE)
         self.address, tag, self.stamp = b.arguments[1:]
         self.checks = self.tile.member("checks")
         self.row = _row_of(self.stamp)
@@ -69,18 +80,18 @@ class _Check:
     def words(self) -> list[Value]:
         return [(self.address & ~3) + offset for offset in range(0, self.size, 4)]
 
-    def shadow(self, plane: str, word: Value) -> Value:
-        return self.b.offset(self.checks[plane], word * 2 if plane in _STAMP_PLANES else word)
+    def shadow(self, plane: Plane, word: Value) -> Value:
+        return self.b.offset(self.checks[plane], word * plane.scale)
 
     def access(self, word: Value) -> Value:
         """The `Access` of each byte."""
-        b, extent = self.b, self.extent
+        b = self.b
+        extent = self.extent
         found = b.variable(extent["access"] * _EVERY_BYTE)
         with b.when(word.lt(extent["start"]) | (word + 4).gt(extent["end"]), likely=False):
             inside = _bytes_below(extent["end"] - word) & ~_bytes_below(extent["start"] - word)
-            found.set(
-                self.number.eq(0).select(b.load(self.shadow("access", word), I32), found.get() & inside)
-            )
+            is_untagged = self.number.eq(0)
+            found.set(is_untagged.select(b.load(self.shadow(Plane.ACCESS, word), I32), found.get() & inside))
         return found.get()
 
     @staticmethod
@@ -94,8 +105,11 @@ class _Check:
         self.checks.row("sites", probe_records.SITE, row)["excused"] = 1
 
     def describe(self, details: Record, address: Value, rival: Value | int = 0) -> None:
-        details["address"], details["extent"], details["rival"] = address, self.number, rival
-        details["pc"], details["context"] = self.row * 4 + memory.BASE, self.context
+        details["address"] = address
+        details["extent"] = self.number
+        details["rival"] = rival
+        details["pc"] = self.row * 4 + memory.BASE
+        details["context"] = self.context
 
     def report(self, problem: Problem, address: Value, rival: Value | int = 0) -> None:
         with self.b.when(~self.site_has(self.row, 1 << problem)):
@@ -118,9 +132,8 @@ class _Check:
     def is_unordered(self, earlier: Value) -> Value:
         """Whether another worker made that access, and nothing has ordered it before this one."""
         other = _context_of(earlier)
-        return other.ne(self.context) & (earlier >> STAMP_CLOCK).gt(
-            self.b.load(self.known(self.context, other), I64)
-        )
+        ordered_until = self.b.load(self.known(self.context, other), I64)
+        return other.ne(self.context) & (earlier >> STAMP_CLOCK).gt(ordered_until)
 
     def may_race(self, access: Value) -> Value:
         return (access & Access.SHARED * _EVERY_BYTE).ne(0) & self.context.lt(WORKERS)
@@ -132,7 +145,7 @@ class _Check:
 
     def is_signalling(self, word: Value, other: Value) -> Value:
         """Whether workers wait on this word now, and neither this access nor the other is a plain one."""
-        is_flag = self.b.load(self.shadow("waited_on", word), I32).eq(self.period)
+        is_flag = self.b.load(self.shadow(Plane.WAITED_ON, word), I32).eq(self.period)
         return is_flag & ~self.site_has(self.row, Site.PLAIN) & ~self.site_has(_row_of(other), Site.PLAIN)
 
     def report_unless(self, excused: Value, row: Value, problem: Problem, word: Value, rival: Value) -> None:
@@ -143,7 +156,8 @@ class _Check:
 
     def acquire(self, written: Value) -> None:
         """What came before a store is now ordered. So is the store itself, unless it is a plain one."""
-        b, writer = self.b, _context_of(written)
+        b = self.b
+        writer = _context_of(written)
         clock = written >> STAMP_CLOCK
         clock = self.site_has(_row_of(written), Site.PLAIN).select(clock.max(1) - 1, clock)
         for other in range(WORKERS):
@@ -153,14 +167,15 @@ class _Check:
 
 class _Load(_Check):
     def generate(self) -> None:
-        b, checks = self.b, self.checks
+        b = self.b
+        checks = self.checks
         shift = self.address % 4 * 8 if self.size < 4 else self.address.like(0)
         wanted = shift.like((1 << 8 * min(self.size, 4)) - 1) << shift
         for index, word in enumerate(self.words):
             access = self.access(word)
             readable = self.bytes_with(access, Access.READ)
-            poison = b.variable(b.load(self.shadow("poison", word), I32) & wanted & readable)
-            label = b.variable(b.load(self.shadow("labels", word), I32))
+            poison = b.variable(b.load(self.shadow(Plane.POISON, word), I32) & wanted & readable)
+            label = b.variable(b.load(self.shadow(Plane.LABELS, word), I32))
             outside = wanted & ~readable
             with b.when((poison.get() | outside).ne(0), likely=False):
                 with b.when(outside.eq(wanted)):
@@ -171,9 +186,8 @@ class _Load(_Check):
                 with b.when(poison.get().eq(0) | label.get().eq(0)):
                     spoiled = poison.get().eq(0).select(outside, poison.get())
                     first = word + _first_byte(spoiled)
-                    label.set(
-                        self.origin(word, first, foreign | poison.get().eq(0).select(Origin.OUTSIDE, 0))
-                    )
+                    flags = foreign | poison.get().eq(0).select(Origin.OUTSIDE, 0)
+                    label.set(self.origin(word, first, flags))
                 poison.set(poison.get() | outside)
             with b.when(self.may_race(access & wanted)):
                 rival = self._note_load(word)
@@ -186,15 +200,18 @@ class _Load(_Check):
 
     def _note_load(self, word: Value) -> Value:
         """The stamp of a store that the value races with, if the value's use is to decide."""
-        b, rival = self.b, self.b.variable(self.stamp.like(0))
-        written, done = b.load(self.shadow("writers", word), I64), b.label()
-        latest, earlier = self.shadow("readers", word), self.shadow("earlier_readers", word)
+        b = self.b
+        rival = self.b.variable(self.stamp.like(0))
+        written = b.load(self.shadow(Plane.WRITERS, word), I64)
+        done = b.label()
+        latest = self.shadow(Plane.READERS, word)
+        earlier = self.shadow(Plane.EARLIER_READERS, word)
         spins = self.site_has(self.row, Site.SPINS)
         with b.when(spins, likely=False):
             with b.when(self.is_unordered(written)):
                 self.excuse(self.row)
             self.acquire(written)
-            b.store(self.shadow("waited_on", word), self.period)
+            b.store(self.shadow(Plane.WAITED_ON, word), self.period)
         b.jump_if(spins, done, likely=False)
         with b.when(self.is_unordered(written), likely=False):
             polls = self.is_signalling(word, written)
@@ -211,18 +228,19 @@ class _Load(_Check):
 
 class _Store(_Check):
     def generate(self) -> None:
-        b, checks = self.b, self.checks
+        b = self.b
+        checks = self.checks
         accesses = [self.access(word) for word in self.words]
         reaches_extent = (functools.reduce(Value.__or__, accesses) & Access.WRITE * _EVERY_BYTE).ne(0)
         for index, (word, access) in enumerate(zip(self.words, accesses, strict=True)):
             poison, label = (b.variable(checks[name, index]) for name in ("value_poison", "value_labels"))
-            outside, place = ~self.bytes_with(access, Access.WRITE), self.shadow("poison", word)
+            outside = ~self.bytes_with(access, Access.WRITE)
+            poison_pointer = self.shadow(Plane.POISON, word)
             with b.when((outside | poison.get()).ne(0), likely=False):
                 own = (label.get() >> probe_records.ROW_BITS) % probe_records.ORIGIN_SLOTS
                 from_here = own.eq(self.slot(word)) & label.get().lt(Origin.COMPUTED)
-                kept = poison.get() & ~(
-                    checks["value", index] ^ b.load(b.offset(self.tile.pointer, word), I32)
-                )
+                changed = checks["value", index] ^ b.load(b.offset(self.tile.pointer, word), I32)
+                kept = poison.get() & ~changed
                 # The rest of a word that a narrow store reads and writes back is no store at all.
                 excused = reaches_extent & (from_here | (poison.get() & ~outside).ne(0))
                 stray = excused.select(outside & ~kept, outside)
@@ -232,18 +250,18 @@ class _Store(_Check):
                 in_bytes = poison.get().view(I8).eq(0) | poison.get().view(I8).eq(0xFF)
                 unwritten = from_here & label.get().lt(Origin.OUTSIDE) & in_bytes.all()
                 label.set((unwritten | (poison.get() & ~outside).eq(0)).select(0, label.get()))
-                poison.set(poison.get() & ~outside | b.load(place, I32) & outside & ~stray)
+                poison.set(poison.get() & ~outside | b.load(poison_pointer, I32) & outside & ~stray)
             with b.when(self.may_race(access)):
                 self._check_race(word, checks["value", index])
             with b.when((access & Access.SHARED * _EVERY_BYTE).ne(0)):
-                b.store(self.shadow("writers", word), self.stamp)
-            b.store(place, poison.get())
-            b.store(self.shadow("labels", word), label.get())
+                b.store(self.shadow(Plane.WRITERS, word), self.stamp)
+            b.store(poison_pointer, poison.get())
+            b.store(self.shadow(Plane.LABELS, word), label.get())
         b.give(0)
 
     def _check_race(self, word: Value, value: Value) -> None:
         b = self.b
-        written, *reads = (b.load(self.shadow(plane, word), I64) for plane in _STAMP_PLANES)
+        written, *reads = (b.load(self.shadow(plane, word), I64) for plane in STAMP_PLANES)
         with b.when(self.is_unordered(written), likely=False):
             # Stores of one value leave the same in any order.
             repeats = value.eq(b.load(b.offset(self.tile.pointer, word), I32))
@@ -257,14 +275,23 @@ class _Store(_Check):
                 self.report_unless(excused, _row_of(read), Problem.STORE_AFTER_LOAD, word, read)
 
 
-def functions(kind: str) -> list[int]:
-    """The addresses of the "load" or "store" checks, for each of `ACCESS_SIZES`."""
+class Functions(NamedTuple):
+    """The addresses of the checks, for each of `ACCESS_SIZES`; 0 for a size that no store has."""
+
+    loads: list[int]
+    stores: list[int]
+
+
+def functions() -> Functions:
     key = jit.key_for("accesses")
 
     def generate(module: Module) -> None:
-        for size in probe_records.ACCESS_SIZES:
+        for size in ACCESS_SIZES:
             _Load(module, f"{key}_load{size}", size).generate()
-            if size in (4, 8):
+            if size in STORE_SIZES:
                 _Store(module, f"{key}_store{size}", size).generate()
 
-    return [jit.load(key, generate, f"_{kind}{size}") for size in probe_records.ACCESS_SIZES]
+    return Functions(
+        loads=[jit.load(key, generate, f"_load{size}") for size in ACCESS_SIZES],
+        stores=[jit.load(key, generate, f"_store{size}") for size in ACCESS_SIZES],
+    )

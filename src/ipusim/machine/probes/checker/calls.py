@@ -11,7 +11,7 @@ from ipusim.isa import Form, Kind
 from ipusim.machine.core.cpu import Cpu, is_executable
 from ipusim.machine.core.probe import code_row
 from ipusim.machine.host.ir import I32, Value
-from ipusim.machine.host.records import Record
+from ipusim.machine.host.structures import Record
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.probe_records import CALLEE_SAVED, MAX_OPEN_CALLS, SAVED_FOR_LAUNCHER, Problem, Site
@@ -32,9 +32,9 @@ class Jump:
         self._count = self._thread["open_call_count"]
         self._innermost = self._thread.member(("open_calls", self._count.max(1) - 1))
         self._kept = [
-            (place, self._register(file, number), poison_of(file, target.like(number)))
-            for place, (file, number) in enumerate(CALLEE_SAVED)
-            if file == "m" or cpu.mode == "worker"
+            (slot, self._register(file, number), poison_of(file, target.like(number)))
+            for slot, (file, number) in enumerate(CALLEE_SAVED)
+            if file == "m" or cpu.is_worker
         ]
 
     def _register(self, file: str, number: int) -> Value:
@@ -56,10 +56,10 @@ class Jump:
     def _compare(self) -> None:
         call = self._innermost
         changed = self._target.like(0)
-        for place, value, poison in self._kept:
+        for slot, value, poison in self._kept:
             # A register that held junk may be given the very same bits.
-            was_set = call["poison", place].ne(0) & poison.eq(0)
-            changed |= (call["values", place].ne(value) | was_set).select(1 << place, 0)
+            was_set = call["poison", slot].ne(0) & poison.eq(0)
+            changed |= (call["values", slot].ne(value) | was_set).select(1 << slot, 0)
         changed &= call["relied_on"]
         with self._cpu.b.when(changed.ne(0), likely=False):
             self._checks["problem"] = Problem.CHANGED_REGISTER
@@ -86,7 +86,7 @@ class Jump:
                 launches = (self._site["flags"] & Site.LAUNCHES).ne(0)
                 for_launcher = sum(1 << CALLEE_SAVED.index(each) for each in SAVED_FOR_LAUNCHER)
                 call["relied_on"] = launches.select(link.like(for_launcher), -1)
-                for place, value, poison in self._kept:
-                    call["values", place] = value
-                    call["poison", place] = poison
+                for slot, value, poison in self._kept:
+                    call["values", slot] = value
+                    call["poison", slot] = poison
                 self._thread["open_call_count"] = depth + 1

@@ -33,8 +33,12 @@ def _comparison(predicate: str, x: Value, y: Value, p: Value, q: Value) -> Value
 
 
 def _apply(operation: Operation, type: Type, poisons: Sequence[Value]) -> Value:
-    name, operands, detail = operation
-    b, (p, q, *_), (x, y, *_) = operands[0].b, [*poisons, *poisons], [*operands, *operands]
+    """`x` and `y` are the first two operands, or the only one twice, and `p` and `q` their poison."""
+    name = operation.name
+    operands = operation.operands
+    x, y, *_ = [*operands, *operands]
+    p, q, *_ = [*poisons, *poisons]
+    b = x.b
     match name:
         case "and":
             return p & q | p & y | x & q
@@ -53,12 +57,12 @@ def _apply(operation: Operation, type: Type, poisons: Sequence[Value]) -> Value:
         case "llvm.bswap" | "llvm.bitreverse":
             return p.apply(name.removeprefix("llvm."))
         case "icmp":
-            return _comparison(detail, x, y, p, q)
+            return _comparison(operation.predicate, x, y, p, q)
         case "select":
             differing = y.view(type.integer) ^ operands[2].view(type.integer) | q | poisons[2]
             return x.select(q, poisons[2]) | _whole_lanes(p, type) & differing
         case "shuffle":
-            return b.shuffle(p, q, detail)
+            return b.shuffle(p, q, operation.lanes)
         case "bitcast":
             return p.view(type.integer)
         case "zext" | "sext" | "trunc":
@@ -87,7 +91,7 @@ def influences(history: History, value: Value, known: dict[str, dict[str, bool]]
     """The sources that a value depends on, and for each whether it is computed with, or only moved."""
     if value.text not in known:
         found = known[value.text] = {}
-        name, operands, _ = history.get(value.text) or Operation("", ())
+        name, operands, *_ = history.get(value.text) or Operation("", ())
         for position, operand in enumerate(operands):
             moved = name in _MOVES or position in _MOVED_OPERANDS.get(name, ())
             for source, computed in influences(history, operand, known).items():

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from ipusim.machine.host.ir import I32, Value
 from ipusim.machine.probes.checker.poison import History
 
-_FIRST, _SECOND = 0x9E3779B1, 0x85EBCA77
+_FIRST = 0x9E3779B1
+_SECOND = 0x85EBCA77
 _ADDRESS_BIT = 1 << 16  # A mask without it, or a shift this far, leaves a count or an offset, not a pointer.
 _LONG_SHIFT = 16
 Number = TypeVar("Number", Value, NDArray[np.uint32])
@@ -37,11 +38,12 @@ def derive(history: History, value: Value, sources: Mapping[str, Value]) -> Valu
     none = value.b.constant(I32, 0)
     if value.text in sources or value.text not in history or value.type != I32:
         return sources.get(value.text, none)
-    name, operands, _ = history[value.text]
+    name, operands, *_ = history[value.text]
     tags = [derive(history, operand, sources) for operand in operands]
     if len(tags) < 2 or all(tag.known == 0 for tag in tags):
         return none
-    (x, y, *_), (first, second, *_) = operands, tags
+    x, y, *_ = operands
+    first, second, *_ = tags
 
     def kept(tag: Value, condition: Value) -> Value:
         return none if tag.known == 0 else condition.select(tag, none)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ipusim.machine.host.ir import I64, PTR, Number, Type, Value
 
@@ -10,7 +11,7 @@ POINTER = np.dtype(np.uint64, metadata={"pointer": True})
 Key = str | tuple[str, Value | int]
 
 
-def record(**fields: Any) -> np.dtype[np.void]:
+def record(**fields: DTypeLike | tuple[DTypeLike, int]) -> np.dtype[np.void]:
     """A C-like structure. Each field is a NumPy type, or a pair of type and count."""
     return np.dtype(list(fields.items()), align=True)
 
@@ -19,15 +20,17 @@ def type_of(dtype: np.dtype[Any]) -> Type:
     """The IR type of a field: a vector for an array."""
     if dtype.base.metadata:
         return PTR
-    kind = "float" if dtype.base.kind == "f" else "int"
-    return Type(kind, 8 * dtype.base.itemsize, dtype.itemsize // dtype.base.itemsize)
+    lane = Type("float" if dtype.base.kind == "f" else "int", 8 * dtype.base.itemsize)
+    return lane.times(dtype.itemsize // dtype.base.itemsize)
 
 
 class Record:
     """A structure in host memory. `record["name"]` is a field, and `record["name", i]` one element."""
 
     def __init__(self, pointer: Value, dtype: np.dtype[np.void]) -> None:
-        self.b, self.pointer, self.dtype = pointer.b, pointer, dtype
+        self.b = pointer.b
+        self.pointer = pointer
+        self.dtype = dtype
 
     def _locate(self, key: Key) -> tuple[Value, np.dtype[Any]]:
         name, index = (key, None) if isinstance(key, str) else key

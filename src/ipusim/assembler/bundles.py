@@ -6,6 +6,8 @@ import struct
 from ipusim.isa import COISSUE_BIT, Form, Operand, decode
 
 BUNDLE_SIZE = 8
+STORES = frozenset({"st32", "st32step", "st64", "st64pace", "st64step", "stm32", "stm32step"})
+_LOADS_THAT_STORE = ("ldst64pace", "ld2xst64pace")
 _RESULT_FIELDS = (4, 16)  # The lowest bits of the fields that name an aux instruction's result.
 
 
@@ -15,9 +17,9 @@ def _aux_results(form: Form) -> tuple[Operand, ...]:
     registers = tuple(operand for operand in form.operands if operand.file == "a")
     if form.lane == "aux":
         return tuple(operand for operand in registers if operand.pieces[0][0] in _RESULT_FIELDS)
-    if not form.mnemonic.startswith("ld"):
+    if form.mnemonic in STORES or form.mnemonic == "atom":
         return ()
-    return registers[:1] if form.mnemonic.endswith("st64pace") else registers
+    return registers[:1] if form.mnemonic in _LOADS_THAT_STORE else registers
 
 
 def _written(form: Form, word: int) -> set[int]:

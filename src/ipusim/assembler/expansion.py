@@ -25,8 +25,14 @@ _SIGN_TESTS = {
     ".iflt": operator.lt,
     ".ifle": operator.le,
 }
-_TEXT_TESTS = (".ifb", ".ifnb", ".ifc", ".ifnc", ".ifeqs", ".ifnes", ".ifdef", ".ifndef", ".ifnotdef")
-_CONDITIONALS = frozenset({*_SIGN_TESTS, *_TEXT_TESTS, ".else", ".endif"})
+_OPPOSITES = {
+    ".ifnb": ".ifb",
+    ".ifnc": ".ifc",
+    ".ifnes": ".ifeqs",
+    ".ifndef": ".ifdef",
+    ".ifnotdef": ".ifdef",
+}
+_CONDITIONALS = frozenset({*_SIGN_TESTS, *_OPPOSITES, *_OPPOSITES.values(), ".else", ".endif"})
 _REPETITIONS = (".rept", ".rep", ".irp", ".irpc")
 _MACRO_ENDS = (".endm", ".endmacro")
 _CONTROLS = frozenset({*_REPETITIONS, *_MACRO_ENDS, ".endr", ".macro", ".purgem", ".exitm", ".end"})
@@ -133,15 +139,16 @@ class Expander:
     def _holds(self, keyword: str, rest: str) -> bool:
         if keyword in _SIGN_TESTS:
             return bool(_SIGN_TESTS[keyword](constant(rest, self._symbols), 0))
-        wanted = not keyword.startswith(".ifn")
-        if keyword.endswith("b"):
+        wanted = keyword not in _OPPOSITES
+        keyword = _OPPOSITES.get(keyword, keyword)
+        if keyword == ".ifb":
             return (not rest) == wanted
-        if keyword.endswith("def"):
+        if keyword == ".ifdef":
             return self._symbols.is_defined(symbol_name(rest)) == wanted
         first, *others = split_list(rest) or [""]
         if not others:
             raise CompileError("expected two strings with a comma between them")
-        if keyword.endswith("c"):
+        if keyword == ".ifc":
             return (first == ",".join(others)) == wanted
         return (string_bytes(first) == string_bytes(",".join(others))) == wanted
 

@@ -3,12 +3,14 @@
 import struct
 from collections.abc import Iterator
 
+from ipusim.assembler.bundles import STORES
 from ipusim.isa import decode
 from ipusim.objects.model import TEMPORARY_PREFIX, ObjectFile, Symbol
 from ipusim.objects.stacks import CallGraph, Place
 
 _STACK_POINTER = 11
 _WORKER_BASE = 12
+_WITHOUT_RESULT = STORES | {"br", "brz", "brnz", "brneg", "brpos", "brnzdec"}
 
 
 def _first_frame(code: bytes, offsets: range, arch: str) -> int | None:
@@ -19,12 +21,12 @@ def _first_frame(code: bytes, offsets: range, arch: str) -> int | None:
         if not instruction or [operand.file for operand in instruction.form.operands[:1]] != ["m"]:
             continue
         mnemonic = instruction.form.mnemonic
-        (result, *sources) = instruction.values
+        result, *sources = instruction.values
         goes_down = mnemonic == "add" and sources[1] < 0 and sources[1] % 4 == 0
         moves_pointer = is_stack_pointer and instruction.values[:2] == (_STACK_POINTER, _STACK_POINTER)
         if goes_down and (moves_pointer or sources[0] == _WORKER_BASE):
             return offset
-        if result == _STACK_POINTER and not mnemonic.startswith(("st", "br")):
+        if result == _STACK_POINTER and mnemonic not in _WITHOUT_RESULT:
             is_stack_pointer = _WORKER_BASE in sources
     return None
 

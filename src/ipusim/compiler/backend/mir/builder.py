@@ -236,7 +236,7 @@ class BlockBuilder:
             return inner[0]
         if type(word) is Reg and word.definition and self._comes_from_aux(word, depth=4):
             op = word.definition.op
-            (a, b) = word.definition.uses
+            a, b = word.definition.uses
             a = self.to_aux(a)
             b = self.to_aux(b)
             if op == "xor":

@@ -182,7 +182,7 @@ class Spiller:
         for group, run in reversed([*zip(values, runs, strict=True)]):
             if len(run) > 1:
                 shared = self._function.new_reg(group.file, group.width)
-                (start, first) = run[0]
+                start, first = run[0]
                 self._slots[shared.id] = self._slots[group.id]
                 self._shared.add(shared.id)
                 new_ids = dict(zip(group.units, shared.units, strict=True))

@@ -61,7 +61,7 @@ def compare_by_call(s: Selector, routine: str, predicate: str, x: Value, y: Valu
 
 @rule("fcmp")
 def fcmp(s: Selector, instruction: Instruction) -> Words:
-    (x, y) = instruction.operands
+    x, y = instruction.operands
     predicate = instruction.flags[-1]
     if shapes.is_native_float(x.type):
         lane = x.type.element

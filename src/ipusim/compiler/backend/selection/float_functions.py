@@ -27,10 +27,8 @@ UNARY_INSTRUCTIONS = {
     "tanh": "tanh",
 }
 EXTREMES = {"minnum": "min", "maxnum": "max", "minimumnum": "min", "maximumnum": "max"}
-_LIBRARY_NAMES = {
-    "frem": "fmod",
-    "trunc.real": "trunc",
-} | {opcode: "f" + name for opcode, name in EXTREMES.items()}
+_LIBRARY_NAMES = {"frem": "fmod", "trunc.real": "trunc"}
+_LIBRARY_NAMES |= {opcode: "f" + name for opcode, name in EXTREMES.items()}
 
 
 @rule(" ".join(EXTREMES))
@@ -103,7 +101,7 @@ def round_to_integer(s: Selector, instruction: Instruction) -> Words:
 @rule("frexp modf sincos")
 def two_results(s: Selector, instruction: Instruction) -> Words:
     (x,) = instruction.operands
-    (first, second) = instruction.type.members
+    first, second = instruction.type.members
     if x.type.kind == "vector":
         type = types.struct((first.element, second.element))
         lanes = [s.words(s.compute(instruction.opcode, type, lane)) for lane in s.lanes(x)]

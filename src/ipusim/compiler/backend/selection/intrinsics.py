@@ -93,7 +93,7 @@ def absolute(s: Selector, instruction: Instruction) -> Words:
 
 @rule("scmp ucmp", lanewise=True)
 def three_way(s: Selector, instruction: Instruction) -> Words:
-    (x, y) = instruction.operands
+    x, y = instruction.operands
     type = instruction.type
     predicates = ("sgt", "slt") if instruction.opcode == "scmp" else ("ugt", "ult")
     greater, less = (s.compute("zext", type, _compare(s, predicate, x, y)) for predicate in predicates)
@@ -136,7 +136,7 @@ def reverse(s: Selector, instruction: Instruction) -> Words:
 
 @rule("fshl fshr", lanewise=True)
 def funnel_shift(s: Selector, instruction: Instruction) -> Words:
-    (high, low, amount) = instruction.operands
+    high, low, amount = instruction.operands
     type = instruction.type
     left = instruction.opcode == "fshl"
     if type is WORD:
@@ -191,7 +191,7 @@ def checked(s: Selector, instruction: Instruction) -> Words:
 
 @rule(" ".join(_SATURATING), lanewise=True)
 def saturating(s: Selector, instruction: Instruction) -> Words:
-    (x, y) = instruction.operands
+    x, y = instruction.operands
     type = instruction.type
     op, is_signed = _SATURATING[instruction.opcode]
     if op == "shl":

@@ -85,7 +85,7 @@ class _Fitter(BlockBuilder):
 
     def _expand(self, instr: Instr) -> list[Instr]:
         if instr.op == "sext":
-            (x, bits) = instr.uses
+            x, bits = instr.uses
             raised = self.function.new_reg()
             assert type(bits) is int
             instr.op = "shrs"

@@ -1,10 +1,21 @@
 """The register classes of operands, what the instruction table can encode, and constraints."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 
 from ipusim import isa
-from ipusim.compiler.backend.mir.model import Address, File, Function, Instr, Operand, Reg, Slot, is_in_aux
+from ipusim.compiler.backend.mir.model import (
+    Address,
+    File,
+    Function,
+    Instr,
+    Mode,
+    Operand,
+    Reg,
+    Slot,
+    is_in_aux,
+)
 from ipusim.compiler.backend.mir.opcodes import ACCESS_SIZES, PSEUDOS, TWO_WAY_BRANCHES
 from ipusim.compiler.backend.target.encoding import LOW_BITS, forms_for, written_results
 from ipusim.compiler.backend.verifier.promises import Breach, Stage, each_instruction
@@ -65,8 +76,15 @@ def _pseudo_faults(function: Function, instr: Instr, stage: Stage) -> Iterator[s
         yield "a branch needs one register"
 
 
-def _suits(field: isa.Operand, operand: Operand) -> bool:
-    return type(operand) is not Reg or (field.file, field.count) == _class_of(operand)
+@functools.cache
+def _forms_taking(op: str, mode: Mode, classes: tuple[_Class | None, ...]) -> list[isa.Form]:
+    """A constant has no class, and suits any field."""
+
+    def suits(field: isa.Operand, wanted: _Class | None) -> bool:
+        return wanted in (None, (field.file, field.count))
+
+    forms = (form for form in forms_for(op, mode) if len(form.operands) == len(classes))
+    return [form for form in forms if all(map(suits, form.operands, classes))]
 
 
 def _encodes(field: isa.Operand, operand: Operand) -> bool:
@@ -94,14 +112,11 @@ def _awaiting_registers(instr: Instr, stage: Stage) -> set[int]:
 def _encoding_faults(function: Function, instr: Instr, stage: Stage) -> Iterator[str]:
     results = written_results(instr)
     operands: list[Operand] = [*results, *instr.uses]
-    forms = [
-        form
-        for form in forms_for(instr.op, function.mode)
-        if len(form.operands) == len(operands) and all(map(_suits, form.operands, operands))
-    ]
+    classes = tuple([_class_of(each) if type(each) is Reg else None for each in operands])
+    forms = _forms_taking(instr.op, function.mode, classes)
     if not forms:
         yield f"no {function.mode} instruction takes these registers"
-    elif stage >= Stage.FITTED:
+    elif stage >= Stage.FITTED and None in classes:
         awaiting = _awaiting_registers(instr, stage)
         settled = [len(results) + index for index in range(len(instr.uses)) if index not in awaiting]
         if not any(all(_encodes(form.operands[at], operands[at]) for at in settled) for form in forms):

@@ -1,6 +1,6 @@
 """Where registers are written and read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ipusim.compiler.backend.mir.dominators import dominator_tree
 from ipusim.compiler.backend.mir.liveness import live_on_entry, members, units_read
@@ -46,10 +46,8 @@ def _check_dominance(function: Function) -> Iterator[Breach]:
     children = dominator_tree(reverse_postorder(entry, lambda block: block.successors))
     available: dict[Reg, None] = {}  # In the order of definition, so that leaving a subtree pops its own.
 
-    def check(block: Block, instr: Instr, operands: Sequence[Operand]) -> Iterator[Breach]:
-        for reg in registers_in(operands):
-            if reg.is_virtual and reg not in available:
-                yield Breach(f"no definition of {reg} dominates this use", block, instr)
+    def is_missing(use: Operand) -> bool:
+        return type(use) is Reg and use not in available and use.is_virtual
 
     # A phi reads each input at the end of the block that it comes from.
     inputs: dict[Block, list[tuple[Block, Instr, Operand]]] = {block: [] for block in function.blocks}
@@ -64,10 +62,13 @@ def _check_dominance(function: Function) -> Iterator[Breach]:
             available.popitem()
         for instr in block.instructions():
             if instr.op != "phi":
-                yield from check(block, instr, instr.uses)
-            available.update(dict.fromkeys(instr.defs))
+                for use in filter(is_missing, instr.uses):
+                    yield Breach(f"no definition of {use} dominates this use", block, instr)
+            for reg in instr.defs:
+                available[reg] = None
         for target, phi, operand in inputs[block]:
-            yield from check(target, phi, [operand])
+            if is_missing(operand):
+                yield Breach(f"no definition of {operand} dominates this use", target, phi)
         pending += [(child, len(available)) for child in children[block]]
 
 

@@ -5,7 +5,7 @@ from array import array
 
 import numpy as np
 
-from ipusim.arrays import Ints, edges_of, group_by, ints, number_distinct, ramp, signatures, spans
+from ipusim.arrays import Ints, edges_of, group_by, ints, number_distinct, ramp, scramble, signatures, spans
 from ipusim.graph.flat import Views
 from ipusim.graph.tensor import Axes, Tensor, in_order_of_owners, strided_runs
 from ipusim.graph.windows import Windows
@@ -98,7 +98,7 @@ def _without_repeats(views: Views) -> tuple[Views, Ints]:
     owner, place = ramp(counts)
     mixed = place
     for column in views.runs:
-        mixed = signatures(np.arange(len(owner)), mixed + column, len(owner))
+        mixed = scramble(mixed + column + 1).view(np.int64)
     firsts, numbers = number_distinct(views.item, signatures(owner, mixed, len(counts)))
     if len(firsts) == len(counts):
         return views, np.arange(len(counts))

@@ -53,8 +53,8 @@ class Homes:
             raise _unmapped(variables, int(self.edges[first]), count)
         place = graph.places.at(self.edges)
 
-        # The segments are in the order of their variables already.
-        key = (tile * len(variables) + variable) * (len(graph.address_ranges) + 1) + place + 1
+        # Parts keep the order of their variables, so that later searches run through memory in order.
+        key = (variable * graph.target.num_tiles + tile) * (len(graph.address_ranges) + 1) + place + 1
         self._order = order = np.argsort(key, kind="stable")
         fresh = changes(key[order])
         size = (self.length * self.item)[order]
@@ -130,8 +130,12 @@ def _with_constants(graph: FlatGraph, outline: Outline, wiring: Wiring) -> Label
 
     homes = np.concatenate(strokes)
     homes = homes[variables.is_constant[variables.holding(homes[:, 0])] & (homes[:, 2] != NONE)]
-    mapped = np.column_stack([given.edges[:-1], given.edges[1:], given.labels[:-1]])
-    return paint(np.concatenate([homes, mapped[mapped[:, 2] != NONE]]))
+    chosen = paint(homes)
+    edges = distinct(join([given.edges, chosen.edges]))
+    tiles = given.at(edges)
+    tiles[tiles == NONE] = chosen.at(edges[tiles == NONE])
+    is_new = changes(tiles)
+    return Labelling(edges[is_new], tiles[is_new])
 
 
 def _at_destinations(graph: FlatGraph, copies: Ints) -> Ints:

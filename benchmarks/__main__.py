@@ -10,7 +10,15 @@ parser.add_argument("--bilinear", metavar="CODELET", help="Bilinear.cpp, which i
 parser.add_argument("--multi-tile-matmul", nargs=2, metavar=("CODELET", "PLANS"), help="nor are these")
 arguments = parser.parse_args()
 
-commands = [["qemu.py"], ["tile.py"], ["compile_time.py"], ["matmul.py"], ["graphs.py"]]
+commands = [
+    ["qemu.py"],
+    ["tile.py"],
+    ["compile_time.py"],
+    ["matmul.py"],
+    ["operators.py"],
+    ["large_graphs.py"],
+    ["graphs.py"],
+]
 if arguments.multi_tile_matmul:
     commands[-1] += ["--multi-tile-matmul", *arguments.multi_tile_matmul]
 if arguments.bilinear:

@@ -1,4 +1,4 @@
-"""A test run has one disk cache of its own, unless IPUSIM_CACHE_DIR names one."""
+"""A test run verifies the back end, and has a disk cache of its own unless IPUSIM_CACHE_DIR names one."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import tempfile
 
 
 def pytest_configure(config):
+    os.environ.setdefault("IPUSIM_VERIFY_PASSES", "1")
     # xdist workers start later and inherit the variable, so they share the folder.
     if not os.environ.get("IPUSIM_CACHE_DIR"):
         folder = os.environ["IPUSIM_CACHE_DIR"] = tempfile.mkdtemp(prefix="ipusim-cache-")

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from ipusim.lowering.no_room import NoRoom
 from ipusim.lowering.options import LayoutOptions
 from ipusim.lowering.pipeline import lower
 from ipusim.machine.translate.policy import Translate
-from ipusim.profile.model import Profile
 from ipusim.progress import progress
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.messages import Done
@@ -32,6 +31,9 @@ from ipusim.runtime.options import RunOptions
 from ipusim.runtime.pod import Pod
 from ipusim.sanitizer.settings import Sanitizer
 from ipusim.values import Array, expect_integer
+
+if TYPE_CHECKING:
+    from ipusim.profile.model import Profile
 
 _MOST_CYCLES = 2**62
 
@@ -42,7 +44,7 @@ class DoesNotFit(GraphError):
     memory: MemoryMap
 
     @property
-    def profile(self) -> Profile:
+    def profile(self) -> "Profile":
         """The memory of each tile, by variable."""
         from ipusim.profiler.memory import memory_profile
 

@@ -151,7 +151,7 @@ def test_a_built_engine_ignores_later_changes(graph, count, bump):
 @pytest.mark.parametrize("body", ["vertex", "copy", "nothing"])
 def test_an_endless_loop_times_out(graph, count, bump, body):
     one = graph.variable("one", 1, tile=0)
-    step = {"vertex": bump(1), "copy": Copy(one, count), "nothing": Sequence()}[body]
+    step = bump(1) if body == "vertex" else Copy(one, count) if body == "copy" else Sequence()
     with pytest.raises(ipusim.TileFault, match="100,000 cycles") as caught:
         Engine(graph, RepeatWhileTrue(Sequence(), one, step)).run(max_cycles=100_000)
     assert caught.value.kind == "timeout"

@@ -14,7 +14,7 @@ from ipusim.graph import program as programs
 from ipusim.graph.compute import ComputeSet, VertexInstance
 from ipusim.graph.flat import NONE, FlatGraph, Kind, Printout, Programs, Vertices
 from ipusim.graph.graph import Graph
-from ipusim.graph.labels import paint
+from ipusim.graph.painting import paint
 from ipusim.graph.program import Program
 from ipusim.graph.tensor import Tensor, Variable
 from ipusim.graph.view_log import ViewLog

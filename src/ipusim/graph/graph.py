@@ -21,7 +21,8 @@ from ipusim.errors import CompileError, GraphError
 from ipusim.graph.compute import ComputeSet, VertexClass, VertexInstance, VertexList, VertexLog
 from ipusim.graph.connector import Connector
 from ipusim.graph.fields import expect_dict
-from ipusim.graph.labels import NONE, Labels, linear_mapping
+from ipusim.graph.labels import NONE, Labels
+from ipusim.graph.painting import linear_mapping
 from ipusim.graph.program import Function, Program, Stream
 from ipusim.graph.tensor import BadShape, Tensor, Variables, as_shape, variables_of
 from ipusim.graph.windows import Windows

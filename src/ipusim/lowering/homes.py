@@ -13,7 +13,7 @@ from ipusim.arrays import Flags, Ints, changes, distinct, ints, join, segment_of
 from ipusim.declarations import VariableTable
 from ipusim.errors import GraphError
 from ipusim.graph.flat import NONE, FlatGraph, Kind, Labelling
-from ipusim.graph.labels import linear_mapping, paint
+from ipusim.graph.painting import linear_mapping, paint
 from ipusim.lowering.accesses import Accesses
 from ipusim.lowering.control import Outline
 from ipusim.lowering.wiring import Wiring

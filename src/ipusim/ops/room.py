@@ -10,7 +10,8 @@ import numpy as np
 from ipusim.arch import launcher
 from ipusim.arrays import Ints, ints, round_up, segment_of, totals
 from ipusim.graph import Graph, Tensor
-from ipusim.graph.labels import NONE, paint
+from ipusim.graph.flat import NONE
+from ipusim.graph.painting import paint
 from ipusim.graph.program import Sequence
 from ipusim.graph.tensor import Variable, variables_of
 from ipusim.ops.lasting import LastingVariables

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ipusim.arch.target import WORKERS
-from ipusim.profile.model import Executed, Profile
+from ipusim.profile.sums import Executed, Sums
 
 WORTH_MENTIONING = 0.05  # Of the run's cycles, or of its workers' cycles.
 _SOFT_DOUBLE = re.compile(r"__(?:\w*df\w*|ipusim_compare_doubles)")
@@ -21,7 +21,7 @@ class Advice(NamedTuple):
     text: str
 
 
-def _about_steps(profile: Profile) -> Iterator[Advice]:
+def _about_steps(profile: Sums) -> Iterator[Advice]:
     for step in profile.steps:
         share, tiles = step.cycles / max(profile.cycles, 1), profile.recording.tile_count
         if step.kind != "compute set" or share < WORTH_MENTIONING or not any(step.busy):
@@ -40,7 +40,7 @@ def _about_steps(profile: Profile) -> Iterator[Advice]:
             )
 
 
-def _about_routines(profile: Profile, executed: list[Executed], total: int) -> Iterator[Advice]:
+def _about_routines(profile: Sums, executed: list[Executed], total: int) -> Iterator[Advice]:
     for kind, pattern, text in (
         (
             "software double",
@@ -66,7 +66,7 @@ def _about_routines(profile: Profile, executed: list[Executed], total: int) -> I
             )
 
 
-def _about_lines(profile: Profile, executed: list[Executed], total: int) -> Iterator[Advice]:
+def _about_lines(profile: Sums, executed: list[Executed], total: int) -> Iterator[Advice]:
     for mark, kind, text in (
         (
             "division",
@@ -109,7 +109,7 @@ def _innermost_loops(executed: list[Executed]) -> Iterator[list[Executed]]:
         start = position + 1
 
 
-def _about_loops(profile: Profile, executed: list[Executed], total: int) -> Iterator[Advice]:
+def _about_loops(profile: Sums, executed: list[Executed], total: int) -> Iterator[Advice]:
     for body in _innermost_loops(executed):
         share, instructions = sum(each.cycles for each in body) / total, [each.instruction for each in body]
         end, place = instructions[-1], profile.location(instructions[-1])
@@ -134,7 +134,7 @@ def _about_loops(profile: Profile, executed: list[Executed], total: int) -> Iter
             yield Advice("narrow arithmetic", place, share, text)
 
 
-def advise(profile: Profile) -> list[Advice]:
+def advise(profile: Sums) -> list[Advice]:
     executed = profile.instructions()
     total = sum(each.cycles for each in executed if not each.instruction.text.startswith(("sync", "run")))
     found = [*_about_steps(profile)]

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ipusim.arch import memory
-from ipusim.profile.model import PEAK_FLOP, Profile, Share
+from ipusim.profile.advice import advise
+from ipusim.profile.sums import PEAK_FLOP, Share, Sums
 
 
 def _table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]], limit: int) -> list[str]:
@@ -34,7 +35,7 @@ def _share_table(title: str, shares: list[Share], limit: int) -> list[str]:
     return _table(title, ("worker cycles", "share", "supervisor"), rows, limit)
 
 
-def headline(profile: Profile) -> list[tuple[str, str]]:
+def headline(profile: Sums) -> list[tuple[str, str]]:
     needed, count, stacks = profile.bytes_needed, profile.recording.tile_count, profile.stack_used
     fullest = needed.index(max(needed))
     usage = f"{needed[fullest]:,} of {memory.SIZE:,} bytes on tile {fullest}" + ", the fullest" * (count > 1)
@@ -64,7 +65,7 @@ def headline(profile: Profile) -> list[tuple[str, str]]:
     ]
 
 
-def summarise(profile: Profile, limit: int) -> str:
+def summarise(profile: Sums, limit: int) -> str:
     lines = [f"{name:7}{text}" for name, text in headline(profile)]
     steps = sorted(profile.steps, key=lambda step: -step.cycles)
     rows = [
@@ -81,7 +82,7 @@ def summarise(profile: Profile, limit: int) -> str:
     held = [(each.size, f"{each.name} ({each.kind})") for each in profile.memory(fullest) if each.at_peak]
     lines += _table(f"on tile {fullest}", ("bytes",), held, limit)
     advice = [
-        (f"{share:.0%}", f"{kind} at {_short(place)}: {text}") for kind, place, share, text in profile.advice
+        (f"{share:.0%}", f"{kind} at {_short(place)}: {text}") for kind, place, share, text in advise(profile)
     ]
     return "\n".join(lines + _table("advice", ("share",), advice, limit))
 
@@ -102,7 +103,7 @@ def _changes(
     return _table(title, ("before", "after", "change"), table, limit)
 
 
-def _measures(profile: Profile) -> dict[str, list[tuple[str, int]]]:
+def _measures(profile: Sums) -> dict[str, list[tuple[str, int]]]:
     parts = {
         "compute": profile.compute_cycles,
         "exchange": profile.exchange_cycles,
@@ -117,7 +118,7 @@ def _measures(profile: Profile) -> dict[str, list[tuple[str, int]]]:
     }
 
 
-def compare(before: Profile, after: Profile, rows: int = 8) -> str:
+def compare(before: Sums, after: Sums, rows: int = 8) -> str:
     """Two profiles side by side, the largest changes first."""
     old, new = _measures(before), _measures(after)
     return "\n".join([line for title in old for line in _changes(title, old[title], new[title], rows)][1:])

@@ -7,15 +7,16 @@ import jinja2
 
 from ipusim.arch import memory
 from ipusim.profile import storage
-from ipusim.profile.model import Profile
+from ipusim.profile.advice import advise
 from ipusim.profile.summary import headline
+from ipusim.profile.sums import Sums
 
 
-def render(profile: Profile) -> str:
+def render(profile: Sums) -> str:
     data = storage.pack(
         profile.recording,
         headline=headline(profile),
-        advice=profile.advice,
+        advice=advise(profile),
         tiles=profile.tiles,
         bytesNeeded=profile.bytes_needed,
         memory={

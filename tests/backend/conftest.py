@@ -1,3 +1,0 @@
-import os
-
-os.environ.setdefault("IPUSIM_VERIFY_PASSES", "1")

@@ -1,6 +1,5 @@
 """Many views of one form, which differ only in where they start. They cost one integer each."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,12 +46,6 @@ class Windows:
 
     def take(self, index: Any) -> "Windows":
         return Windows(self.form, self.offsets[index])
-
-    def each(self, change: Callable[[Tensor], Tensor]) -> "Windows":
-        """The same view of each window. `change` must keep to strides: no list of indices, for one."""
-        form = change(self.form)
-        assert form.source is self.form.source, "the view cannot be expressed by strides"
-        return Windows(form, self.offsets + (form.offset - self.form.offset))
 
     def rows(self) -> "Windows":
         """The items along the first axis of each window, window by window."""

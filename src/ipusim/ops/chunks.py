@@ -6,14 +6,14 @@ from ipusim.arrays import Ints, ints, ramp, starts_of
 from ipusim.graph import Graph, Tensor
 from ipusim.graph.tensor import Variable
 from ipusim.ops.boxes import Boxes
-from ipusim.ops.draft import Assignment, Draft
+from ipusim.ops.draft import Assignment, OperatorDraft
 from ipusim.ops.partition import divide_up
 
 _GRAIN = 8  # Elements, so that every chunk starts on a 64-bit word.
 _LEAST = 32  # Elements that are worth a tile.
 
 
-def spread_vector(draft: Draft, length: int, item_bytes: int) -> tuple[Assignment, Boxes]:
+def spread_vector(draft: OperatorDraft, length: int, item_bytes: int) -> tuple[Assignment, Boxes]:
     """Evenly over the tiles. `item_bytes` is what all fields together hold for one element."""
     if not length:
         return Assignment([], ints(()), ints(())), Boxes.leading(0, 0)
@@ -21,7 +21,7 @@ def spread_vector(draft: Draft, length: int, item_bytes: int) -> tuple[Assignmen
 
 
 def cut_into_chunks(
-    draft: Draft, guide: Tensor, operands: list[Tensor], result_item: int
+    draft: OperatorDraft, guide: Tensor, operands: list[Tensor], result_item: int
 ) -> tuple[Assignment, Boxes]:
     """If `guide` is spread well already, the chunks stay where it is.
 
@@ -47,7 +47,7 @@ def cut_into_chunks(
     return Assignment(compute_sets, turn, tiles[stretch]), Boxes.between(starts, stops)
 
 
-def _is_spread_well(draft: Draft, lengths: Ints, tiles: Ints) -> bool:
+def _is_spread_well(draft: OperatorDraft, lengths: Ints, tiles: Ints) -> bool:
     """Whether each stretch has a usable tile to itself, and none is far longer than an even share."""
     if not 0 < len(tiles) <= len(draft.tiles):
         return False

@@ -14,11 +14,11 @@ from ipusim.graph import ComputeSet, Tensor
 from ipusim.graph.tensor import Shape
 from ipusim.ops.arguments import DType
 from ipusim.ops.boxes import Boxes, Crops, alike
-from ipusim.ops.draft import Assignment, Draft
+from ipusim.ops.draft import Assignment, OperatorDraft
 from ipusim.ops.filling import add_fills
 from ipusim.ops.kernel_tables import kernel_fields
 from ipusim.ops.partition import box_shape
-from ipusim.ops.planner import Problem, choose_blocking
+from ipusim.ops.planner import ConvolutionProblem, choose_blocking
 from ipusim.ops.rearrangement import is_transposed, rearranged
 from ipusim.ops.reduction import add_reductions
 
@@ -65,7 +65,13 @@ class Convolution:
     """Writes `result` [images][rows][columns][outputs] from `x`, laid out alike, and `w` as OIHW."""
 
     def __init__(
-        self, draft: Draft, problem: Problem, x: Tensor, w: Tensor, padding: Shape, result: Tensor
+        self,
+        draft: OperatorDraft,
+        problem: ConvolutionProblem,
+        x: Tensor,
+        w: Tensor,
+        padding: Shape,
+        result: Tensor,
     ) -> None:
         self._draft = draft
         self._problem = problem

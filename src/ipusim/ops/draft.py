@@ -51,7 +51,7 @@ class Assignment(NamedTuple):
         return Assignment([compute_set], np.zeros_like(tiles), tiles)
 
 
-class Draft:
+class OperatorDraft:
     """An operator while it is added. Its steps form one `Sequence`, the scope of its scratch space."""
 
     def __init__(self, graph: Graph, name: str, operands: tuple[Tensor, ...], ledger: Ledger) -> None:
@@ -100,7 +100,7 @@ class Draft:
 
     def map(self, crops: Crops, tiles: Ints) -> None:
         for group in alike(crops.lengths):
-            self.graph.tiles.set_windows(crops.windows(group), tiles[group])
+            self.graph.map_windows(crops.windows(group), tiles[group])
 
     def step(self, role: str) -> ComputeSet:
         compute_set = self.graph.add_compute_set(f"{self.name}/{role}" if role else self.name)
@@ -198,13 +198,13 @@ def _one_each(value: Any, count: int) -> Iterable[Any]:
 @contextlib.contextmanager
 def drafting(
     graph: Graph, prog: Sequence, name: str, *operands: Tensor, overwrites: bool = False
-) -> Iterator[Draft]:
+) -> Iterator[OperatorDraft]:
     """An operator that is refused leaves the graph and the program as they were.
 
     It reads its operands, unless it `overwrites` them.
     """
     ledger = ledger_of(graph, prog)
-    draft = Draft(graph, name, operands, ledger)
+    draft = OperatorDraft(graph, name, operands, ledger)
     with graph.transaction():
         yield draft
     prog.add(draft.steps)

@@ -25,7 +25,7 @@ from ipusim.ops.arguments import (
 from ipusim.ops.axes import in_storage_order
 from ipusim.ops.boxes import Boxes
 from ipusim.ops.chunks import cut_into_chunks
-from ipusim.ops.draft import Assignment, Draft, drafting
+from ipusim.ops.draft import Assignment, OperatorDraft, drafting
 from ipusim.ops.filling import add_fills
 from ipusim.values import as_array, convert, element_type
 
@@ -147,7 +147,7 @@ def _number(what: str, value: Any, like: Tensor) -> Any:
     return convert(value, like.dtype, what)
 
 
-def _as_tensors(draft: Draft, *operands: Operand) -> Iterator[Tensor]:
+def _as_tensors(draft: OperatorDraft, *operands: Operand) -> Iterator[Tensor]:
     like = draft.operands[0]
     for operand in operands:
         if isinstance(operand, Tensor):
@@ -157,7 +157,7 @@ def _as_tensors(draft: Draft, *operands: Operand) -> Iterator[Tensor]:
             yield draft.constant(number, like.dtype, "number")
 
 
-def _broadcast(draft: Draft, operands: dict[str, Tensor]) -> _Broadcast:
+def _broadcast(draft: OperatorDraft, operands: dict[str, Tensor]) -> _Broadcast:
     try:
         shape: Shape = np.broadcast_shapes(*(operand.shape for operand in operands.values()))
     except ValueError:

@@ -9,14 +9,16 @@ import numpy as np
 from ipusim.arch.target import WORKERS
 from ipusim.graph.tensor import Shape
 from ipusim.ops.arguments import INT, UNSIGNED
-from ipusim.ops.draft import Draft
-from ipusim.ops.planner import STRIDE_BITS, Problem
+from ipusim.ops.draft import OperatorDraft
+from ipusim.ops.planner import STRIDE_BITS, ConvolutionProblem
 from ipusim.ops.strides import pack_amp_nx1_stride
 
 _UNROLLED = 3  # Positions of a run that lie outside the kernel's loop.
 
 
-def kernel_fields(draft: Draft, problem: Problem, output_block: Shape, sum_block: Shape) -> dict[str, Any]:
+def kernel_fields(
+    draft: OperatorDraft, problem: ConvolutionProblem, output_block: Shape, sum_block: Shape
+) -> dict[str, Any]:
     mode = problem.mode
     images, rows, columns, out_groups = output_block
     in_groups, tall, wide = sum_block

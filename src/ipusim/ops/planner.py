@@ -61,7 +61,7 @@ class MatrixMode:
 
 
 @dataclass(frozen=True)
-class Problem:
+class ConvolutionProblem:
     mode: MatrixMode
     positions: Shape  # Of the output: images, rows, columns.
     outputs: int  # Channels.
@@ -114,7 +114,7 @@ def _nested_blocks(shape: Shape, most: int) -> list[Shape]:
     ]
 
 
-def _candidates(problem: Problem) -> tuple[list[Ints], list[Ints]]:
+def _candidates(problem: ConvolutionProblem) -> tuple[list[Ints], list[Ints]]:
     """Lengths of output blocks and of sum blocks, as arrays that broadcast to every combination."""
     long_axes = sum(length > 1 for length in problem.positions + problem.kernel)
     choices = [
@@ -135,7 +135,7 @@ def _up(numerator: Any, denominator: Any) -> Any:
     return np.ceil(numerator / denominator)
 
 
-def choose_blocking(problem: Problem, tiles: int, free: int, spare: int) -> Blocking:
+def choose_blocking(problem: ConvolutionProblem, tiles: int, free: int, spare: int) -> Blocking:
     """The fastest that needs at most `free` bytes of each tile, or failing that the smallest.
 
     Variables that are added later need memory too, so it leaves half, and `spare` bytes, if it can.

@@ -9,9 +9,9 @@ from ipusim.graph.program import Sequence
 from ipusim.graph.tensor import Shape
 from ipusim.ops.arguments import FLOAT, FLOATS, check_call, check_types, describe, pair
 from ipusim.ops.convolution import Convolution
-from ipusim.ops.draft import Draft, drafting
+from ipusim.ops.draft import OperatorDraft, drafting
 from ipusim.ops.filling import fill_with_zeros
-from ipusim.ops.planner import MatrixMode, Problem
+from ipusim.ops.planner import ConvolutionProblem, MatrixMode
 from ipusim.values import element_type
 
 Pair = int | tuple[int, int]
@@ -25,7 +25,9 @@ def matmul(graph: Graph, a: Tensor, b: Tensor, prog: Sequence, partials: DTypeLi
     rows, inner = a.shape
     columns = b.shape[1]
     # One line of an image, with a channel for each column, under a filter of one by one.
-    problem = Problem(mode, (1, 1, rows), columns, inner, kernel=(1, 1), stride=(1, 1), dilation=(1, 1))
+    problem = ConvolutionProblem(
+        mode, (1, 1, rows), columns, inner, kernel=(1, 1), stride=(1, 1), dilation=(1, 1)
+    )
     with drafting(graph, prog, "matmul", a, b) as draft:
         result = draft.variable(a.dtype, (rows, columns))
         _convolve(draft, problem, a[None, None], b.T[:, :, None, None], (0, 0), result[None, None])
@@ -61,7 +63,9 @@ def conv2d(
     rows, columns = (
         (length - span) // step + 1 for length, span, step in zip(padded, spans, steps, strict=True)
     )
-    problem = Problem(mode, (x.shape[0], rows, columns), w.shape[0], w.shape[1], w.shape[2:], steps, gaps)
+    problem = ConvolutionProblem(
+        mode, (x.shape[0], rows, columns), w.shape[0], w.shape[1], w.shape[2:], steps, gaps
+    )
     with drafting(graph, prog, "conv2d", x, w) as draft:
         result = draft.variable(x.dtype, (*problem.positions, problem.outputs))
         _convolve(draft, problem, x.transpose(0, 2, 3, 1), w, pads, result)
@@ -77,7 +81,9 @@ def _mode(name: str, graph: Graph, x: Tensor, w: Tensor, prog: Sequence, partial
     return MatrixMode(x.dtype, FLOAT if x.dtype == FLOAT else wanted)
 
 
-def _convolve(draft: Draft, problem: Problem, x: Tensor, w: Tensor, padding: Shape, result: Tensor) -> None:
+def _convolve(
+    draft: OperatorDraft, problem: ConvolutionProblem, x: Tensor, w: Tensor, padding: Shape, result: Tensor
+) -> None:
     if x.size and result.size:
         Convolution(draft, problem, x, w, padding, result).add_steps()
     else:

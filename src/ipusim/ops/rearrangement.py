@@ -4,7 +4,7 @@ import math
 
 from ipusim.graph import Tensor
 from ipusim.graph.program import Copy
-from ipusim.ops.draft import Draft
+from ipusim.ops.draft import OperatorDraft
 
 _LEAST = 256  # Elements that are worth a tile.
 
@@ -29,7 +29,7 @@ def is_transposed(view: Tensor) -> bool:
     return view.storage_order()[-1] != view.ndim - 1
 
 
-def rearranged(draft: Draft, view: Tensor, role: str) -> Tensor:
+def rearranged(draft: OperatorDraft, view: Tensor, role: str) -> Tensor:
     """A copy in scratch space, or `view` itself if that is too small to matter or too large to copy."""
     if view.size < _LEAST or view.nbytes > len(draft.tiles) * draft.free // 3:
         return view
@@ -43,7 +43,7 @@ def rearranged(draft: Draft, view: Tensor, role: str) -> Tensor:
     return copy.reshape(view.shape)
 
 
-def _transpose(draft: Draft, source: Tensor, out: Tensor, role: str) -> None:
+def _transpose(draft: OperatorDraft, source: Tensor, out: Tensor, role: str) -> None:
     inner = source.storage_order()[-1]
     last = source.ndim - 1
     others = [axis for axis in range(last) if axis != inner]

@@ -25,7 +25,7 @@ from ipusim.ops.arguments import (
 )
 from ipusim.ops.axes import around, in_storage_order
 from ipusim.ops.boxes import Crops
-from ipusim.ops.draft import Assignment, Draft, drafting
+from ipusim.ops.draft import Assignment, OperatorDraft, drafting
 from ipusim.ops.filling import fill_with_zeros
 from ipusim.ops.partition import divide_up
 
@@ -74,7 +74,9 @@ def reduce(
         return result if keepdims else result.squeeze(gone)
 
 
-def _reduce_axes(draft: Draft, operation: str, view: Tensor, pending: list[int], result: Tensor) -> None:
+def _reduce_axes(
+    draft: OperatorDraft, operation: str, view: Tensor, pending: list[int], result: Tensor
+) -> None:
     """In stages, each of which shortens the longest pending axis."""
     while pending:
         axis = max(pending, key=view.shape.__getitem__)
@@ -93,7 +95,7 @@ def _reduce_axes(draft: Draft, operation: str, view: Tensor, pending: list[int],
         _stage(draft, operation, source, around(view, axis), part_length)
 
 
-def _stage(draft: Draft, operation: str, source: Tensor, out: Tensor, part_length: int) -> None:
+def _stage(draft: OperatorDraft, operation: str, source: Tensor, out: Tensor, part_length: int) -> None:
     def footprint(box: Shape) -> int:
         return math.prod(box) * (part_length * source.dtype.itemsize + out.dtype.itemsize)
 
@@ -106,7 +108,7 @@ def _stage(draft: Draft, operation: str, source: Tensor, out: Tensor, part_lengt
 
 
 def add_reductions(
-    draft: Draft,
+    draft: OperatorDraft,
     assignment: Assignment,
     operation: str,
     sources: Crops,

@@ -16,7 +16,7 @@ from ipusim.graph.tensor import Shape
 from ipusim.ops.arguments import FLOAT, FLOATS, UNSIGNED, check_call, check_types, describe, integers
 from ipusim.ops.axes import around, in_storage_order
 from ipusim.ops.boxes import Boxes
-from ipusim.ops.draft import Draft, drafting
+from ipusim.ops.draft import OperatorDraft, drafting
 from ipusim.ops.filling import fill_with_zeros
 from ipusim.ops.partition import divide_up
 
@@ -112,7 +112,7 @@ def _transposed(taps: _Taps, inputs: int) -> _Taps:
 
 
 def _resample(
-    draft: Draft,
+    draft: OperatorDraft,
     x: Tensor,
     shape: Shape,
     scales: tuple[float, float],
@@ -142,7 +142,7 @@ def _resample(
     return result.transpose(back)
 
 
-def _stage(draft: Draft, source: Tensor, out: Tensor, taps: _Taps, role: str) -> None:
+def _stage(draft: OperatorDraft, source: Tensor, out: Tensor, taps: _Taps, role: str) -> None:
     most: int = taps.weights.shape[1]
     spans = draft.constant(np.column_stack([taps.first, taps.length]), UNSIGNED, "spans")
     weights = draft.constant(taps.weights, FLOAT, "weights")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ipusim.arch import launcher
-from ipusim.arrays import Ints, ints, round_up, segment_of, totals
+from ipusim.arrays import Ints, ints, segment_of, totals
 from ipusim.graph import Graph, Tensor
 from ipusim.graph.flat import NONE
 from ipusim.graph.painting import paint
@@ -19,6 +19,7 @@ from ipusim.ops.lasting import LastingVariables
 # For code, stacks, vertex state and the gaps that memory constraints leave.
 RESERVED_BYTES = 40 * 1024
 _RESERVED_FOR_STATE = 8 * 1024  # Of those.
+_LAUNCH_BYTES = launcher.RECORD_BYTES + 8  # With its end and padding. An operator's vertex has its own.
 _LISTED = 8  # Variables of a full tile.
 
 
@@ -68,7 +69,7 @@ class Ledger:
         found = self._new_variables(graph)
         if self._lasting:
             found = self._lasting.newly_found(graph, prog)
-            self._count_state(graph)
+            self._count_state(graph, extra=0)
         remapped = [variable for variable in graph.tiles.changed if variable in self._counted]
         graph.tiles.changed.clear()
         self._variable_bytes -= self._sum(map(self._counted.pop, remapped))
@@ -85,6 +86,7 @@ class Ledger:
         if self._lasting:
             used = [variable for operand in operands for variable in variables_of(operand)]
             results = self._new_variables(graph)
+            self._count_state(graph, extra=_LAUNCH_BYTES)
             if overwrites:
                 self._lasting.note_operator(graph, prog, read=[], written=used + results)
             else:
@@ -97,11 +99,11 @@ class Ledger:
             self._last_variable = new[-1]
         return new
 
-    def _count_state(self, graph: Graph) -> None:
-        """As if each vertex had a launch of its own, as those of operators do."""
+    def _count_state(self, graph: Graph, extra: int) -> None:
+        """Of the new vertices, with `extra` bytes for each."""
         log = graph.vertex_log
         tile = ints(log.tile[self._vertices :])
-        sizes = round_up(ints([each.vertex.size for each in log.class_list]), 8) + launcher.RECORD_BYTES + 4
+        sizes = ints([each.vertex.size for each in log.class_list]) + extra
         size = sizes[ints(log.vertex_class[self._vertices :])]
         self._state_bytes += totals(tile[tile != NONE], size[tile != NONE], len(self._state_bytes))
         self._vertices = len(log)

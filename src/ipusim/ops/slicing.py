@@ -14,7 +14,7 @@ from ipusim.ops.arguments import INT, UNSIGNED, axes_of, bits_of, check_call, ch
 from ipusim.ops.axes import around
 from ipusim.ops.boxes import Boxes
 from ipusim.ops.chunks import spread_vector
-from ipusim.ops.draft import Draft, drafting
+from ipusim.ops.draft import OperatorDraft, drafting
 from ipusim.ops.partition import divide_up
 
 _RADIXES = 4, 32  # A digit moves `radix` times the slice, so long slices take small digits.
@@ -62,7 +62,7 @@ def dynamic_slice(
         return result
 
 
-def _slice_axis(draft: Draft, source: Tensor, offset: Tensor, result: Tensor) -> None:
+def _slice_axis(draft: OperatorDraft, source: Tensor, offset: Tensor, result: Tensor) -> None:
     planes, length, columns = source.shape
     size = result.shape[1]
     most = min(max(length // size, _RADIXES[0]), _RADIXES[1])
@@ -81,7 +81,7 @@ def _slice_axis(draft: Draft, source: Tensor, offset: Tensor, result: Tensor) ->
         source = out
 
 
-def _choose(draft: Draft, rows: Tensor, out: Tensor, digit: dict[str, object]) -> None:
+def _choose(draft: OperatorDraft, rows: Tensor, out: Tensor, digit: dict[str, object]) -> None:
     assignment, chunks = spread_vector(draft, out.size, (len(rows) + 1) * out.dtype.itemsize)
     draft.map(chunks.of(out), assignment.tile)
     fields = {"rows": Boxes.leading(len(chunks), len(rows)).by(chunks).of(rows), "out": chunks.of(out)}

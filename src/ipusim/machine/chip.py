@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ipusim.arch.registers import WRITABLE
-from ipusim.arch.target import Target
+from ipusim.arch.target import WORKERS, Target
 from ipusim.errors import GraphError, suggestion
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.core.setup import Setup
@@ -18,11 +18,13 @@ from ipusim.machine.host.memory import Block
 from ipusim.machine.run import bulk
 from ipusim.machine.run.stepper import Stepper
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import STORED_CSRS
+from ipusim.machine.state.records import STORED_CSRS, SUPERVISOR
 from ipusim.machine.state.storage import Storage
 from ipusim.machine.state.tile import Context, Tile, checked_index, set_csr, words
 from ipusim.machine.translate.policy import Translate, policy_of
 from ipusim.machine.translate.translations import Translations
+
+_PRNG_REGISTERS = ("PRNG_0_0", "PRNG_0_1", "PRNG_1_0", "PRNG_1_1")
 
 
 def _positive(name: str, number: object, least: int = 1) -> int:
@@ -47,6 +49,9 @@ def _probe_class(probe: type[Probe] | str) -> type[Probe]:
     if probe not in by_name:
         raise GraphError(f"there is no probe {probe!r}{suggestion(probe, by_name)}")
     return by_name[probe]
+
+
+_PRNG_REGISTERS = ("PRNG_0_0", "PRNG_0_1", "PRNG_1_0", "PRNG_1_1")
 
 
 class Chip:
@@ -192,6 +197,16 @@ class Chip:
     ) -> None:
         """Set a CSR of the supervisor, or of a worker, on many tiles."""
         set_csr(self.storage, name, values, self._tiles(tiles), worker)
+
+    def set_up_workers(self, tiles: ArrayLike, stack_tops: ArrayLike, random_states: ArrayLike) -> None:
+        """Both are by tile and worker, and a state has four words."""
+        numbers = self._tiles(tiles)
+        tops = words(stack_tops)
+        states = words(random_states)
+        for worker in range(WORKERS):
+            self.storage.contexts[f"WORKER{worker}_BASE"][numbers, SUPERVISOR] = tops[:, worker]
+        for word, name in enumerate(_PRNG_REGISTERS):
+            self.storage.contexts[name][numbers, :WORKERS] = states[:, :, word]
 
     def save_csrs(self) -> NDArray[np.void]:
         """Those of every context, for `restore_csrs` on a chip of the same size."""

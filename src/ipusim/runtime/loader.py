@@ -9,8 +9,6 @@ from ipusim.executable.pieces import Pieces
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.runtime.options import RunOptions
 
-_PRNG_REGISTERS = ("PRNG_0_0", "PRNG_0_1", "PRNG_1_0", "PRNG_1_1")
-
 
 def load(loaded: LoadedChip, options: RunOptions) -> None:
     for image, tiles in loaded.images:
@@ -49,11 +47,7 @@ def _set_registers(loaded: LoadedChip, options: RunOptions) -> None:
     own = tiles - loaded.tiles.start
     tops = ints([[stack.stop for stack in image.worker_stacks] for image, _ in loaded.images])
     tops = np.repeat(tops, [len(tiles) for _, tiles in loaded.images], axis=0)
-    states = random_states(int(options.seed or 0), tiles)
-    for worker in range(WORKERS):
-        chip.set_csr(f"WORKER{worker}_BASE", tops[:, worker], own)
-        for word, name in enumerate(_PRNG_REGISTERS):
-            chip.set_csr(name, states[:, worker, word], own, worker)
+    chip.set_up_workers(own, tops, random_states(int(options.seed or 0), tiles))
     if options.floating_point:
         chip.set_csr("FP_ICTL", options.floating_point.control_word, own)
 
@@ -62,4 +56,4 @@ def random_states(seed: int, tiles: Ints) -> Ints:
     """Four words for each worker of each tile. They depend only on the seed, the tile and the worker."""
     counters = (tiles[:, None] * 2 * WORKERS + np.arange(1, 2 * WORKERS + 1)).astype(np.uint64)
     words = scramble(counters * np.uint64(0x9E3779B97F4A7C15) + scramble(np.array([seed], np.uint64)))
-    return ints(words.view(np.uint32)).reshape(len(tiles), WORKERS, len(_PRNG_REGISTERS))
+    return ints(words.view(np.uint32)).reshape(len(tiles), WORKERS, -1)

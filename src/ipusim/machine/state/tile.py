@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from typing import Any, SupportsIndex
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -21,9 +21,9 @@ _FIXED_CSRS = frozenset({"TILE_ID", "WSR", "REPEAT_COUNT", "REPEAT_FIRST", "REPE
 
 
 def checked_index(what: str, number: object, count: int) -> int:
-    if not isinstance(number, SupportsIndex) or not 0 <= operator.index(number) < count:
+    if not isinstance(number, int | np.integer) or not 0 <= number < count:
         raise GraphError(f"there is no {what} {number!r}: they are numbered from 0 to {count - 1}")
-    return operator.index(number)
+    return int(number)
 
 
 def context_index(worker: int | None) -> int:
@@ -39,8 +39,10 @@ def words(values: ArrayLike) -> NDArray[np.uint32]:
 
 def _csr_name(key: str | int, worker: int | None) -> str:
     numbers = csr.SUPERVISOR if worker is None else csr.WORKER
+    if (name := str(key).removeprefix("$")) in numbers:
+        return name
     for name, number in numbers.items():
-        if key == number or str(key).removeprefix("$") == name:
+        if key == number:
             return name
     owner = "the supervisor" if worker is None else "a worker"
     raise GraphError(f"{owner} has no register {key!r}{suggestion(str(key), numbers)}")

@@ -5,6 +5,8 @@ one is imported.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -26,6 +28,7 @@ COMMANDS = {
     "demo": "run a small codelet, written in C++ and in assembly",
 }
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141  # The last two are what shells report for the signals.
+_YOUNG_OBJECTS = 200_000  # More than starting up makes.
 
 
 def _overview(words: Sequence[str]) -> None:
@@ -63,6 +66,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     # Importing NumPy would start a BLAS thread for each core, and no command needs them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if argv is None:  # The process is ours. Collections among modules' objects would free nothing.
+        gc.set_threshold(_YOUNG_OBJECTS)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

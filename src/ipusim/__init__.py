@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # For editors and type checkers.
     from ipusim.library import Library as Library
     from ipusim.library import compile as compile
     from ipusim.machine.chip import Chip as Chip
-    from ipusim.machine.fallback import TranslationWarning as TranslationWarning
+    from ipusim.machine.translate.fallback import TranslationWarning as TranslationWarning
     from ipusim.sanitizer.settings import Sanitizer as Sanitizer
 
 # Names load on first use, so that a command pays only for the floors that it needs.
@@ -46,7 +46,7 @@ _HOMES = {
     "Target": "arch.target",
     "Tensor": "graph",
     "TileFault": "errors",
-    "TranslationWarning": "machine.fallback",
+    "TranslationWarning": "machine.translate.fallback",
     "assemble": "assembler",
     "compile": "library",
     "compile_graph": "engine",

@@ -62,6 +62,7 @@ def failure(text, arch="ipu21"):
         ("{ exitz $m15 ; fnop }", 1, "exitz cannot be in a bundle"),
         ("{ ldconst $m0, 1 ; fnop }", 1, "ldconst cannot be in a bundle"),
         ("{ ld64 $a0:1, $m0, 0 ; f32add $a1, $a2, $a3 }", 1, "both halves of the bundle write $a1"),
+        ("{ ld32 $a1, $m0, 0 ; setzi $a1, 1 }", 1, "both halves of the bundle write $a1"),
         ("nop\n{ nop\nfnop", 2, "matching '}'"),
         ("nop; rpt 2, 0\n{ nop ; fnop }", 1, "expected .align 8"),
         (".align 8\nrpt 2, 0\n{ nop ; fnop }", 2, "8-byte boundary"),

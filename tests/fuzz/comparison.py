@@ -18,9 +18,9 @@ import ipusim
 from fuzz.graphs import PAIRS, random_case, random_library
 from ipusim.arch import memory
 from ipusim.arch.registers import WRITABLE
-from ipusim.machine.fallback import TranslationWarning
 from ipusim.machine.state.records import STORED_CSRS
 from ipusim.machine.translate import regions, translations
+from ipusim.machine.translate.fallback import TranslationWarning
 
 _FORGOTTEN = {"cold": 1, "half-filled": 0.5, "full": 0}  # The share of the cache that is lost before a graph.
 

@@ -11,10 +11,10 @@ import pytest
 
 import ipusim
 from ipusim import cache, cli
-from ipusim.machine.fallback import TranslationWarning
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1
 from ipusim.machine.translate import translator
+from ipusim.machine.translate.fallback import TranslationWarning
 from machine.bare import CODE, DATA, load, on_workers, words
 
 PASSES = 1_000_000

@@ -3,27 +3,21 @@
 import functools
 import struct
 
-from ipusim.isa import COISSUE_BIT, Form, Operand, decode
+from ipusim.isa import COISSUE_BIT, Category, Form, Operand, Role, decode
 
 BUNDLE_SIZE = 8
-STORES = frozenset({"st32", "st32step", "st64", "st64pace", "st64step", "stm32", "stm32step"})
-_LOADS_THAT_STORE = ("ldst64pace", "ld2xst64pace")
-_RESULT_FIELDS = (4, 16)  # The lowest bits of the fields that name an aux instruction's result.
+_FNOP_TARGET = 13  # `fnop` sets this aux register, which ignores it.
 
 
 @functools.cache
 def _aux_results(form: Form) -> tuple[Operand, ...]:
     """The aux registers that a form writes. Only these can clash: the aux lane writes no main register."""
-    registers = tuple(operand for operand in form.operands if operand.file == "a")
-    if form.lane == "aux":
-        return tuple(operand for operand in registers if operand.pieces[0][0] in _RESULT_FIELDS)
-    if form.mnemonic in STORES or form.mnemonic == "atom":
-        return ()
-    return registers[:1] if form.mnemonic in _LOADS_THAT_STORE else registers
+    return tuple(each for each in form.operands if each.file == "a" and Role.WRITTEN in each.role)
 
 
 def _written(form: Form, word: int) -> set[int]:
-    return {op.extract(word) + index for op in _aux_results(form) for index in range(op.count)}
+    named = {op.extract(word) + index for op in _aux_results(form) for index in range(op.count)}
+    return named - {_FNOP_TARGET}
 
 
 def bundle_fault(main: Form, main_word: int, aux: Form, aux_word: int) -> str | None:
@@ -63,7 +57,7 @@ def repeat_fault(code: bytes | bytearray, offset: int, origin: int, arch: str) -
         if not word & COISSUE_BIT:
             return position, "expected only bundles in the body of rpt, not an instruction on its own"
         instruction = decode(word, arch, "worker")
-        if instruction and instruction.form.category in ("control", "system"):
+        if instruction and instruction.form.category in (Category.CONTROL, Category.SYSTEM):
             form = instruction.form
             return (
                 position,

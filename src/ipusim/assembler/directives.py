@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Callable
 
+from ipusim.arch.registers import STACK_POINTER
 from ipusim.assembler.builder import ObjectBuilder, pack_integer
 from ipusim.assembler.expressions import Address, constant, evaluate
 from ipusim.assembler.registers import parse_register
@@ -16,7 +17,6 @@ from ipusim.objects.stacks import stronger
 Handler = Callable[[ObjectBuilder, str, str], None]
 DIRECTIVES: dict[str, Handler] = {}
 
-_STACK_POINTER = 11
 _INTEGER_SIZES = {
     **dict.fromkeys((".byte", ".1byte"), 1),
     **dict.fromkeys((".short", ".2byte", ".hword", ".half", ".value"), 2),
@@ -332,7 +332,7 @@ def _main_register(builder: ObjectBuilder, text: str) -> int | None:
 @directive(".cfi_offset", ".cfi_restore", ".cfi_same_value", ".cfi_undefined")
 def _call_frame(builder: ObjectBuilder, name: str, text: str) -> None:
     section = builder.section
-    leaf = UnwindRow(0, _STACK_POINTER, 0, ())
+    leaf = UnwindRow(0, STACK_POINTER, 0, ())
     row = section.unwind[-1] if section.unwind else leaf
     if name in (".cfi_startproc", ".cfi_endproc"):
         row = leaf

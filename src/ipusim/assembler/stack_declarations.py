@@ -3,14 +3,10 @@
 import struct
 from collections.abc import Iterator
 
-from ipusim.assembler.bundles import STORES
-from ipusim.isa import decode
+from ipusim.arch.registers import STACK_POINTER, WORKER_BASE
+from ipusim.isa import Role, decode
 from ipusim.objects.model import TEMPORARY_PREFIX, ObjectFile, Symbol
 from ipusim.objects.stacks import CallGraph, Place
-
-_STACK_POINTER = 11
-_WORKER_BASE = 12
-_WITHOUT_RESULT = STORES | {"br", "brz", "brnz", "brneg", "brpos", "brnzdec"}
 
 
 def _first_frame(code: bytes, offsets: range, arch: str) -> int | None:
@@ -23,11 +19,11 @@ def _first_frame(code: bytes, offsets: range, arch: str) -> int | None:
         mnemonic = instruction.form.mnemonic
         result, *sources = instruction.values
         goes_down = mnemonic == "add" and sources[1] < 0 and sources[1] % 4 == 0
-        moves_pointer = is_stack_pointer and instruction.values[:2] == (_STACK_POINTER, _STACK_POINTER)
-        if goes_down and (moves_pointer or sources[0] == _WORKER_BASE):
+        moves_pointer = is_stack_pointer and instruction.values[:2] == (STACK_POINTER, STACK_POINTER)
+        if goes_down and (moves_pointer or sources[0] == WORKER_BASE):
             return offset
-        if result == _STACK_POINTER and mnemonic not in _WITHOUT_RESULT:
-            is_stack_pointer = _WORKER_BASE in sources
+        if result == STACK_POINTER and Role.WRITTEN in instruction.form.operands[0].role:
+            is_stack_pointer = WORKER_BASE in sources
     return None
 
 

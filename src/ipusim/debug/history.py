@@ -7,6 +7,7 @@ from ipusim.arch.target import WORKERS
 from ipusim.debug.execution import Execution
 from ipusim.debug.places import CodeMap
 from ipusim.executable.disassembly import describe
+from ipusim.isa import Kind
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.probe_records import Access
 from ipusim.runtime.backtrace import frames_at, users_location
@@ -82,12 +83,12 @@ def earlier_line(events: Any, code: CodeMap, here: int, over_calls: bool) -> int
     start, wanted, depth, later = None, None, 0, here
     inlined = len(code.frames.get(here, ()))
     for clock, pc in events[["clock", "pc"]][::-1].tolist():
-        if pc not in code.mnemonics:
+        if pc not in code.kinds:
             continue  # The second half of a bundle.
-        is_call = (code.image.symbol_at(later) or ("", 1))[1] == 0 and code.mnemonics[pc] in ("call", "br")
-        is_return = (
-            code.mnemonics[pc] == "br" and not is_call and _function(code, pc) != _function(code, later)
-        )
+        kinds = code.kinds[pc]
+        enters_function = (code.image.symbol_at(later) or ("", 1))[1] == 0
+        is_call = enters_function and bool(kinds & (Kind.CALL | Kind.INDIRECT))
+        is_return = Kind.INDIRECT in kinds and not is_call and _function(code, pc) != _function(code, later)
         depth, later = max(depth + is_return - is_call, 0), pc
         line = code.line(pc)
         if line is None or (over_calls and (depth or len(code.frames[pc]) > inlined > 0)):

@@ -22,7 +22,7 @@ class CodeMap:
 
     def __init__(self, image: Image, arch: str) -> None:
         self.image = image
-        self.mnemonics: dict[int, str] = {}
+        self.kinds: dict[int, Kind] = {}
         self.frames: dict[int, list[StackFrame]] = {}
         self._kinds: dict[int, Kind] = {}
         self._loop_heads: set[int] = set()
@@ -38,7 +38,7 @@ class CodeMap:
             kinds = instruction.form.kinds if instruction else Kind.NONE
             target = instruction.target if instruction else None
             self._kinds[pc] = kinds
-            self.mnemonics[pc] = instruction.form.mnemonic if instruction else ""
+            self.kinds[pc] = instruction.form.kinds if instruction else Kind.NONE
             self.frames[pc] = [frame for frame in frames_at(self.image, pc) if frame.is_users]
             if Kind.REPEAT in kinds:
                 self._loop_heads.add(after)
@@ -89,7 +89,7 @@ class CodeMap:
 
     def _at_function(self, name: str) -> list[int]:
         for symbol in (name, f"__runCodelet_{name}"):
-            if self.image.symbols.get(symbol) in self.mnemonics:
+            if self.image.symbols.get(symbol) in self.kinds:
                 return [self.image.symbols[symbol]]
         entries: dict[object, int] = {}  # One for each copy, inlined or not.
         for pc, frames in self.frames.items():
@@ -111,4 +111,4 @@ class CodeMap:
         address = int(place.lstrip("*"), 0) if isinstance(place, str) else int(place)
         if address not in memory.REGIONS[0] or address % 4:
             raise DebugError(f"{address:#x} is no word of executable memory")
-        return [address - 4 if address not in self.mnemonics and address - 4 in self.mnemonics else address]
+        return [address - 4 if address not in self.kinds and address - 4 in self.kinds else address]

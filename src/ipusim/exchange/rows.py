@@ -11,12 +11,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ipusim.arch.geometry import NOBODY
+from ipusim.arch.registers import LINK_REGISTER
 from ipusim.exchange.messages import WORD
 from ipusim.exchange.schedule import Timeline
 from ipusim.isa import forms_of
 
 SETTLING_CYCLES = 6  # After its last store a row waits as long as Poplar's rows do.
-_LINK_REGISTER = 10
 _ZONE_ABSTENTIONS, _ZONE_CHIP = 1, 3
 _SET_MUX, _SET_POINTER, _SET_FORMAT = 0, 0, 1  # The kinds of control; `sendpic` adds 2 to the last two.
 _SENDPIC_RECEIVE = 2
@@ -43,7 +43,7 @@ def _word(mnemonic: str, *values: int) -> int:
     return forms_of(mnemonic)[0].encode(values)
 
 
-RETURN = _word("br", _LINK_REGISTER)
+RETURN = _word("br", LINK_REGISTER)
 SIT_OUT = (_word("sans", 0), _word("sync", _ZONE_ABSTENTIONS), RETURN)
 
 

@@ -49,6 +49,7 @@ class _Interpreter:
     def __init__(self, module: Module, setup: Setup) -> None:
         has_shadows = any(probe.shadows_registers for probe in setup.probes)
         self._aux_words = 3 * FILE_WORDS if has_shadows else WRITABLE["a"]
+        self._has_probes = bool(setup.probes)
         self.compare = _define_compare(module)
         b = self.b = Builder(module, "interpret", (PTR, PTR, PTR))
         self.chip = Record(b.arguments[0], CHIP)
@@ -182,16 +183,23 @@ class _Interpreter:
         second, aux = self._fetch(pc + 4)
         self._fault_if((second & COISSUE_BIT).eq(0) | aux["lane"].ne(LANE_CODES[Lane.AUX]), Fault.BAD_BUNDLE)
         before = self.tile.address("aux_before")
-        # A check may stop in the aux half and then go on. The main half must not take effect twice.
-        with b.when(self.tile["main_half_outcome"].eq(0), likely=True):
+
+        def run_main_half() -> Value:
             self._fault_if(repeating & (main["repeats"] & aux["repeats"]).eq(0), Fault.BAD_REPEAT_BODY)
             context["next_pc"] = pc + 8
             start = context["clock"]
             b.store(before, b.load(context.address("a"), F32.times(self._aux_words)))
-            self.tile["main_half_outcome"] = self._execute(word, main, before) + 1
+            outcome = self._execute(word, main, before)
             context["clock"] = start  # The aux half is never the shorter one.
-        self.outcome.set(self._execute(second, aux, before).max(self.tile["main_half_outcome"] - 1))
-        self.tile["main_half_outcome"] = 0
+            return outcome
+
+        if self._has_probes:  # One may stop in the aux half and go on. The main half must not run twice.
+            with b.when(self.tile["main_half_outcome"].eq(0), likely=True):
+                self.tile["main_half_outcome"] = run_main_half() + 1
+            self.outcome.set(self._execute(second, aux, before).max(self.tile["main_half_outcome"] - 1))
+            self.tile["main_half_outcome"] = 0
+        else:
+            self.outcome.set(run_main_half().max(self._execute(second, aux, before)))
         with b.when(repeating & context["next_pc"].eq(context["REPEAT_END"])):
             context["REPEAT_COUNT"] -= 1
             again = context["REPEAT_COUNT"].ne(0)

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from ipusim.arch import memory
 from ipusim.machine.core.setup import Setup
-from ipusim.machine.fallback import Fallback
 from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Module
 from ipusim.machine.state.code import Code, row_of
 from ipusim.machine.state.codes import Variant
 from ipusim.machine.state.records import CODE_WORDS, MAX_REGIONS
 from ipusim.machine.state.storage import Storage
+from ipusim.machine.translate.fallback import Fallback
 from ipusim.machine.translate.hints import Hint
 from ipusim.machine.translate.policy import Policy
 from ipusim.machine.translate.regions import RegionPlan, Survey

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from ipusim.arch.registers import LINK_REGISTER
 from ipusim.errors import CompileError
 from ipusim.isa import decode
 from ipusim.objects import dwarf, relocations
@@ -31,7 +32,6 @@ from ipusim.objects.vertices import Vertex
 
 MAX_LOADED_BYTES = 1 << 28
 _INCLUDES_CALLEES = 1 << 31  # In a `.stack_sizes` entry.
-_LINK_REGISTER = 10
 
 
 def read_elf(data: bytes, name: str) -> tuple[ObjectFile, list[Vertex]]:
@@ -247,6 +247,6 @@ def _branches_indirectly(code: bytes, arch: str) -> bool:
     """`popc` records only frame sizes, so a call through a pointer has to be found in the code."""
     for (word,) in struct.iter_unpack("<I", code[: len(code) & ~3]):
         instruction = decode(word, arch, "worker")
-        if instruction and instruction.form.mnemonic == "br" and instruction.values[0] != _LINK_REGISTER:
+        if instruction and instruction.form.mnemonic == "br" and instruction.values[0] != LINK_REGISTER:
             return True
     return False

@@ -56,6 +56,6 @@ def is_floating_point(op: str) -> bool:
 @functools.cache
 def lanes_of_mnemonic(op: str) -> tuple[Lane, ...]:
     """The halves of a bundle where the scheduler may put an operation."""
-    plain = [form for form in forms_of(mnemonic_of(op)) if form.coissue and form.category == "-"]
+    plain = [form for form in forms_of(mnemonic_of(op)) if form.coissue and form.may_repeat]
     lanes: tuple[Lane, ...] = ("main", "aux")
     return tuple(lane for lane in lanes if any(form.lane == lane for form in plain))

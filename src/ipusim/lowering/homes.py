@@ -12,7 +12,7 @@ from ipusim.arch import memory
 from ipusim.arrays import Flags, Ints, changes, distinct, ints, join, segment_of, starts_of
 from ipusim.declarations import VariableTable
 from ipusim.errors import GraphError
-from ipusim.graph.flat import NONE, FlatGraph, Kind, Labelling
+from ipusim.graph.flat import NONE, FlatGraph, Kind, Labelling, Views
 from ipusim.graph.painting import linear_mapping, paint
 from ipusim.lowering.accesses import Accesses
 from ipusim.lowering.control import Outline
@@ -75,7 +75,9 @@ class Homes:
     def _find_stretches(self, graph: FlatGraph) -> Stretches:
         """Only for the views that vertices use."""
         views = graph.views
-        used = np.flatnonzero(np.bincount(graph.vertices.row_view, minlength=len(views)))
+        is_used = np.bincount(graph.vertices.row_view, minlength=len(views)) > 0
+        is_used[self._plainly_scattered(views)] = False
+        used = np.flatnonzero(is_used)
         owner, runs = views.runs_of(used)
         run, segment, pieces = runs.split(self.edges)
         view, item, part = used[owner[run]], self.item[segment], self.part[segment]
@@ -89,6 +91,15 @@ class Homes:
         found.part[view[first]] = part[first]
         found.start[view[first]] = start[first]
         return found
+
+    def _plainly_scattered(self, views: Views) -> Ints:
+        """Views with gaps whose two ends lie in different parts. Cutting them up would take long."""
+        counts = np.diff(views.edges)
+        filled = np.flatnonzero(counts)
+        gapped = filled[(counts[filled] > 1) | (views.runs.step[views.edges[filled]] != 1)]
+        first = views.runs.start[views.edges[gapped]]
+        last = views.runs.take(views.edges[gapped + 1] - 1).last
+        return gapped[self.part[segment_of(self.edges, first)] != self.part[segment_of(self.edges, last)]]
 
     def element_at(self, positions: Ints) -> Ints:
         segment = self._order[segment_of(self.position[self._order], positions)]

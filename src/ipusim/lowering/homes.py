@@ -99,7 +99,8 @@ class Homes:
         gapped = filled[(counts[filled] > 1) | (views.runs.step[views.edges[filled]] != 1)]
         first = views.runs.start[views.edges[gapped]]
         last = views.runs.take(views.edges[gapped + 1] - 1).last
-        return gapped[self.part[segment_of(self.edges, first)] != self.part[segment_of(self.edges, last)]]
+        is_parted = self.part[segment_of(self.edges, first)] != self.part[segment_of(self.edges, last)]
+        return ints(gapped[is_parted])
 
     def element_at(self, positions: Ints) -> Ints:
         segment = self._order[segment_of(self.position[self._order], positions)]

@@ -101,6 +101,23 @@ def steps(count, reuse_memory=False):
     return taken
 
 
+def copies(count):
+    """The same for a chain of copies, in reused memory."""
+    graph = ipusim.Graph(ipusim.Target(tiles=TILES), reuse_memory=True)
+    sizes = np.random.default_rng(0).integers(2, 40, TILES)
+    link = graph.add_variable(np.float32, sizes.sum(), "link")
+    graph.set_tile_mapping(link, np.repeat(np.arange(TILES), sizes))
+    graph.set_initial_value(link, values := np.arange(link.size))
+    main = program.Sequence()
+    for _ in range(count):
+        main.add(program.Copy(link, link := graph.clone(link)))
+    graph.create_host_read("last", link)
+    taken, engine = seconds(lambda: ipusim.Engine(graph, main))
+    engine.run()
+    np.testing.assert_array_equal(engine.read("last"), values)
+    return taken
+
+
 def code(padding, each, classes=32, tiles=128):
     """A hot run in which each tile has some of the classes, chosen at random."""
     path = Path(tempfile.gettempdir()) / "ipusim-benchmark-padded.cpp"
@@ -131,6 +148,7 @@ CASES = {
     "million": ("a million vertices, to an engine", (vertices, 1_000_000), None, False),
     "steps": ("2,000 steps on 1472 different tiles, over 200", (steps, 2000), (steps, 200), False),
     "reuse": ("the same with reuse_memory", (steps, 2000, True), (steps, 200, True), False),
+    "copies": ("the same with copies in place of vertices", (copies, 2000), (copies, 200), False),
     "code": ("320 KB of code, a class to a tile, over small code", (code, 10_000, 1), (code, 4, 1), True),
     "mixed": (
         "320 KB of code, four classes to a tile, over small code",

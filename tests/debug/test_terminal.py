@@ -88,10 +88,13 @@ def test_ctrl_c_stops_a_loop_that_never_ends(tmp_path):
     terminal = Terminal(source, "go=0", "-ex", "break 5", "-ex", "run", "-ex", "delete")
     terminal.send("continue")
     terminal.read("\n")
-    reply = ""
-    while "while (!go)" not in reply:  # A signal that comes before the run has begun only gives a new prompt.
+    for _ in range(20):  # A signal that comes before the run has begun only gives a new prompt.
         time.sleep(0.5)
         terminal.process.send_signal(signal.SIGINT)
-        reply = terminal.read()
-        terminal.send("continue" if "while (!go)" not in reply else "quit")
+        if "while (!go)" in terminal.read():
+            break
+        terminal.send("continue")
+    else:
+        pytest.fail("Ctrl-C never stopped the loop")
+    terminal.send("quit")
     assert terminal.process.wait(60) == 0

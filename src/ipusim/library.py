@@ -71,6 +71,14 @@ class Library:
         """Layouts are only a cache, and stay behind."""
         return vars(self) | {"_bench": None}
 
+    @property
+    def bench(self) -> "Bench":
+        """Compiling alone loads no simulator."""
+        from ipusim.bench import Bench
+
+        self._bench = self._bench or Bench(self.codelets)
+        return self._bench
+
     def load(
         self,
         vertex: str,
@@ -83,8 +91,7 @@ class Library:
         tight_alignment: bool = False,
         **run_options: Any,
     ) -> "Loaded":
-        """The vertex in a fresh engine, for tools that need one. Compiling alone loads no simulator."""
-        from ipusim.bench import Bench
+        """The vertex in a fresh engine, for tools that need one."""
         from ipusim.engine import Settings
         from ipusim.lowering.options import LayoutOptions
         from ipusim.runtime.options import RunOptions
@@ -93,8 +100,7 @@ class Library:
         settings = Settings(
             options=RunOptions(**run_options), sanitize=sanitize, profile=profile, more_tools=more_tools
         )
-        self._bench = self._bench or Bench(self.codelets)
-        return self._bench.load(vertex, {} if fields is None else fields, layout, settings)
+        return self.bench.load(vertex, {} if fields is None else fields, layout, settings)
 
     def run(
         self,

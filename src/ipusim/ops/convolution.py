@@ -136,6 +136,15 @@ class Convolution:
         if compute_set := draft.step_or_repeat("multiply", key):
             for jobs in groups:
                 self._add_kernels(compute_set, jobs, accumulate)
+            compute_set.flops += sum(map(self._flops, groups))
+
+    def _flops(self, jobs: _Jobs) -> int:
+        """Without those on the channels that only fill a last group."""
+        mode = self._problem.mode
+        outputs = np.minimum(np.multiply(jobs.outputs.span(3), mode.outputs), self._problem.outputs)
+        inputs = np.minimum(np.multiply(jobs.sums.span(0), mode.inputs), self._problem.inputs)
+        channel_pairs = (outputs[1] - outputs[0]) * (inputs[1] - inputs[0])
+        return 2 * int((jobs.outputs.axes(0, 1, 2).sizes * jobs.sums.axes(1, 2).sizes) @ channel_pairs)
 
     def _add_kernels(self, compute_set: ComputeSet, jobs: _Jobs, accumulate: bool) -> None:
         mode = self._problem.mode

@@ -133,6 +133,7 @@ class OperatorDraft:
         parameters: Iterable[DType | str],
         fields: dict[str, Any],
         where: Flags | None = None,
+        flops: Ints | None = None,
     ) -> None:
         """`Crops` and arrays have an item for each vertex. A tensor or a number serves all."""
         chosen = np.arange(len(assignment.tile)) if where is None else np.flatnonzero(where)
@@ -146,6 +147,8 @@ class OperatorDraft:
         for members in alike(assignment.turn[chosen], *shapes):
             group = chosen[members]
             compute_set = assignment.compute_sets[assignment.turn[group[0]]]
+            if flops is not None:
+                compute_set.flops += int(flops[group].sum())
             values = {field: _part_for(group, value) for field, value in fields.items()}
             if len(group) > _FEW:
                 self.graph.add_vertices(compute_set, name, values, assignment.tile[group])

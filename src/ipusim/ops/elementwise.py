@@ -129,7 +129,8 @@ def _binary(name: str, graph: Graph, a: Operand, b: Operand, prog: Sequence, ope
         if dtype == INT and operation not in ("maximum", "minimum"):
             a, b = map(bits_of, (a, b))
         result, assignment, fields = _broadcast(draft, {"a": a, "b": b})
-        draft.add_vertices(assignment, "Binary", [operation.title(), a.dtype], fields)
+        flops = fields["out"].sizes if dtype.kind == "f" else None
+        draft.add_vertices(assignment, "Binary", [operation.title(), a.dtype], fields, flops=flops)
         return result.reinterpret(dtype)
 
 

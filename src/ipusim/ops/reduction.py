@@ -129,6 +129,7 @@ def add_reductions(
     is_one_sum = np.zeros(len(shapes), np.bool_)
     if operation == "Add" and out_type.kind == "f" and out_type.itemsize <= source_type.itemsize:
         is_one_sum = (planes == 1) & (parts == 1) & (columns % _COLUMNS == 0)
-    draft.add_vertices(assignment, "SumRows", [source_type, out_type], fields, where=is_one_sum)
+    flops = sources.sizes - outs.sizes if out_type.kind == "f" else None
+    draft.add_vertices(assignment, "SumRows", [source_type, out_type], fields, is_one_sum, flops)
     fields.update(columns=columns, parts=parts, partLength=part_length)
-    draft.add_vertices(assignment, "Reduce", [operation, source_type, out_type], fields, where=~is_one_sum)
+    draft.add_vertices(assignment, "Reduce", [operation, source_type, out_type], fields, ~is_one_sum, flops)

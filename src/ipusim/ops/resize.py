@@ -171,4 +171,6 @@ def _stage(draft: OperatorDraft, source: Tensor, out: Tensor, taps: _Taps, role:
         "mostTaps": most,
         "origin": origin,
     }
-    draft.add_vertices(assignment, "Resample", [source.dtype, out.dtype], fields)
+    taps_before = np.append(0, np.cumsum(taps.length))
+    flops = 2 * boxes.lengths[:, 0] * columns * (taps_before[end_row] - taps_before[first_row])
+    draft.add_vertices(assignment, "Resample", [source.dtype, out.dtype], fields, flops=flops)

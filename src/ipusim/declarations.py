@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,38 @@ class Stream:
     dtype: np.dtype[Any]
     size: int
     direction: StreamDirection
+
+
+@dataclass(frozen=True, eq=False)
+class RemoteBuffer:
+    """Memory on the host that programs copy from and to, in `rows` rows of `size` elements."""
+
+    name: str
+    dtype: np.dtype[Any]
+    size: int
+    rows: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.size
+
+    @property
+    def row_bytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+
+class HostArgument(NamedTuple):
+    dtype: np.dtype[Any]
+    size: int  # Elements.
+
+
+@dataclass(frozen=True, eq=False)
+class HostFunction:
+    """A function on the host that programs call."""
+
+    name: str
+    inputs: tuple[HostArgument, ...]
+    outputs: tuple[HostArgument, ...]
 
 
 @dataclass(frozen=True, eq=False)

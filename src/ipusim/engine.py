@@ -16,6 +16,7 @@ from ipusim.errors import GraphError, TileFault
 from ipusim.executable.memory_map import MemoryMap
 from ipusim.executable.model import Executable
 from ipusim.graph import Graph, Tensor
+from ipusim.graph.flat import FlatGraph
 from ipusim.graph.flatten import flatten
 from ipusim.graph.program import Program
 from ipusim.host_access import HostAccess
@@ -25,10 +26,12 @@ from ipusim.lowering.options import LayoutOptions
 from ipusim.lowering.pipeline import lower
 from ipusim.machine.translate.policy import Translate
 from ipusim.progress import progress
+from ipusim.runtime.host import Host
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.messages import Done
 from ipusim.runtime.options import RunOptions
 from ipusim.runtime.pod import Pod
+from ipusim.runtime.python_host import PythonHost
 from ipusim.sanitizer.settings import Sanitizer
 from ipusim.values import Array, expect_integer
 
@@ -42,6 +45,7 @@ class DoesNotFit(GraphError):
     """A tile is full, or its constraints cannot be met."""
 
     memory: MemoryMap
+    is_constraint: bool  # Whether a constraint is at fault, and not the size.
 
     @property
     def profile(self) -> "Profile":
@@ -100,11 +104,15 @@ def build(
 ) -> Executable:
     roots: list[Any] = list(programs) if isinstance(programs, list | tuple) else [programs]
     with progress(lambda: f"compiling and placing {len(graph.vertex_log):,} vertices"):
-        try:
-            return lower(flatten(graph, roots), code, options)
-        except NoRoom as refusal:
-            error = DoesNotFit(*refusal.args)
-            error.memory = refusal.memory
+        return build_flat(flatten(graph, roots), options, code)
+
+
+def build_flat(flat: FlatGraph, options: LayoutOptions, code: CodeCache) -> Executable:
+    try:
+        return lower(flat, code, options)
+    except NoRoom as refusal:
+        error = DoesNotFit(*refusal.args)
+        error.memory, error.is_constraint = refusal.memory, refusal.is_constraint
     raise error
 
 
@@ -156,17 +164,20 @@ class Engine:
             self._load(HostAccess(graph), settings)
 
     @classmethod
-    def of(cls, access: HostAccess, settings: Settings) -> "Engine":
-        """Fresh chips for the executable of another engine."""
+    def of(cls, access: HostAccess, settings: Settings, host: Host | None = None) -> "Engine":
+        """Fresh chips for an executable. A `host` takes all that `connect_stream` and its kin would."""
         engine = cls.__new__(cls)
-        engine._load(access, settings)
+        engine._load(access, settings, host)
         return engine
 
-    def _load(self, access: HostAccess, settings: Settings) -> None:
+    def _load(self, access: HostAccess, settings: Settings, host: Host | None = None) -> None:
         self.access = access
         self.settings = settings
         self.executable = access.executable
-        self.pod = Pod(self.executable, settings.options, settings.tools())
+        self._own_host = host if isinstance(host, PythonHost) else PythonHost(self.executable)
+        self.pod = Pod(
+            self.executable, settings.options, settings.tools(), self._own_host if host is None else host
+        )
         self._running = threading.Lock()
         weakref.finalize(self, self.pod.close).atexit = False
 
@@ -183,12 +194,12 @@ class Engine:
 
     def connect_stream(self, name: str | Stream, array_or_callable: Any) -> None:
         """An array holds one transfer after another. A callable returns each transfer, or is passed it."""
-        self.pod.streams.connect(name, array_or_callable)
+        self._own_host.streams.connect(name, array_or_callable)
 
     @property
     def stdout(self) -> str:
         """What the latest run has printed, also if it faulted."""
-        return self.pod.stdout
+        return self._own_host.stdout
 
     def run(self, index: int = 0, max_cycles: int | None = None) -> Run:
         """Run one of the programs."""

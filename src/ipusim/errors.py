@@ -31,8 +31,52 @@ class CompileError(Error):
         return printable(f"{place}: {self.message}" if place else self.message)
 
 
+class LinkError(CompileError):
+    """A symbol is undefined or defined twice, or code does not fit where it must go."""
+
+
+class ObjectError(CompileError):
+    """An object file is damaged, or made for another target."""
+
+
 class GraphError(Error):
     """A graph or a vertex is wired wrongly, or does not fit its tiles."""
+
+
+class UnknownVertex(GraphError):
+    """No codelet declares a vertex of that name."""
+
+
+class UnknownField(GraphError):
+    """A vertex has no field of that name."""
+
+
+class TypeMismatch(GraphError):
+    """Two things that must have one type do not."""
+
+
+class BadMapping(GraphError):
+    """A tensor or a vertex has no tile, or one that the target lacks."""
+
+
+class BadConnection(GraphError):
+    """A field is unconnected or cannot hold its value, writes overlap, or a constant is written."""
+
+
+class BadProgram(GraphError):
+    """A program is put together wrongly."""
+
+
+class Aborted(Error):
+    """A run has reached an `Abort`, or an `AbortOnCondition` whose predicate holds."""
+
+
+class Stopped(Aborted):
+    """`Engine.stop` has ended a run."""
+
+
+class BadRow(Error):
+    """A run has asked a remote buffer for a row that it lacks."""
 
 
 class GraphWarning(UserWarning):

@@ -101,8 +101,8 @@ def test_any_damage_is_a_clear_error(saved):
         path.write_bytes(damaged)
         with pytest.raises(ipusim.Error, match=r"1\.ipuexe .*damaged"):
             Executable.load(path)
-    path.write_bytes(MAGIC + struct.pack("<I", 2) + data[len(MAGIC) + 4 :])
-    with pytest.raises(ipusim.Error, match=r"version 2 .* upgrade"):
+    path.write_bytes(MAGIC + struct.pack("<I", 99) + data[len(MAGIC) + 4 :])
+    with pytest.raises(ipusim.Error, match=r"version 99 .* upgrade"):
         Executable.load(path)
     with pytest.raises(ipusim.Error, match="cannot read"):
         Executable.load(path.with_name("missing"))

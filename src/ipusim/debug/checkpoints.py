@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from ipusim.arch.memory import TILE_STRIDE
-from ipusim.arrays import Bytes
+from ipusim.arrays import Bytes, Ints
 from ipusim.debug.execution import Watching
-from ipusim.declarations import Stream
+from ipusim.declarations import HostFunction, RemoteBuffer, Stream
 from ipusim.engine import Engine
+from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.library import Library
+from ipusim.runtime.host import Host
 from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.runtime.python_host import PythonHost
 from ipusim.runtime.runner import Runner
-from ipusim.runtime.streams import Connection, Streams
 
 Checkpoint = Callable[[], Engine]
 
@@ -29,34 +31,33 @@ def before_vertex(
     return lambda: library.load(vertex, values, (Watching(),), **options).engine
 
 
-class _Replayed(Connection):
-    """The host's end of a stream hears of each transfer once, however often it is replayed."""
+class _ReplayedHost(PythonHost):
+    """The real host hears of each request once, however often it is replayed. Printing stays here."""
 
-    def __init__(self, original: Connection, transfers: list[Bytes]) -> None:
-        self._original, self._transfers, self._done = original, transfers, 0
+    def __init__(self, executable: Executable, original: Host, answers: list[Any]) -> None:
+        super().__init__(executable)
+        self._original, self._answers, self._done = original, answers, 0
 
-    def take(self) -> Bytes:
-        if self._done == len(self._transfers):
-            self._transfers.append(self._original.take().copy())
+    def _once(self, request: Callable[..., Any], *arguments: Any) -> Any:
+        if self._done == len(self._answers):
+            self._answers.append(copy.deepcopy(request(*arguments)))
         self._done += 1
-        return self._transfers[self._done - 1]
+        return self._answers[self._done - 1]
 
-    def give(self, data: Bytes) -> None:
-        if self._done == len(self._transfers):
-            self._original.give(data)
-            self._transfers.append(data[:0].copy())
-        self._done += 1
+    def take(self, stream: Stream) -> Any:
+        return self._once(self._original.take, stream)
 
+    def give(self, stream: Stream, data: Bytes) -> None:
+        self._once(self._original.give, stream, data)
 
-class _ReplayedStreams(Streams):
-    def __init__(self, original: Streams, transfers: dict[Stream, list[Bytes]]) -> None:
-        self._original, self._transfers, self._connections = original, transfers, {}
+    def fetch(self, buffer: RemoteBuffer, rows: Ints) -> Any:
+        return self._once(self._original.fetch, buffer, rows)
 
-    def connection(self, stream: Stream) -> Connection:
-        if stream not in self._connections:
-            known = self._transfers.setdefault(stream, [])
-            self._connections[stream] = _Replayed(self._original.connection(stream), known)
-        return self._connections[stream]
+    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes) -> None:
+        self._once(self._original.store, buffer, rows, data)
+
+    def call(self, function: HostFunction, inputs: list[Bytes]) -> Any:
+        return self._once(self._original.call, function, inputs)
 
 
 def _variables(loaded: LoadedChip) -> Iterator[Pieces]:
@@ -86,15 +87,14 @@ class _Snapshot:
 
 
 def before_next_run(engine: Engine) -> Checkpoint:
-    """The engine itself is left as it is, but for its streams."""
+    """The engine itself is left as it is, but for what its host holds."""
     snapshots = [_Snapshot(runner) for runner in engine.pod.runners]
     settings = dataclasses.replace(engine.settings, profile=False, more_tools=(Watching(),))
-    transfers: dict[Stream, list[Bytes]] = {}
-    engine.pod.streams.start_run()
+    answers: list[Any] = []
+    engine.pod.host.start_run()
 
     def restore() -> Engine:
-        clone = Engine.of(engine.access, settings)
-        clone.pod.streams = _ReplayedStreams(engine.pod.streams, transfers)
+        clone = Engine.of(engine.access, settings, _ReplayedHost(engine.executable, engine.pod.host, answers))
         for snapshot, runner in zip(snapshots, clone.pod.runners, strict=True):
             snapshot.restore(runner)
         return clone

@@ -18,7 +18,7 @@ from ipusim.debug.places import CodeMap, DebugError
 from ipusim.engine import Engine, Run
 from ipusim.errors import TileFault
 from ipusim.executable.model import Executable
-from ipusim.executable.steps import Move, Step, Transfer
+from ipusim.executable.steps import HostAction, Move, Step
 from ipusim.library import Library
 from ipusim.machine.probes.watcher import FABRIC
 from ipusim.machine.state.records import NEVER, SUPERVISOR
@@ -67,8 +67,8 @@ def _copy_to(executable: Executable, step: Step, word: int) -> str | None:
     """The name of a step, if it writes the word at this chip address."""
     if isinstance(step, Move):
         written = [route.destination for route in (*step.routes, *step.echoes)]
-    elif isinstance(step, Transfer) and executable.streams[step.stream].direction == "host-to-device":
-        written = [step.pieces]
+    elif isinstance(step, HostAction):
+        written = list(executable.host_ends(step)[1])
     else:
         return None
     return step.name if any(pieces.touches(word, 4) for pieces in written) else None

@@ -13,7 +13,7 @@ from ipusim.executable.codec import Reader, Writer
 from ipusim.files import write_whole
 
 MAGIC = b"\x7fIPUEXE\n"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 1 << 36  # Unpacked.
 # The magic, the version, the bytes of JSON, all unpacked bytes, and the SHA-256 of all else in the file.
 _HEADER = struct.Struct("<8sIQQ")

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from ipusim.arch.memory import TILE_STRIDE
 from ipusim.arch.target import Target
 from ipusim.arrays import Bytes
-from ipusim.declarations import HostTensor, Stream, describe_vertex
+from ipusim.declarations import HostFunction, HostTensor, RemoteBuffer, Stream, describe_vertex
 from ipusim.executable import file
 from ipusim.executable.addresses import AddressMap
 from ipusim.executable.memory_map import Allocation, MemoryMap
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Step
+from ipusim.executable.steps import Fetch, HostCall, Print, Step, Store, Transfer
 from ipusim.executable.vertices import VertexTable
 
 
@@ -38,6 +38,8 @@ class Executable:
     streams: tuple[Stream, ...]
     host_writes: tuple[HostTensor, ...]
     host_reads: tuple[HostTensor, ...]
+    remote_buffers: tuple[RemoteBuffer, ...] = ()
+    host_functions: tuple[HostFunction, ...] = ()
 
     def __repr__(self) -> str:
         contents = f"{len(self.programs)} programs and {len(self.vertices):,} vertices"
@@ -57,6 +59,21 @@ class Executable:
         return all(
             any(each.pieces.touches(address, 1) for each in self.loads) for address in first[:1].tolist()
         )
+
+    def host_ends(self, step: Step) -> tuple[tuple[Pieces, ...], tuple[Pieces, ...]]:
+        """What a step sends to the host, and where the answer goes."""
+        match step:
+            case Transfer() if self.streams[step.stream].direction == "host-to-device":
+                return (), (step.pieces,)
+            case Transfer() | Print():
+                return (step.pieces,), ()
+            case Fetch():
+                return (step.offsets,), (step.pieces,)
+            case Store():
+                return (step.offsets, step.pieces), ()
+            case HostCall():
+                return step.inputs, step.outputs
+        return (), ()
 
     def describe_vertex(self, vertex: int) -> str:
         table = self.vertices

@@ -4,14 +4,14 @@ An address here is `tile * TILE_STRIDE + address`, with tiles numbered through a
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ipusim.arch.memory import TILE_STRIDE
-from ipusim.arrays import Flags, Ints, batches, ramp
+from ipusim.arrays import Flags, Ints, batches, join, ramp
 from ipusim.runs import Runs
 
 _BATCH = 1 << 20  # Pieces that are listed at once. A strided run is listed only while it is being moved.
@@ -30,6 +30,11 @@ class Pieces:
     def of(addresses: Ints, sizes: Ints) -> "Pieces":
         ones = np.ones_like(sizes)
         return Pieces(addresses, sizes, ones, ones)
+
+    @staticmethod
+    def join(parts: Sequence["Pieces"]) -> "Pieces":
+        columns = ("start", "size", "count", "step")
+        return Pieces(*(join([getattr(part, column) for part in parts]) for column in columns))
 
     def __len__(self) -> int:
         return len(self.size)

@@ -73,6 +73,46 @@ class Transfer:
 
 
 @dataclass(frozen=True, eq=False)
+class RemoteCopy:
+    """A `Copy` of whole rows from or to a remote buffer."""
+
+    name: str
+    cost: Cost
+    buffer: int
+    pieces: Pieces
+    rows: int  # How many.
+    offsets: Pieces  # Their numbers. If it is empty, they count from 0.
+
+
+@dataclass(frozen=True, eq=False)
+class Fetch(RemoteCopy):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Store(RemoteCopy):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class HostCall:
+    name: str
+    cost: Cost
+    function: int
+    inputs: tuple[Pieces, ...]
+    outputs: tuple[Pieces, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Abort:
+    message: str
+
+    @property
+    def name(self) -> str:
+        return "abort"
+
+
+@dataclass(frozen=True, eq=False)
 class Decide:
     """Read a predicate or a selector, for the control step around it."""
 
@@ -95,6 +135,7 @@ class Print:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     pieces: Pieces
+    style: str = ""  # For a `Host` that has its own way to print.
 
     @property
     def name(self) -> str:
@@ -142,13 +183,14 @@ class While:
     prepare: int
     decision: int
     body: int
+    until: bool = False  # Whether the body runs while the predicate is zero.
 
     @property
     def parts(self) -> tuple[int, ...]:
         return self.prepare, self.decision, self.body
 
     def part(self, visit: int, decided: int) -> int | None:
-        return (self.prepare, self.decision, self.body if decided else None)[visit % 3]
+        return (self.prepare, self.decision, self.body if bool(decided) != self.until else None)[visit % 3]
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +207,22 @@ class Switch:
         return (self.decision, self.cases.get(decided, self.default), None)[visit]
 
 
-Action = Compute | Move | Transfer | Decide | Barrier | Print | Undefine
-Control = Series | Repeat | While | Switch
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A named part of a program, for profiles."""
+
+    name: str
+    body: int
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return (self.body,)
+
+    def part(self, visit: int, decided: int) -> int | None:
+        return None if visit else self.body
+
+
+HostAction = Transfer | Fetch | Store | HostCall | Print | Abort
+Action = Compute | Move | Decide | Barrier | Undefine | HostAction
+Control = Series | Repeat | While | Switch | Block
 Step = Action | Control

@@ -7,7 +7,7 @@ import numpy as np
 
 from ipusim.arrays import Ints
 from ipusim.declarations import METADATA
-from ipusim.errors import GraphError
+from ipusim.errors import BadConnection
 from ipusim.graph import fields
 from ipusim.graph.compute import VertexClass, VertexLog
 from ipusim.graph.flat import NONE
@@ -34,17 +34,19 @@ class Connector:
 
     def _check_view(self, vertex: Vertex, field: Field, view: Tensor) -> None:
         if view.variables is not self._variables:
-            raise GraphError(f"{fields.describe(vertex, field)} is given {view!r} of another graph")
+            raise BadConnection(f"{fields.describe(vertex, field)} is given {view!r} of another graph")
         if field.is_written and isinstance(view.source, Variable) and view.source.constant:
-            raise GraphError(f"{fields.describe(vertex, field)} would write the constant {view.name!r}")
+            raise BadConnection(f"{fields.describe(vertex, field)} would write the constant {view.name!r}")
         fields.check_row(vertex, field, view)
 
     @staticmethod
     def _check_constant(vertex: Vertex, field: Field, value: Any) -> None:
         if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor):
-            raise GraphError(f"{fields.describe(vertex, field)} takes one view: join them with ipusim.concat")
+            raise BadConnection(
+                f"{fields.describe(vertex, field)} takes one view: join them with ipusim.concat"
+            )
         if field.is_written:
-            raise GraphError(
+            raise BadConnection(
                 f"{fields.describe(vertex, field)} is written, so it takes a tensor, not a constant"
             )
 
@@ -114,7 +116,7 @@ class Connector:
     def _set_members(self, numbers: Ints, owner: VertexClass, field: Field, value: Any) -> None:
         log, vertex = self._log, owner.vertex
         if isinstance(value, Tensor | Windows):
-            raise GraphError(
+            raise BadConnection(
                 f"{fields.describe(vertex, field)} is a plain member: it takes values, not a tensor"
             )
         values = self._host_values(vertex, field, value, len(numbers))
@@ -160,7 +162,7 @@ def _is_regular(items: list[Any] | tuple[Any, ...]) -> bool:
 
 def _expect_one_each(vertex: Vertex, field: Field, given: int, count: int) -> None:
     if given != count:
-        raise GraphError(
+        raise BadConnection(
             f"{fields.describe(vertex, field)} takes a number, or a first axis with an item for each of "
             f"the {count} vertices, but has {given}"
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ipusim.arch import memory
-from ipusim.errors import GraphError, suggestion
+from ipusim.errors import BadConnection, GraphError, TypeMismatch, UnknownField, suggestion
 from ipusim.graph.tensor import Tensor
 from ipusim.objects.vertices import Field, Vertex
 from ipusim.values import Array, as_array, as_bytes, convert, is_float8, refuse_beyond
@@ -25,7 +25,7 @@ def describe(vertex: Vertex, field: Field) -> str:
 
 def find(vertex: Vertex, fields: dict[str, Field], name: str) -> Field:
     if name not in fields:
-        raise GraphError(f"{vertex.name} has no field {name!r}{suggestion(str(name), fields)}")
+        raise UnknownField(f"{vertex.name} has no field {name!r}{suggestion(str(name), fields)}")
     return fields[name]
 
 
@@ -62,7 +62,7 @@ def rows_of(vertex: Vertex, field: Field, value: Any) -> Sequence[Any]:
     least = 1 if field.row_layout == "POINTER" else 2
     if isinstance(value, list | tuple) or (isinstance(value, Tensor | np.ndarray) and value.ndim >= least):
         return list(value)
-    raise GraphError(f"{describe(vertex, field)} is nested: it takes a list of rows, or two dimensions")
+    raise BadConnection(f"{describe(vertex, field)} is nested: it takes a list of rows, or two dimensions")
 
 
 def host_values(vertex: Vertex, field: Field, value: Any) -> Array:
@@ -80,17 +80,19 @@ def host_row(vertex: Vertex, field: Field, value: Any) -> Array:
     array = host_values(vertex, field, value)
     if not array.ndim and (field.row_layout or field.layout) not in ("INLINE", "POINTER"):
         rows = "a list of rows, each an array" if field.nested else "an array"
-        raise GraphError(f"{describe(vertex, field)} takes {rows}, not the single number {value}")
+        raise BadConnection(f"{describe(vertex, field)} takes {rows}, not the single number {value}")
     return array
 
 
 def inline_bytes(vertex: Vertex, field: Field, value: Any) -> bytes:
     if isinstance(value, Tensor):
-        raise GraphError(f"{describe(vertex, field)} is a plain member: it takes a value, not a tensor")
+        raise BadConnection(f"{describe(vertex, field)} is a plain member: it takes a value, not a tensor")
     array = host_row(vertex, field, value)
     size = field.element_size * math.prod(field.shape)
     if array.nbytes != size:
-        raise GraphError(f"{describe(vertex, field)} takes {size // array.itemsize} values, not {array.size}")
+        raise BadConnection(
+            f"{describe(vertex, field)} takes {size // array.itemsize} values, not {array.size}"
+        )
     return as_bytes(array).tobytes()
 
 
@@ -102,7 +104,7 @@ def _row_limit(field: Field) -> float:
 
 def check_row_count(vertex: Vertex, field: Field, count: int) -> None:
     if count > (most_rows := _MOST_ROWS.get(field.layout, math.inf)):
-        raise GraphError(
+        raise BadConnection(
             f"{describe(vertex, field)} has {count} rows, but its {field.layout} layout holds {most_rows}"
         )
 
@@ -113,7 +115,8 @@ def check_row(vertex: Vertex, field: Field, row: Tensor) -> None:
     count, excess = divmod(row.nbytes, field.element_size)
     if row.dtype != field.dtype and not _takes_bits_of(field, row.dtype):
         problem = f"holds {field.type} ({field.dtype}), but {row.name!r} is {row.dtype}"
-    elif layout == "POINTER" and (count, excess) != (1, 0):
+        raise TypeMismatch(f"{describe(vertex, field)} {problem}")
+    if layout == "POINTER" and (count, excess) != (1, 0):
         problem = f"is a single {field.type}, but its value has the shape {row.shape}"
     elif excess:
         problem = f"holds {field.type} of {field.element_size} bytes each, but its value has {row.nbytes}"
@@ -121,4 +124,4 @@ def check_row(vertex: Vertex, field: Field, row: Tensor) -> None:
         problem = f"has {count} elements, but its {layout} layout holds {_row_limit(field)}"
     else:
         return
-    raise GraphError(f"{describe(vertex, field)} {problem}")
+    raise BadConnection(f"{describe(vertex, field)} {problem}")

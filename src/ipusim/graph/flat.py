@@ -3,7 +3,7 @@
 A front end checks each call as it is made, such as the type of a field. The lowering checks the whole.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from ipusim.arch.target import Target
 from ipusim.arrays import Bytes, Ints, segment_of, spans
-from ipusim.declarations import HostTensor, Stream, VariableTable, VertexClasses
+from ipusim.declarations import HostFunction, HostTensor, RemoteBuffer, Stream, VariableTable, VertexClasses
 from ipusim.runs import Runs
 
 NONE = -1
@@ -86,12 +86,22 @@ class Kind(IntEnum):
     SYNC = 7
     PRINT = 8  # A printout and its view.
     UNDEFINE = 9  # Views whose values are no longer needed.
+    UNTIL = 10  # As WHILE, but the body runs while the predicate is zero.
+    ABORT = 11  # Nothing, or the view of a predicate that must be zero. The label is the message.
+    BLOCK = 12  # A node. The label is its name.
+    FETCH = 13  # A remote buffer, a view of whole rows, and that of their numbers unless they count from 0.
+    STORE = 14  # As FETCH.
+    HOST_CALL = 15  # A host function, the views of its inputs, and those of its outputs.
+
+
+HOST_KINDS = Kind.TRANSFER, Kind.PRINT, Kind.FETCH, Kind.STORE, Kind.HOST_CALL
 
 
 class Printout(NamedTuple):
     title: str
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
+    style: str = ""  # For a `Host` that has its own way to print.
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +113,7 @@ class Programs:
     arguments: Ints
     roots: tuple[int, ...]
     printouts: tuple[Printout, ...]
+    labels: dict[int, str] = field(default_factory=dict)  # By node: the user's name for it.
 
     def node(self, number: int) -> tuple[Kind, Ints]:
         return Kind(self.kind[number]), self.arguments[self.edges[number] : self.edges[number + 1]]
@@ -125,6 +136,21 @@ class FlatGraph:
     streams: tuple[Stream, ...]
     host_writes: tuple[HostTensor, ...]
     host_reads: tuple[HostTensor, ...]
+    remote_buffers: tuple[RemoteBuffer, ...] = ()
+    host_functions: tuple[HostFunction, ...] = ()
+
+    def host_ends(self, kind: Kind, arguments: Ints) -> tuple[Ints, Ints]:
+        """Of a node that meets the host: the views that it reads, and those that it writes."""
+        views = arguments[1:]
+        match kind:
+            case Kind.FETCH:
+                return views[1:], views[:1]
+            case Kind.HOST_CALL:
+                inputs = len(self.host_functions[arguments[0]].inputs)
+                return views[:inputs], views[inputs:]
+            case Kind.TRANSFER if self.streams[arguments[0]].direction == "host-to-device":
+                return views[:0], views
+        return views, views[:0]
 
     def name_of(self, view: int) -> str:
         """Of the variable that a view starts in."""

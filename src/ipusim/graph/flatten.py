@@ -9,7 +9,7 @@ import numpy as np
 
 from ipusim.arrays import Bytes, Ints, edges_of, group_by, ints, join, ramp
 from ipusim.declarations import HostTensor, Stream, VariableTable, VertexClasses
-from ipusim.errors import GraphError, GraphWarning
+from ipusim.errors import BadConnection, BadMapping, BadProgram, GraphWarning
 from ipusim.graph import program as programs
 from ipusim.graph.compute import ComputeSet, VertexInstance
 from ipusim.graph.flat import NONE, FlatGraph, Kind, Printout, Programs, Vertices
@@ -113,7 +113,7 @@ class _Walk:
     def root(self, root: Program) -> int:
         if not isinstance(root, Program):
             hint = "; wrap it in Execute" if isinstance(root, ComputeSet) else ""
-            raise GraphError(f"an Engine takes a program or a list of programs, not {root!r}{hint}")
+            raise BadProgram(f"an Engine takes a program or a list of programs, not {root!r}{hint}")
         return self._visit(root)
 
     def _add(self, kind: Kind, arguments: Any = (), views: Any = ()) -> int:
@@ -133,7 +133,7 @@ class _Walk:
         if program is None:
             return self._add(Kind.SEQUENCE)
         if len(self._open) - 1 + self._heights.get(program, 0) > MAX_NESTING:
-            raise GraphError(f"a program contains itself, or is nested more than {MAX_NESTING} deep")
+            raise BadProgram(f"a program contains itself, or is nested more than {MAX_NESTING} deep")
         if program not in self._nodes:
             self._open.append(0)
             node = self._node(program)
@@ -151,7 +151,7 @@ class _Walk:
                 return self._add(Kind.SEQUENCE, list(map(self._visit, program.programs)))
             case programs.Execute(compute_set):
                 if compute_set.log is not self._graph.vertex_log:
-                    raise GraphError(f"{compute_set!r} belongs to another graph")
+                    raise BadProgram(f"{compute_set!r} belongs to another graph")
                 return self._add(
                     Kind.EXECUTE, [self.compute_sets.setdefault(compute_set, len(self.compute_sets))]
                 )
@@ -159,7 +159,7 @@ class _Walk:
                 Tensor() as tensor, Stream() as stream
             ):
                 if stream not in self._streams:
-                    raise GraphError(f"stream {stream.name!r} belongs to another graph")
+                    raise BadProgram(f"stream {stream.name!r} belongs to another graph")
                 return self._add(Kind.TRANSFER, [self._streams[stream], self._view(tensor)], [1])
             case programs.Copy(Tensor() as source, Tensor() as destination):
                 return self._copy(source, destination)
@@ -219,7 +219,7 @@ class _Vertices:
         self._tile = np.array(log.tile, np.int64)[numbers]
         if (self._tile == NONE).any():
             instance = self._instance(int(np.argmax(self._tile == NONE)))
-            raise GraphError(f"{instance!r} is on no tile: pass tile=, or use set_tile_mapping")
+            raise BadMapping(f"{instance!r} is on no tile: pass tile=, or use set_tile_mapping")
         logged_class = np.array(log.vertex_class, np.int64)[numbers]
         is_used = np.bincount(logged_class, minlength=len(log.class_list)) > 0
         self._class = (np.cumsum(is_used) - 1)[logged_class]
@@ -239,7 +239,9 @@ class _Vertices:
         if (count == NONE).any():
             missing = np.argmax(count == NONE)
             name = self._classes.fields[field[missing]].name
-            raise GraphError(f"field {name!r} of {self._instance(int(vertex[missing]))!r} is not connected")
+            raise BadConnection(
+                f"field {name!r} of {self._instance(int(vertex[missing]))!r} is not connected"
+            )
 
         is_member = np.array([each.layout == "INLINE" for each in self._classes.fields], np.bool_)[field]
         slot, row = ramp(np.where(is_member, 0, count))

@@ -17,7 +17,7 @@ from ipusim.arch import memory
 from ipusim.arch.target import Target
 from ipusim.arrays import Ints, ints, starts_of
 from ipusim.declarations import StreamDirection
-from ipusim.errors import CompileError, GraphError
+from ipusim.errors import BadMapping, CompileError, GraphError
 from ipusim.graph.compute import ComputeSet, VertexClass, VertexInstance, VertexList, VertexLog
 from ipusim.graph.connector import Connector
 from ipusim.graph.fields import expect_dict
@@ -202,12 +202,12 @@ class Graph:
         except TypeError:
             pass
         last = self.target.num_tiles - 1
-        raise GraphError(f"cannot put {subject} on tile {tile!r}: the target has tiles 0 to {last}")
+        raise BadMapping(f"cannot put {subject} on tile {tile!r}: the target has tiles 0 to {last}")
 
     def _tiles(self, tiles: Any, subject: object) -> Ints:
         numbers = as_array(tiles, f"the tiles of {subject}")
         if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "iu"):
-            raise GraphError(f"the tiles of {subject} must be a list of integers, not {reprlib.repr(tiles)}")
+            raise BadMapping(f"the tiles of {subject} must be a list of integers, not {reprlib.repr(tiles)}")
         for extreme in (numbers.min(initial=0), numbers.max(initial=0)):
             self._tile(int(extreme), subject)
         return ints(numbers)
@@ -233,7 +233,7 @@ class Graph:
             if not all(
                 isinstance(row, list | tuple) and all(isinstance(r, range) for r in row) for row in tile
             ):
-                raise GraphError(f"a mapping of {tensor!r} must have a list of ranges for each tile")
+                raise BadMapping(f"a mapping of {tensor!r} must have a list of ranges for each tile")
             flat = tensor.flatten()
             for number, intervals in enumerate(tile):
                 for interval in intervals:

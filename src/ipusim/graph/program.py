@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ipusim.declarations import Stream as Stream
-from ipusim.errors import GraphError
+from ipusim.errors import BadProgram
 from ipusim.graph.compute import ComputeSet
 from ipusim.graph.tensor import Tensor
 from ipusim.graph.windows import Windows
@@ -29,13 +29,13 @@ class Function:
 def _expect(value: object, kind: type, role: str) -> None:
     if not isinstance(value, kind):
         hint = "; wrap it in Execute" if isinstance(value, ComputeSet) else ""
-        raise GraphError(f"{role} must be a {kind.__name__}, not {value!r}{hint}")
+        raise BadProgram(f"{role} must be a {kind.__name__}, not {value!r}{hint}")
 
 
 def _expect_scalar(tensor: Tensor, role: str) -> None:
     _expect(tensor, Tensor, role)
     if tensor.size != 1 or tensor.dtype.kind not in "biu":
-        raise GraphError(f"{role} must be a single integer or bool, not {tensor!r}")
+        raise BadProgram(f"{role} must be a single integer or bool, not {tensor!r}")
 
 
 class Sequence(Program):
@@ -81,7 +81,7 @@ class Copy(Program):
             if not isinstance(end, Stream):
                 _expect(end, Tensor, f"the {role} of a Copy")
             elif end.direction != direction:
-                raise GraphError(f"the {end.direction} stream {end.name!r} cannot be the {role} of a Copy")
+                raise BadProgram(f"the {end.direction} stream {end.name!r} cannot be the {role} of a Copy")
         if isinstance(source, Stream) and isinstance(destination, Stream):
             problem = "one end must be a tensor"
         elif source.dtype != destination.dtype:
@@ -90,7 +90,7 @@ class Copy(Program):
             problem = f"they have {source.size} and {destination.size} elements"
         else:
             return
-        raise GraphError(f"cannot copy {source.name!r} to {destination.name!r}: {problem}")
+        raise BadProgram(f"cannot copy {source.name!r} to {destination.name!r}: {problem}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ class Repeat(Program):
 
     def __post_init__(self) -> None:
         if not isinstance(self.count, numbers.Integral) or self.count < 0:
-            raise GraphError(f"the count of a Repeat must be a non-negative integer, not {self.count!r}")
+            raise BadProgram(f"the count of a Repeat must be a non-negative integer, not {self.count!r}")
         _expect(self.body, Program, "the body of a Repeat")
 
 
@@ -164,7 +164,7 @@ class Switch(Program):
         self.selector, self.default = selector, default
         self.cases: dict[int, Program] = {}
         if not isinstance(cases, Iterable):
-            raise GraphError(f"the cases of a Switch are a dict or a list, not {cases!r}")
+            raise BadProgram(f"the cases of a Switch are a dict or a list, not {cases!r}")
         items: Iterable[Any] = cases.items() if isinstance(cases, Mapping) else cases
         for index, case in enumerate(items):
             self.add(*(case if isinstance(case, tuple | list) and len(case) == 2 else (index, case)))
@@ -172,7 +172,7 @@ class Switch(Program):
     def add(self, value: int, body: Program) -> "Switch":
         _expect(body, Program, "each case of a Switch")
         if not isinstance(value, numbers.Integral) or int(value) in self.cases:
-            raise GraphError(f"the cases of a Switch need different integers; {value!r} will not do")
+            raise BadProgram(f"the cases of a Switch need different integers; {value!r} will not do")
         self.cases[int(value)] = body
         return self
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ipusim.arrays import Ints, ints, segment_of, starts_of
-from ipusim.errors import GraphError
+from ipusim.errors import GraphError, TypeMismatch
 from ipusim.runs import Runs, Table
 from ipusim.values import element_type
 
@@ -359,7 +359,7 @@ class Tensor:
         """The same bits as another type of the same size."""
         other = element_type(dtype)
         if other.itemsize != self.dtype.itemsize:
-            raise GraphError(f"cannot reinterpret {self!r} as {other}, whose size differs")
+            raise TypeMismatch(f"cannot reinterpret {self!r} as {other}, whose size differs")
         return Tensor(self.variables, self.source, other, self.offset, self.shape, self.strides)
 
 
@@ -460,7 +460,7 @@ def concat(tensors: Iterable[Tensor], axis: int = 0) -> Tensor:
         if part.variables is not first.variables:
             raise GraphError(f"cannot join {first!r} and {part!r}: they belong to different graphs")
         if part.dtype != first.dtype:
-            raise GraphError(f"cannot join {first!r} and {part!r}: their types differ")
+            raise TypeMismatch(f"cannot join {first!r} and {part!r}: their types differ")
         if part.ndim != first.ndim or (part.shape[:axis], part.shape[axis + 1 :]) != (before, after):
             raise BadShape(f"cannot join {first!r} and {part!r} along axis {axis}: their shapes differ")
     if len(parts) == 1:

@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 
 from ipusim.arrays import Flags, Ints, changes, distinct, ints, join, number_distinct, scramble, union
-from ipusim.graph.flat import FlatGraph, Kind, Labelling
+from ipusim.graph.flat import HOST_KINDS, FlatGraph, Kind, Labelling
 from ipusim.lowering.control import Outline
 from ipusim.lowering.wiring import Wiring
 
@@ -110,11 +110,12 @@ def _uses(graph: FlatGraph, outline: Outline, wiring: Wiring) -> tuple[Ints, Int
             case Kind.COPY:
                 use(step, Access.READ, arguments[::2])
                 use(step, Access.WRITE, arguments[1::2])
-            case Kind.TRANSFER:
-                is_inward = graph.streams[arguments[0]].direction == "host-to-device"
-                use(step, Access.WRITE if is_inward else Access.READ, arguments[1:])
-            case Kind.SWITCH | Kind.PRINT:
-                use(step, Access.READ, arguments[-1:])
+            case kind if kind in HOST_KINDS:
+                read, written = graph.host_ends(kind, arguments)
+                use(step, Access.READ, read)
+                use(step, Access.WRITE, written)
+            case Kind.SWITCH:
+                use(step, Access.READ, arguments)
             case Kind.UNDEFINE:
                 use(step, Access.UNDEFINE, arguments)
     return join(keys), join(views)

@@ -16,6 +16,8 @@ from ipusim.lowering.layout import Layout
 from ipusim.lowering.liveness import Liveness
 from ipusim.runs import Runs
 
+_LISTED = 3  # Labels, in the name of copies that share a step.
+
 
 def plan_steps(
     outline: Outline, layout: Layout, liveness: Liveness, addresses: AddressMap
@@ -27,6 +29,11 @@ def plan_steps(
         for number, step in enumerate(outline.steps)
     ]
     return *planned, *planner.parts
+
+
+def _listed(labels: tuple[str, ...]) -> str:
+    more = f" and {len(labels) - _LISTED} more" if len(labels) > _LISTED else ""
+    return ", ".join(labels[:_LISTED]) + more
 
 
 class _Planner:
@@ -49,27 +56,49 @@ class _Planner:
 
     def step(self, number: int, operation: Operation) -> Step:
         graph, target, arguments = self._graph, self._graph.target, operation.arguments
+        label = _listed(operation.labels)
         match operation.kind:
             case Kind.EXECUTE:
                 return self._execute(int(arguments[0]))
             case Kind.COPY:
-                return self._copy(arguments[::2], arguments[1::2], operation.copies)
+                return self._copy(arguments[::2], arguments[1::2], operation.copies, label)
             case Kind.TRANSFER:
                 stream, pieces = int(arguments[0]), self._pieces(arguments[1])
-                return steps.Transfer(
-                    f"stream {graph.streams[stream].name}", costs.stream_cost(target, pieces), stream, pieces
-                )
+                name = label or f"stream {graph.streams[stream].name}"
+                return steps.Transfer(name, costs.stream_cost(target, pieces), stream, pieces)
+            case Kind.FETCH | Kind.STORE:
+                return self._remote_copy(operation.kind, arguments, label)
+            case Kind.HOST_CALL:
+                name = label or f"call {graph.host_functions[arguments[0]].name}"
+                ends = graph.host_ends(operation.kind, arguments)
+                inputs, outputs = (tuple(map(self._pieces, views)) for views in ends)
+                cost = costs.host_cost(target, inputs, outputs)
+                return steps.HostCall(name, cost, int(arguments[0]), inputs, outputs)
+            case Kind.ABORT:
+                return steps.Abort(label)
             case Kind.SWITCH:
                 name = f"branch on {graph.name_of(arguments[0])}"
                 return steps.Decide(name, costs.decision_cost(target), self._pieces(arguments[0]))
             case Kind.PRINT:
-                title, dtype, shape = graph.programs.printouts[arguments[0]]
-                return steps.Print(title, dtype, shape, self._pieces(arguments[1]))
+                title, dtype, shape, style = graph.programs.printouts[arguments[0]]
+                return steps.Print(title, dtype, shape, self._pieces(arguments[1]), style)
             case Kind.UNDEFINE:
                 return self._undefine(number, arguments)
-        return steps.Barrier("sync", Cost(sync=costs.barrier(target)))
+        return steps.Barrier(label or "sync", Cost(sync=costs.barrier(target)))
 
-    def _copy(self, sources: Ints, destinations: Ints, copies: int) -> Step:
+    def _remote_copy(self, kind: Kind, arguments: Ints, label: str) -> Step:
+        graph, number = self._graph, int(arguments[0])
+        buffer, pieces = graph.remote_buffers[number], self._pieces(arguments[1])
+        if not pieces.nbytes:
+            return steps.Series(())
+        rows, offsets = pieces.nbytes // buffer.row_bytes, Pieces.join(list(map(self._pieces, arguments[2:])))
+        if kind is Kind.FETCH:
+            cost = costs.host_cost(graph.target, [offsets], [pieces])
+            return steps.Fetch(label or f"fetch from {buffer.name}", cost, number, pieces, rows, offsets)
+        cost = costs.host_cost(graph.target, [offsets, pieces])
+        return steps.Store(label or f"store in {buffer.name}", cost, number, pieces, rows, offsets)
+
+    def _copy(self, sources: Ints, destinations: Ints, copies: int, label: str) -> Step:
         graph = self._graph
         if not len(sources):
             return steps.Series(())
@@ -82,7 +111,7 @@ class _Planner:
                 graph.variables.holding(graph.views.runs_of(end)[1].start) for end in (sources, destinations)
             )
             may_overlap = bool(np.isin(read, written).any())
-        return self._mover.between_views(name, sources, destinations, may_overlap)
+        return self._mover.between_views(label or name, sources, destinations, may_overlap)
 
     def _undefine(self, step: int, views: Ints) -> Step:
         _, start, stop = self._graph.views.elements_of(views)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ipusim.arrays import Ints, join
-from ipusim.executable.steps import Control, Repeat, Series, Switch, While
+from ipusim.executable.steps import Block, Control, Repeat, Series, Switch, While
 from ipusim.graph.flat import FlatGraph, Kind
 from ipusim.lowering.merging import independent_groups
 
@@ -23,6 +23,7 @@ class Operation:
     kind: Kind
     arguments: Ints
     copies: int = 1  # That were merged into it.
+    labels: tuple[str, ...] = ()  # Those that its nodes have, each once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +61,17 @@ class _Outliner:
 
     def _step(self, node: int) -> int:
         if node not in self._step_of_node:
-            self._step_of_node[node] = self._lower(*self._graph.programs.node(node))
+            self._step_of_node[node] = self._lower(node)
         return self._step_of_node[node]
 
-    def _lower(self, kind: Kind, arguments: Ints) -> int:
+    def _labels(self, *nodes: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, map(self._graph.programs.labels.get, nodes))))
+
+    def _decision(self, view: Ints) -> int:
+        return self._add(Operation(Kind.SWITCH, view))
+
+    def _lower(self, node: int) -> int:
+        kind, arguments = self._graph.programs.node(node)
         match kind:
             case Kind.SEQUENCE:
                 return self._sequence(arguments.tolist())
@@ -75,14 +83,20 @@ class _Outliner:
             case Kind.REPEAT:
                 count, body = int(arguments[0]), self._step(int(arguments[1]))
                 return NOTHING if body == NOTHING else self._add(Repeat(count, body))
-            case Kind.WHILE:
+            case Kind.WHILE | Kind.UNTIL:
                 prepare, body = map(self._step, arguments[::2].tolist())
-                return self._add(While(prepare, self._add(Operation(Kind.SWITCH, arguments[1:2])), body))
+                return self._add(While(prepare, self._decision(arguments[1:2]), body, kind is Kind.UNTIL))
             case Kind.SWITCH:
                 default, *bodies = map(self._step, arguments[1::2].tolist())
                 cases = dict(zip(arguments[2::2].astype(np.uint64).tolist(), bodies, strict=True))
-                return self._add(Switch(self._add(Operation(kind, arguments[:1])), cases, default))
-        return self._add(Operation(kind, arguments))
+                return self._add(Switch(self._decision(arguments[:1]), cases, default))
+            case Kind.ABORT if len(arguments):
+                abort = self._add(Operation(kind, arguments[:0], labels=self._labels(node)))
+                return self._add(Switch(self._decision(arguments), {0: NOTHING}, abort))
+            case Kind.BLOCK:
+                name, body = self._graph.programs.labels.get(node, ""), self._step(int(arguments[0]))
+                return self._add(Block(name, body)) if name and body != NOTHING else body
+        return self._add(Operation(kind, arguments, labels=self._labels(node)))
 
     def _sequence(self, nodes: list[int]) -> int:
         programs, parts = self._graph.programs, []
@@ -97,7 +111,8 @@ class _Outliner:
                     parts.append(self._step(neighbours[merged.start]))
                 else:
                     views = join(copies[merged.start : merged.stop])
-                    parts.append(self._add(Operation(Kind.COPY, views, len(merged))))
+                    labels = self._labels(*neighbours[merged.start : merged.stop])
+                    parts.append(self._add(Operation(Kind.COPY, views, len(merged), labels)))
         parts = [part for part in parts if part != NOTHING]
         if len(parts) <= 1:
             return parts[0] if parts else NOTHING

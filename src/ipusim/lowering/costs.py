@@ -1,5 +1,6 @@
 """What the actions that run no code cost, by the model of `arch.link_costs`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +100,18 @@ def stream_cost(target: Target, pieces: Pieces) -> Cost:
     link = int(per_tile.reshape(target.ipus, -1).sum(axis=1).max()) // costs.HOST_BYTES_PER_CYCLE
     cycles = costs.HOST_LATENCY + max(link, int(busy.max()))
     return Cost(0, cycles, barrier(target), np.flatnonzero(busy), busy[busy > 0])
+
+
+def host_cost(target: Target, *trips: Sequence[Pieces]) -> Cost:
+    """Of trips to or from the host, one after another."""
+    each = [stream_cost(target, Pieces.join(trip)) for trip in trips]
+    moving = [cost for cost in each if cost.total]
+    if not moving:
+        return Cost(0, costs.HOST_LATENCY, barrier(target))
+    tiles, busy = join([cost.tiles for cost in moving]), join([cost.busy for cost in moving])
+    busy = totals(tiles, busy, target.num_tiles)
+    exchange, sync = sum(cost.exchange for cost in moving), sum(cost.sync for cost in moving)
+    return Cost(0, exchange, sync, np.flatnonzero(busy), busy[busy > 0])
 
 
 def decision_cost(target: Target) -> Cost:

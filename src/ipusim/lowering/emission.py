@@ -43,6 +43,8 @@ def emit(
         streams=graph.streams,
         host_writes=graph.host_writes,
         host_reads=graph.host_reads,
+        remote_buffers=graph.remote_buffers,
+        host_functions=graph.host_functions,
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ipusim.arch import memory
 from ipusim.arrays import Flags, Ints, changes, distinct, ints, join, segment_of, starts_of
 from ipusim.declarations import VariableTable
-from ipusim.errors import GraphError
+from ipusim.errors import BadMapping
 from ipusim.graph.flat import NONE, FlatGraph, Kind, Labelling, Views
 from ipusim.graph.painting import linear_mapping, paint
 from ipusim.lowering.accesses import Accesses
@@ -107,11 +107,11 @@ class Homes:
         return self.edges[segment] + (positions - self.position[segment]) // self.item[segment]
 
 
-def _unmapped(variables: VariableTable, first: int, count: int) -> GraphError:
+def _unmapped(variables: VariableTable, first: int, count: int) -> BadMapping:
     variable = int(variables.holding(first))
     is_whole = count == variables.size[variable]
     which = "" if is_whole else f" for {count} elements, from {variables.element_name(first)}"
-    return GraphError(
+    return BadMapping(
         f"variable {variables.names[variable]!r} has no tile mapping{which}: "
         "map unmapped elements with set_tile_mapping or map_linearly"
     )

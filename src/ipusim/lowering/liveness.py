@@ -11,7 +11,7 @@ import numpy as np
 
 from ipusim.arrays import Flags, Ints, distinct, edges_of, ints, number_distinct, signatures
 from ipusim.executable.lifetimes import ALWAYS, NEVER, Lifetimes
-from ipusim.executable.steps import Control, Repeat, Series, Switch, While
+from ipusim.executable.steps import Block, Control, Repeat, Series, Switch, While
 from ipusim.graph.flat import FlatGraph
 from ipusim.lowering.accesses import Access, Accesses
 from ipusim.lowering.control import Operation, Outline
@@ -65,9 +65,9 @@ def _effects(outline: Outline, accesses: Accesses) -> list[_Effect]:
                     for access in (Access.READ, Access.WRITE, Access.UPDATE, Access.UNDEFINE)
                 )
                 effect = _Effect(read, written | undefined, read | written | updated)
-            case Series(parts):
+            case Series() | Block():
                 effect = _Effect()
-                for part in parts:
+                for part in step.parts:
                     effect = effect.then(effects[part])
             case Repeat(count, body):
                 effect = effects[body] if count else effects[body].either(_Effect())
@@ -143,8 +143,8 @@ class _Timeline:
 
     def _walk_parts(self, step: Control, live: int, effect: _Effect) -> None:
         match step:
-            case Series(parts):
-                for part in reversed(parts):
+            case Series() | Block():
+                for part in reversed(step.parts):
                     live = self._walk(part, live)
             case Repeat(count, body):
                 self._walk(body, live if count == 1 else live | effect.needs)

@@ -16,14 +16,12 @@ class NoRoom(GraphError):
     """A tile is full, or its constraints cannot be met. `memory` still says what each tile needs."""
 
     memory: MemoryMap
+    is_constraint: bool  # Whether a constraint is at fault, and not the size.
 
 
 def check_fit(layout: Layout) -> None:
     if layout.placement.stuck:
-        memory_map = layout.memory_map()
-        error = NoRoom(_explain(layout, memory_map))
-        error.memory = memory_map
-        raise error
+        raise _refusal(layout, layout.memory_map())
 
 
 def _demands(layout: Layout, block: int) -> list[str]:
@@ -48,7 +46,7 @@ def _demands(layout: Layout, block: int) -> list[str]:
     return demands
 
 
-def _explain(layout: Layout, memory_map: MemoryMap) -> str:
+def _refusal(layout: Layout, memory_map: MemoryMap) -> NoRoom:
     stuck = layout.placement.stuck
     tile, block = next(iter(stuck.items()))
     allocations = memory_map.allocations(tile)
@@ -58,6 +56,7 @@ def _explain(layout: Layout, memory_map: MemoryMap) -> str:
             name = {Use.CODE: "code", Use.STACK: "stacks", Use.SCRATCH: "stacks"}.get(each.use, each.name)
             sizes[name, Use.STACK if each.use is Use.SCRATCH else each.use] += each.size
 
+    demands: list[str] = []
     if (needed := sizes.total()) > memory.SIZE:
         lines = [f"tile {tile} does not fit: it needs {needed:,} bytes of memory, and has {memory.SIZE:,}"]
     elif block is None:
@@ -73,4 +72,6 @@ def _explain(layout: Layout, memory_map: MemoryMap) -> str:
         lines.append(f"{len(stuck) - 1} more tiles do not fit")
     lines.append(f"the largest on tile {tile}:")
     lines += [f"{size:>12,}  {name} ({use.label})" for (name, use), size in sizes.most_common(_LISTED)]
-    return "\n  ".join(lines)
+    error = NoRoom("\n  ".join(lines))
+    error.memory, error.is_constraint = memory_map, bool(demands)
+    return error

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ipusim.arrays import Ints, ints, join, reach_before, totals
-from ipusim.errors import GraphError
-from ipusim.graph.flat import FlatGraph, Kind
+from ipusim.errors import BadConnection
+from ipusim.graph.flat import HOST_KINDS, FlatGraph, Kind
 from ipusim.lowering.wiring import Wiring
 
 
@@ -25,28 +25,36 @@ def check_writes(graph: FlatGraph, wiring: Wiring) -> None:
 
 
 def _check_copies(graph: FlatGraph) -> None:
-    sources, destinations = [], []
-    for node in np.flatnonzero(np.isin(graph.programs.kind, (Kind.COPY, Kind.TRANSFER))).tolist():
+    nodes, destinations = [], []
+    for node in np.flatnonzero(np.isin(graph.programs.kind, (Kind.COPY, *HOST_KINDS))).tolist():
         kind, arguments = graph.programs.node(node)
-        if kind is Kind.COPY and len(arguments):
-            sources.append(graph.name_of(arguments[0]))
-            destinations.append(arguments[1::2])
-        elif kind is Kind.TRANSFER and graph.streams[arguments[0]].direction == "host-to-device":
-            sources.append(graph.streams[arguments[0]].name)
-            destinations.append(arguments[1:])
-    copy = np.repeat(np.arange(len(sources)), ints(list(map(len, destinations))))
+        nodes.append(node)
+        destinations.append(arguments[1::2] if kind is Kind.COPY else graph.host_ends(kind, arguments)[1])
+    copy = np.repeat(np.arange(len(nodes)), ints(list(map(len, destinations))))
     views = join(destinations)
     write, start, stop = graph.views.elements_of(views)
     if constant := _first_constant(graph, write, start):
-        source = sources[copy[constant[0]]]
-        raise GraphError(f"cannot copy {source!r} to the constant {constant[1]!r}")
+        raise _refusal(graph, nodes[copy[constant[0]]], f"the constant {constant[1]!r}")
     repeating = _repeating(graph, views, write, stop - start)
     clash = _first_clash(graph, copy[write], np.arange(len(write)), start, stop)
     if (bad := int(write[clash.later]) if clash else repeating) is not None:
-        raise GraphError(
-            f"cannot copy {sources[copy[bad]]!r} to {graph.name_of(views[bad])!r}: "
-            "the destination holds an element more than once"
-        )
+        problem = "the destination holds an element more than once"
+        raise _refusal(graph, nodes[copy[bad]], f"{graph.name_of(views[bad])!r}: {problem}")
+
+
+def _refusal(graph: FlatGraph, node: int, destination: str) -> BadConnection:
+    kind, arguments = graph.programs.node(node)
+    match kind:
+        case Kind.TRANSFER:
+            source = graph.streams[arguments[0]].name
+        case Kind.FETCH:
+            source = graph.remote_buffers[arguments[0]].name
+        case Kind.HOST_CALL:
+            source = graph.host_functions[arguments[0]].name
+        case _:
+            source = graph.name_of(arguments[0])
+    step = f" (in {label!r})" if (label := graph.programs.labels.get(node)) else ""
+    return BadConnection(f"cannot copy {source!r} to {destination}{step}")
 
 
 def _check_vertices(graph: FlatGraph, wiring: Wiring) -> None:
@@ -57,18 +65,18 @@ def _check_vertices(graph: FlatGraph, wiring: Wiring) -> None:
     views = wiring.row_view[rows]
     write, start, stop = graph.views.elements_of(views)
     if constant := _first_constant(graph, write, start):
-        raise GraphError(f"{wiring.describe(rows[constant[0]])} writes the constant {constant[1]!r}")
+        raise BadConnection(f"{wiring.describe(rows[constant[0]])} writes the constant {constant[1]!r}")
     repeating = _repeating(graph, views, write, stop - start)
     clash = _first_clash(graph, wiring.compute_set[wiring.row_vertex[rows]][write], write, start, stop)
     if clash and clash.earlier == clash.later:
         repeating = clash.later
     if repeating is not None:
         name = graph.name_of(views[repeating])
-        raise GraphError(f"{wiring.describe(rows[repeating])} writes an element of {name!r} twice")
+        raise BadConnection(f"{wiring.describe(rows[repeating])} writes an element of {name!r} twice")
     if clash:
         elements = " to ".join(map(graph.variables.element_name, dict.fromkeys([clash.first, clash.last])))
         earlier, later = wiring.describe(rows[clash.earlier]), wiring.describe(rows[clash.later])
-        raise GraphError(f"overlapping writes: {earlier} and {later} both write {elements}")
+        raise BadConnection(f"overlapping writes: {earlier} and {later} both write {elements}")
 
 
 def _first_constant(graph: FlatGraph, write: Ints, start: Ints) -> tuple[int, str] | None:

@@ -15,7 +15,9 @@ from ipusim.profiler.harvest import Harvest, Tallies
 from ipusim.profiler.listing import Listing
 from ipusim.profiler.memory import layouts
 
-_KINDS = {steps.Compute: "compute set", steps.Move: "copy", steps.Transfer: "stream"}
+_KINDS = {steps.Compute: "compute set", steps.Move: "copy"} | dict.fromkeys(
+    (steps.Transfer, steps.Fetch, steps.Store, steps.HostCall), "stream"
+)
 _UNLISTED = "(code written at run time)"
 _WORKERS, _SUPERVISORS = range(2)
 

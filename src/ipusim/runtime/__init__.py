@@ -1,1 +1,1 @@
-"""Runs an executable: a `Runner` for each chip, and a `Pod` that joins them and stands for the host."""
+"""Runs an executable: a `Runner` for each chip, and a `Pod` that joins them to each other and to a `Host`."""

@@ -1,6 +1,7 @@
 """The host's side of the routines in services.S that trap: `printf`, `assert` and the stack check."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ipusim.executable.model import Executable
 from ipusim.executable.tile_image import TileImage
 from ipusim.machine.state.tile import Context, Tile
 from ipusim.runtime.printf import Arguments, render
-from ipusim.runtime.transcript import MAX_CHARACTERS, Transcript
+from ipusim.runtime.transcript import MAX_CHARACTERS
 
 SERVICES = _PRINT, _FORMAT, _ASSERT, STACK_OVERFLOW = (
     "__ipusim_vprintf",
@@ -67,7 +68,7 @@ class HostCalls:
 
     def __init__(self, executable: Executable) -> None:
         self._executable = executable
-        self._output = Transcript()
+        self.write: Callable[[str], None] = lambda text: None
         self._held = 0  # Bytes.
         self._lines: defaultdict[int, list[bytes]] = defaultdict(list)
         self._unfinished: dict[tuple[int, int], bytearray] = {}
@@ -125,17 +126,14 @@ class HostCalls:
         for (tile, _), line in sorted(self._unfinished.items()):
             if line:
                 self._lines[tile].append(bytes(line) + (b"\n" if tagged else b""))
+        texts = []
         for tile, lines in sorted(self._lines.items()):
             text = b"".join(lines).decode(errors="replace")
             if tagged:
                 text = "".join(f"[tile {tile}] {line}\n" for line in text.split("\n")[:-1])
-            self._output.add(text)
+            texts.append(text)
         self._lines.clear()
         self._unfinished.clear()
         self._held = 0
-
-    def take_output(self) -> str:
-        """What the steps that have ended printed since the last call."""
-        if text := str(self._output):
-            self._output = Transcript()
-        return text
+        if texts:
+            self.write("".join(texts))

@@ -23,10 +23,10 @@ class Meeting:
 
 @dataclass(frozen=True)
 class NeedsHost:
-    """At a `Transfer` or a `Print`. The reply is this chip's share of what the host sends, if anything."""
+    """At a `HostAction`. The reply has this chip's share of each thing that the host sends."""
 
     step: int
-    data: Bytes | None  # This chip's share of what goes to the host.
+    data: list[Bytes]  # This chip's share of each thing that goes to the host.
 
 
 @dataclass(frozen=True)
@@ -41,4 +41,4 @@ class Faulted:
 
 
 Outcome = Done | Faulted | NeedsHost | Meeting
-Reply = Meeting | Bytes | None
+Reply = Meeting | list[Bytes] | None

@@ -1,31 +1,33 @@
-"""The runners of all chips in one process. It carries parcels between them, and stands for the host."""
+"""The runners of all chips in one process. It carries parcels between them, and to the host."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ipusim.arrays import Bytes
+from ipusim.arrays import Bytes, Ints
+from ipusim.errors import Aborted, BadRow, Error
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Print, Transfer
+from ipusim.executable.steps import Abort, Fetch, HostCall, Print, RemoteCopy, Step, Store, Transfer
 from ipusim.machine.state.tile import Tile
+from ipusim.runtime.host import Host
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.messages import Done, Faulted, Meeting, NeedsHost, Outcome, Reply
 from ipusim.runtime.options import RunOptions
 from ipusim.runtime.runner import Runner
-from ipusim.runtime.streams import Streams
-from ipusim.runtime.transcript import Transcript
 
 _SHOWN_LINES = 10  # Of the output, that a fault's message repeats.
 _SHOWN_CHARACTERS = 4000
 
 
 class Pod:
-    def __init__(self, executable: Executable, options: RunOptions, tools: Sequence[Tool]) -> None:
+    def __init__(
+        self, executable: Executable, options: RunOptions, tools: Sequence[Tool], host: Host
+    ) -> None:
         self.executable = executable
         self.runners = [Runner(executable, chip, options, tools) for chip in range(executable.target.ipus)]
-        self.streams = Streams(executable.streams)
-        self._transcript = Transcript()
+        self.host = host
+        self._latest = ""  # The end of what `printf` has written in this run.
 
     def close(self) -> None:
         for runner in self.runners:
@@ -36,13 +38,6 @@ class Pod:
 
     def tile(self, number: int) -> Tile:
         return self.runner_of(number).loaded.tile(number)
-
-    @property
-    def stdout(self) -> str:
-        """What the latest run has printed, also if it faulted."""
-        for runner in self.runners:
-            self._transcript.add(runner.host_calls.take_output())
-        return str(self._transcript)
 
     def describe(self) -> str:
         """Where the run is."""
@@ -77,10 +72,10 @@ class Pod:
 
     def run(self, program: int, max_cycles: int | None) -> list[Done]:
         """One for each chip. They agree on the cycles."""
-        self._transcript = Transcript()
-        self.streams.start_run()
+        self._latest = ""
+        self.host.start_run()
         for runner in self.runners:
-            runner.host_calls.take_output()  # What an interrupted run has left.
+            runner.host_calls.write = self._print
             runner.start(program, max_cycles)
         replies: Sequence[Reply] = [None] * len(self.runners)
         while True:
@@ -94,26 +89,52 @@ class Pod:
 
     def _resume(self, runner: Runner, reply: Reply) -> Outcome:
         outcome = runner.resume(reply)
-        self._transcript.add(runner.host_calls.take_output())
         if isinstance(outcome, Faulted):
-            last_lines = self.stdout[-_SHOWN_CHARACTERS:].splitlines()[-_SHOWN_LINES:]
-            outcome.fault.notes += [f"printed: {line}" for line in last_lines]
+            outcome.fault.notes += [f"printed: {line}" for line in self._latest.splitlines()[-_SHOWN_LINES:]]
             raise outcome.fault
         return outcome
 
+    def _print(self, text: str) -> None:
+        self._latest = (self._latest + text[-_SHOWN_CHARACTERS:])[-_SHOWN_CHARACTERS:]
+        self.host.print_text(text)
+
     def _serve(self, requests: list[NeedsHost]) -> Sequence[Reply]:
         step = self.executable.steps[requests[0].step]
-        assert isinstance(step, Transfer | Print)
-        shares = [each.data for each in requests if each.data is not None]
-        if isinstance(step, Transfer):
-            connection = self.streams.connection(self.executable.streams[step.stream])
-            if not shares:
-                return self._split(step.pieces, connection.take())
-            connection.give(self._join(step.pieces, shares))
-        elif not self._transcript.is_full:
-            values = self._join(step.pieces, shares).view(step.dtype).reshape(step.shape)
-            self._transcript.add(f"{step.title}: {np.array2string(values, threshold=values.size)}\n")
-        return [None] * len(requests)
+        sent, received = self.executable.host_ends(step)
+        data = list(map(self._join, sent, zip(*(each.data for each in requests), strict=True)))
+        answers = self._ask(step, data)
+        if [len(answer) for answer in answers] != [pieces.nbytes for pieces in received]:
+            raise Error(f"the host has sent the wrong number of bytes, while {self.describe()}")
+        shares = list(map(self._split, received, answers))
+        return [[each[chip] for each in shares] for chip in range(len(requests))]
+
+    def _ask(self, step: Step, data: list[Bytes]) -> list[Bytes]:
+        executable, host = self.executable, self.host
+        match step:
+            case Transfer() if data:
+                host.give(executable.streams[step.stream], data[0])
+            case Transfer():
+                return [host.take(executable.streams[step.stream])]
+            case Fetch():
+                return [host.fetch(executable.remote_buffers[step.buffer], self._rows(step, data[0]))]
+            case Store():
+                host.store(executable.remote_buffers[step.buffer], self._rows(step, data[0]), data[1])
+            case HostCall():
+                return host.call(executable.host_functions[step.function], data)
+            case Print():
+                host.print_tensor(step, data[0])
+            case Abort(message):
+                raise Aborted(f"the program aborted: {message}" if message else "the program aborted")
+        return []
+
+    def _rows(self, step: RemoteCopy, offsets: Bytes) -> Ints:
+        buffer = self.executable.remote_buffers[step.buffer]
+        rows = offsets.view(f"<u{len(offsets) // step.rows}") if len(offsets) else np.arange(step.rows)
+        if (last := int(rows.max())) >= buffer.rows:
+            raise BadRow(
+                f"{step.name}: remote buffer {buffer.name!r} has rows 0 to {buffer.rows - 1}, not {last}"
+            )
+        return rows.astype(np.int64)
 
 
 def _hold(meetings: list[Meeting]) -> list[Meeting]:

@@ -11,7 +11,21 @@ from ipusim.arrays import Ints, ints
 from ipusim.errors import TileFault
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Action, Barrier, Compute, Control, Cost, Decide, Move, Print, Transfer
+from ipusim.executable.steps import (
+    Abort,
+    Action,
+    Barrier,
+    Compute,
+    Control,
+    Cost,
+    Decide,
+    Fetch,
+    HostCall,
+    Move,
+    Print,
+    Store,
+    Transfer,
+)
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.tile import Context
 from ipusim.runtime import diagnosis
@@ -62,6 +76,7 @@ class Runner:
     def close(self) -> None:
         """The chip and its instruments refer to each other, and would wait for the garbage collector."""
         self.loaded.chip.drop_callbacks()
+        self.host_calls.write = lambda text: None
 
     def start(self, program: int | None, max_cycles: int | None) -> None:
         self._position = Position([] if program is None else [[self.executable.programs[program], 0]])
@@ -124,10 +139,9 @@ class Runner:
                 if self._is_alone:
                     return self._decide(action, value)
                 return Meeting(dict.fromkeys(range(self.executable.target.ipus), value) if len(share) else {})
-            case Transfer() if self.executable.streams[action.stream].direction == "host-to-device":
-                return NeedsHost(self._number, None)
-            case Transfer() | Print():
-                return NeedsHost(self._number, loaded.read(self.share_of(action.pieces)))
+            case Transfer() | Fetch() | Store() | HostCall() | Print() | Abort():
+                sent, _ = self.executable.host_ends(action)
+                return NeedsHost(self._number, [loaded.read(self.share_of(each)) for each in sent])
             case Barrier():
                 return self._wait(action.cost)
         return _FREE
@@ -141,10 +155,10 @@ class Runner:
                 return self._receive(move, parcels)
             case Decide() as decide, Meeting(parcels=parcels):
                 return self._decide(decide, *parcels.values())
-            case Transfer() as transfer, _:
-                if isinstance(reply, np.ndarray):
-                    self.loaded.write(self.share_of(transfer.pieces), reply)
-                return self._wait(transfer.cost)
+            case Transfer() | Fetch() | Store() | HostCall() as action, list(answers):
+                for pieces, data in zip(self.executable.host_ends(action)[1], answers, strict=True):
+                    self.loaded.write(self.share_of(pieces), data)
+                return self._wait(action.cost)
         return _FREE
 
     def _end(self, cost: Cost) -> None:

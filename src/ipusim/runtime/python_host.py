@@ -1,0 +1,58 @@
+"""The host of a Python program: arrays and callables behind streams, remote buffers and host functions."""
+
+from typing import TextIO
+
+import numpy as np
+
+from ipusim.arrays import Bytes, Ints
+from ipusim.declarations import HostFunction, RemoteBuffer, Stream
+from ipusim.executable.model import Executable
+from ipusim.executable.steps import Print
+from ipusim.runtime.host_functions import HostFunctions
+from ipusim.runtime.remote_memory import RemoteMemory
+from ipusim.runtime.streams import Streams
+from ipusim.runtime.transcript import Transcript
+
+
+class PythonHost:
+    def __init__(self, executable: Executable, echo: TextIO | None = None) -> None:
+        self.streams = Streams(executable.streams)
+        self.functions = HostFunctions(executable.host_functions)
+        self._memories = {buffer: RemoteMemory(buffer) for buffer in executable.remote_buffers}
+        self._echo = echo
+        self._transcript = Transcript()
+
+    @property
+    def stdout(self) -> str:
+        """What the latest run has printed, also if it faulted."""
+        return str(self._transcript)
+
+    def start_run(self) -> None:
+        self._transcript = Transcript()
+        self.streams.start_run()
+
+    def take(self, stream: Stream) -> Bytes:
+        return self.streams.connection(stream).take()
+
+    def give(self, stream: Stream, data: Bytes) -> None:
+        self.streams.connection(stream).give(data)
+
+    def fetch(self, buffer: RemoteBuffer, rows: Ints) -> Bytes:
+        return self._memories[buffer].fetch(rows)
+
+    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes) -> None:
+        self._memories[buffer].store(rows, data)
+
+    def call(self, function: HostFunction, inputs: list[Bytes]) -> list[Bytes]:
+        return self.functions.call(function, inputs)
+
+    def print_text(self, text: str) -> None:
+        self._transcript.add(text)
+        if self._echo is not None:
+            self._echo.write(text)
+            self._echo.flush()
+
+    def print_tensor(self, step: Print, data: Bytes) -> None:
+        if self._echo is not None or not self._transcript.is_full:
+            values = data.view(step.dtype).reshape(step.shape)
+            self.print_text(f"{step.title}: {np.array2string(values, threshold=values.size)}\n")

@@ -15,15 +15,26 @@ if TYPE_CHECKING:  # For editors and type checkers.
     from ipusim.assembler import disassemble as disassemble
     from ipusim.engine import Engine as Engine
     from ipusim.engine import compile_graph as compile_graph
+    from ipusim.errors import Aborted as Aborted
     from ipusim.errors import CompileError as CompileError
     from ipusim.errors import Error as Error
     from ipusim.errors import GraphError as GraphError
     from ipusim.errors import GraphWarning as GraphWarning
+    from ipusim.errors import Stopped as Stopped
     from ipusim.errors import TileFault as TileFault
     from ipusim.executable.model import Executable as Executable
     from ipusim.graph import Graph as Graph
     from ipusim.graph import Tensor as Tensor
     from ipusim.graph import concat as concat
+    from ipusim.graph.tile_state import cycle_count as cycle_count
+    from ipusim.graph.tile_state import cycle_stamp as cycle_stamp
+    from ipusim.graph.tile_state import (
+        get_and_modify_floating_point_behaviour as get_and_modify_floating_point_behaviour,
+    )
+    from ipusim.graph.tile_state import get_hw_seeds as get_hw_seeds
+    from ipusim.graph.tile_state import set_floating_point_behaviour as set_floating_point_behaviour
+    from ipusim.graph.tile_state import set_hw_seeds as set_hw_seeds
+    from ipusim.graph.tile_state import set_stochastic_rounding as set_stochastic_rounding
     from ipusim.library import Library as Library
     from ipusim.library import compile as compile
     from ipusim.machine.chip import Chip as Chip
@@ -32,6 +43,7 @@ if TYPE_CHECKING:  # For editors and type checkers.
 
 # Names load on first use, so that a command pays only for the floors that it needs.
 _HOMES = {
+    "Aborted": "errors",
     "Chip": "machine.chip",
     "CompileError": "errors",
     "Engine": "engine",
@@ -43,6 +55,7 @@ _HOMES = {
     "GraphWarning": "errors",
     "Library": "library",
     "Sanitizer": "sanitizer.settings",
+    "Stopped": "errors",
     "Target": "arch.target",
     "Tensor": "graph",
     "TileFault": "errors",
@@ -51,7 +64,14 @@ _HOMES = {
     "compile": "library",
     "compile_graph": "engine",
     "concat": "graph",
+    "cycle_count": "graph.tile_state",
+    "cycle_stamp": "graph.tile_state",
     "disassemble": "assembler",
+    "get_and_modify_floating_point_behaviour": "graph.tile_state",
+    "get_hw_seeds": "graph.tile_state",
+    "set_floating_point_behaviour": "graph.tile_state",
+    "set_hw_seeds": "graph.tile_state",
+    "set_stochastic_rounding": "graph.tile_state",
 }
 _MODULES = {
     "debug": "debug",

@@ -4,14 +4,14 @@ import dataclasses
 import numbers
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ipusim.arch.floating_point import FloatingPoint
-from ipusim.declarations import Stream
+from ipusim.declarations import HostFunction, RemoteBuffer, Stream
 from ipusim.errors import GraphError, TileFault
 from ipusim.executable.memory_map import MemoryMap
 from ipusim.executable.model import Executable
@@ -184,17 +184,24 @@ class Engine:
     def __repr__(self) -> str:
         return repr(self.executable).replace("<Executable", "<Engine", 1)
 
-    def write(self, tensor: Tensor | str, values: Any) -> None:
-        """Set a view's elements, or a host tensor's, from anything that broadcasts to its shape."""
-        self.access.write(self.pod, tensor, values)
+    def write(self, tensor: Tensor | RemoteBuffer | str, values: Any, rows: Any = None) -> None:
+        """Set a view, a host tensor or a remote buffer from anything that broadcasts to its shape.
 
-    def read(self, tensor: Tensor | str) -> Array:
-        """A view's elements, or a host tensor's, as a new array."""
-        return self.access.read(self.pod, tensor)
+        `rows` picks some of a buffer's, as an index of an array does.
+        """
+        self.access.write(self.pod, tensor, values, rows)
+
+    def read(self, tensor: Tensor | RemoteBuffer | str, rows: Any = None) -> Array:
+        """What `write` sets, as a new array."""
+        return self.access.read(self.pod, tensor, rows)
 
     def connect_stream(self, name: str | Stream, array_or_callable: Any) -> None:
         """An array holds one transfer after another. A callable returns each transfer, or is passed it."""
         self._own_host.streams.connect(name, array_or_callable)
+
+    def connect_host_function(self, name: str | HostFunction, function: Callable[..., Any]) -> None:
+        """It is passed a flat array for each input, and returns its one output or a tuple of them."""
+        self._own_host.functions.connect(name, function)
 
     @property
     def stdout(self) -> str:

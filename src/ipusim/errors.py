@@ -75,8 +75,8 @@ class Stopped(Aborted):
     """`Engine.stop` has ended a run."""
 
 
-class BadRow(Error):
-    """A run has asked a remote buffer for a row that it lacks."""
+class BadRow(GraphError):
+    """A remote buffer is asked for a row that it lacks."""
 
 
 class GraphWarning(UserWarning):

@@ -1,19 +1,20 @@
-"""Reading and writing tensors from the host: by name, or by a view of the graph that was compiled."""
+"""Reading and writing tensors and remote buffers from the host: by name, or as the graph had them."""
 
 import functools
+import reprlib
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ipusim.arrays import Ints, join, union
-from ipusim.declarations import HostTensor
-from ipusim.errors import GraphError, suggestion
+from ipusim.declarations import HostTensor, RemoteBuffer
+from ipusim.errors import BadRow, GraphError, suggestion
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.graph.flatten import host_tensor
 from ipusim.graph.tensor import Tensor, Variable, Variables, elements_of, variables_of
 from ipusim.runtime.pod import Pod
-from ipusim.values import Array, as_bytes, fit
+from ipusim.values import Array, as_array, as_bytes, fit
 
 Verb = Literal["read", "write"]
 _REMEMBERED = 256
@@ -22,6 +23,17 @@ _REMEMBERED = 256
 class _Found(NamedTuple):
     tensor: HostTensor
     pieces: Pieces
+
+
+def _rows_of(buffer: RemoteBuffer, index: Any) -> Ints:
+    if index is None or isinstance(index, slice):
+        return np.arange(*(index or slice(None)).indices(buffer.rows))
+    rows = as_array(index, f"the rows of {buffer.name!r}")
+    if rows.size and (rows.dtype.kind not in "iu" or rows.min() < -buffer.rows or rows.max() >= buffer.rows):
+        raise BadRow(
+            f"remote buffer {buffer.name!r} has rows 0 to {buffer.rows - 1}, not {reprlib.repr(index)}"
+        )
+    return np.asarray(rows.astype(np.int64) % buffer.rows)
 
 
 class HostAccess:
@@ -33,19 +45,45 @@ class HostAccess:
             "write": {each.name: each for each in executable.host_writes},
             "read": {each.name: each for each in executable.host_reads},
         }
+        self._buffers = {each.name: each for each in executable.remote_buffers}
         self._found: dict[object, _Found] = {}
 
-    def write(self, pod: Pod, wanted: Tensor | str, values: Any) -> None:
+    def write(self, pod: Pod, wanted: Tensor | RemoteBuffer | str, values: Any, rows: Any = None) -> None:
+        if buffer := self._buffer(wanted, "write", rows):
+            chosen = _rows_of(buffer, rows)
+            array = fit(values, buffer.dtype, (*chosen.shape, buffer.size), f"remote buffer {buffer.name!r}")
+            pod.host.store(buffer, chosen.ravel(), as_bytes(array))
+            return
         tensor, pieces = self._find(wanted, "write")
         what = f"host tensor {wanted!r}" if isinstance(wanted, str) else repr(wanted)
         pod.write(pieces, as_bytes(fit(values, tensor.dtype, tensor.shape, what).transpose(tensor.order)))
 
-    def read(self, pod: Pod, wanted: Tensor | str) -> Array:
+    def read(self, pod: Pod, wanted: Tensor | RemoteBuffer | str, rows: Any = None) -> Array:
+        if buffer := self._buffer(wanted, "read", rows):
+            chosen = _rows_of(buffer, rows)
+            return (
+                pod.host.fetch(buffer, chosen.ravel()).view(buffer.dtype).reshape(*chosen.shape, buffer.size)
+            )
         tensor, pieces = self._find(wanted, "read")
         stored = pod.read(pieces).view(tensor.dtype).reshape([tensor.shape[axis] for axis in tensor.order])
         return np.asarray(stored.transpose(np.argsort(tensor.order)), order="C")
 
-    def _find(self, wanted: Tensor | str, verb: Verb) -> _Found:
+    def _buffer(self, wanted: object, verb: Verb, rows: Any) -> RemoteBuffer | None:
+        """A name means a host tensor first. A buffer is known by its name, so it outlives saving."""
+        if isinstance(wanted, RemoteBuffer):
+            known = self._buffers.get(wanted.name)
+            if not known or (known.dtype, known.shape) != (wanted.dtype, wanted.shape):
+                raise GraphError(
+                    f"remote buffer {wanted.name!r} is another graph's, or newer than the engine"
+                )
+            return known
+        if isinstance(wanted, str) and wanted in self._buffers and wanted not in self._declared[verb]:
+            return self._buffers[wanted]
+        if rows is not None:
+            raise GraphError(f"cannot {verb} rows of {wanted!r}: it is no remote buffer")
+        return None
+
+    def _find(self, wanted: object, verb: Verb) -> _Found:
         if not isinstance(wanted, Tensor | str):
             raise GraphError(f"expected a tensor or the name of a host tensor, not {type(wanted).__name__}")
         key = verb, wanted if isinstance(wanted, str) else (wanted.key(), wanted.shape, wanted.dtype)
@@ -60,7 +98,7 @@ class HostAccess:
         if name not in self._declared[verb]:
             raise GraphError(
                 f"cannot {verb} {name!r}: no such host tensor was declared with graph.create_host_{verb}"
-                f"{suggestion(name, self._declared[verb])}"
+                f"{suggestion(name, [*self._declared[verb], *self._buffers])}"
             )
         return self._declared[verb][name]
 

@@ -1,14 +1,20 @@
 """The public name of `ipusim.graph.program`."""
 
+from ipusim.declarations import HostFunction, RemoteBuffer
 from ipusim.graph.program import (
+    Abort,
+    AbortOnCondition,
+    Block,
     Call,
     Copy,
+    ErrorProgram,
     Execute,
     Function,
     If,
     PrintTensor,
     Program,
     Repeat,
+    RepeatWhileFalse,
     RepeatWhileTrue,
     Sequence,
     Stream,
@@ -18,14 +24,21 @@ from ipusim.graph.program import (
 )
 
 __all__ = [
+    "Abort",
+    "AbortOnCondition",
+    "Block",
     "Call",
     "Copy",
+    "ErrorProgram",
     "Execute",
     "Function",
+    "HostFunction",
     "If",
     "PrintTensor",
     "Program",
+    "RemoteBuffer",
     "Repeat",
+    "RepeatWhileFalse",
     "RepeatWhileTrue",
     "Sequence",
     "Stream",

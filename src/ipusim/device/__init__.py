@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 RUNTIME = Path(__file__).parent / "runtime"
+BUILT_IN = Path(__file__).parent / "built_in"
 _SYSTEM_FOLDER = re.compile(r"(?:^|[/\\])(?:ipusim[/\\]device[/\\](?:include|runtime)|ziglang[/\\]lib)[/\\]")
 
 

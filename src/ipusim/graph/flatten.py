@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ipusim.arrays import Bytes, Ints, edges_of, group_by, ints, join, ramp
-from ipusim.declarations import HostTensor, Stream, VariableTable, VertexClasses
+from ipusim.declarations import HostFunction, HostTensor, RemoteBuffer, Stream, VariableTable, VertexClasses
 from ipusim.errors import BadConnection, BadMapping, BadProgram, GraphWarning
 from ipusim.graph import program as programs
 from ipusim.graph.compute import ComputeSet, VertexInstance
@@ -23,10 +23,12 @@ from ipusim.values import as_bytes
 MAX_NESTING = 200
 _MOST_PASSES = 2**63 - 1
 _LISTED = 3
+_NOUNS = {Stream: "stream", RemoteBuffer: "remote buffer", HostFunction: "host function"}
 _NO_BYTES: Bytes = np.zeros(0, np.uint8)
 
 
 def flatten(graph: Graph, roots: Sequence[Program]) -> FlatGraph:
+    graph = graph.get_top_level_graph()
     log = graph.vertex_log.views.copy()
     walk = _Walk(graph, log)
     entries = tuple(walk.root(root) for root in roots)
@@ -59,10 +61,13 @@ def flatten(graph: Graph, roots: Sequence[Program]) -> FlatGraph:
             arguments,
             entries,
             tuple(walk.printouts),
+            walk.labels,
         ),
         streams=tuple(graph.streams.values()),
         host_writes=tuple(host_tensor(name, tensor) for name, tensor in graph.host_writes.items()),
         host_reads=tuple(host_tensor(name, tensor) for name, tensor in graph.host_reads.items()),
+        remote_buffers=tuple(graph.remote_buffers.values()),
+        host_functions=tuple(graph.host_functions.values()),
     )
 
 
@@ -101,7 +106,12 @@ class _Walk:
         self.is_view: list[Any] = []  # For each argument.
         self.printouts: list[Printout] = []
         self.compute_sets: dict[ComputeSet, int] = {}  # Numbered in the order of their first use.
-        self._streams = {stream: number for number, stream in enumerate(graph.streams.values())}
+        self.labels: dict[int, str] = {}
+        self._declared: dict[object, int] = {
+            each: number
+            for of_one_kind in (graph.streams, graph.remote_buffers, graph.host_functions)
+            for number, each in enumerate(of_one_kind.values())
+        }
         self._nodes: dict[Program, int] = {}
         self._heights: dict[Program, int] = {}
         self._open: list[int] = [0]  # For each program that is being visited, the height of its parts so far.
@@ -116,10 +126,12 @@ class _Walk:
             raise BadProgram(f"an Engine takes a program or a list of programs, not {root!r}{hint}")
         return self._visit(root)
 
-    def _add(self, kind: Kind, arguments: Any = (), views: Any = ()) -> int:
+    def _add(self, kind: Kind, arguments: Any = (), views: Any = (), label: str = "") -> int:
         """`views` indexes the arguments that are views."""
         is_view = np.zeros(len(arguments), np.bool_)
         is_view[views if isinstance(views, slice) else list(views)] = True
+        if label:
+            self.labels[len(self.kinds)] = str(label)
         self.kinds.append(kind)
         self.arguments.append(ints(arguments))
         self.is_view.append(is_view)
@@ -155,14 +167,16 @@ class _Walk:
                 return self._add(
                     Kind.EXECUTE, [self.compute_sets.setdefault(compute_set, len(self.compute_sets))]
                 )
-            case programs.Copy(Stream() as stream, Tensor() as tensor) | programs.Copy(
-                Tensor() as tensor, Stream() as stream
+            case programs.Copy(Tensor() as source, Tensor() as destination, _, name):
+                return self._copy(source, destination, name)
+            case programs.Copy(Stream() as stream, Tensor() as tensor, _, name) | programs.Copy(
+                Tensor() as tensor, Stream() as stream, _, name
             ):
-                if stream not in self._streams:
-                    raise BadProgram(f"stream {stream.name!r} belongs to another graph")
-                return self._add(Kind.TRANSFER, [self._streams[stream], self._view(tensor)], [1])
-            case programs.Copy(Tensor() as source, Tensor() as destination):
-                return self._copy(source, destination)
+                return self._with_host(Kind.TRANSFER, stream, [tensor], name)
+            case programs.Copy(RemoteBuffer() as buffer, Tensor() as tensor, offsets, name):
+                return self._with_host(Kind.FETCH, buffer, [tensor, offsets], name)
+            case programs.Copy(Tensor() as tensor, RemoteBuffer() as buffer, offsets, name):
+                return self._with_host(Kind.STORE, buffer, [tensor, offsets], name)
             case programs.Copies(pairs):
                 ends = [
                     np.column_stack([self._log.add_windows(end) for end in pair]).ravel() for pair in pairs
@@ -170,18 +184,25 @@ class _Walk:
                 return self._add(Kind.COPY, join(ends), slice(None))
             case programs.Repeat(count, body):
                 return self._add(Kind.REPEAT, [min(int(count), _MOST_PASSES), self._visit(body)])
-            case programs.RepeatWhileTrue(prepare, predicate, body):
-                return self._add(
-                    Kind.WHILE, [self._visit(prepare), self._view(predicate), self._visit(body)], [1]
-                )
+            case programs.Loop(prepare, predicate, body):
+                kind = Kind.UNTIL if isinstance(program, programs.RepeatWhileFalse) else Kind.WHILE
+                return self._add(kind, [self._visit(prepare), self._view(predicate), self._visit(body)], [1])
             case programs.If(predicate, then, otherwise):
                 return self._add(
                     Kind.SWITCH, [self._view(predicate), self._visit(then), 0, self._visit(otherwise)], [0]
                 )
             case programs.Switch():
                 return self._switch(program)
-            case programs.Call(function):
-                return self._add(Kind.SEQUENCE, [self._visit(function.body)])
+            case programs.Call(programs.Function(body)):
+                return self._add(Kind.SEQUENCE, [self._visit(body)])
+            case programs.Call(HostFunction() as function, inputs, outputs):
+                return self._with_host(Kind.HOST_CALL, function, [*inputs, *outputs])
+            case programs.Block(name, body):
+                return self._add(Kind.BLOCK, [self._visit(body)], label=name)
+            case programs.Abort(message):
+                return self._add(Kind.ABORT, label=message)
+            case programs.AbortOnCondition(predicate, message):
+                return self._add(Kind.ABORT, [self._view(predicate)], [0], message)
             case programs.Sync():
                 return self._add(Kind.SYNC)
             case programs.PrintTensor(title, tensor):
@@ -191,11 +212,23 @@ class _Walk:
                 return self._add(Kind.UNDEFINE, [self._view(tensor.transpose(tensor.storage_order()))], [0])
         return self._add(Kind.SEQUENCE)
 
-    def _copy(self, source: Tensor, destination: Tensor) -> int:
+    def _with_host(
+        self,
+        kind: Kind,
+        end: Stream | RemoteBuffer | HostFunction,
+        tensors: list[Tensor | None],
+        label: str = "",
+    ) -> int:
+        if end not in self._declared:
+            raise BadProgram(f"{_NOUNS[type(end)]} {end.name!r} belongs to another graph")
+        views = [self._view(tensor) for tensor in tensors if tensor is not None]
+        return self._add(kind, [self._declared[end], *views], slice(1, None), label)
+
+    def _copy(self, source: Tensor, destination: Tensor, label: str) -> int:
         if source.ndim > 1 and source.shape == destination.shape:  # Any order will do, so take the quickest.
             order = destination.storage_order()
             source, destination = source.transpose(order), destination.transpose(order)
-        return self._add(Kind.COPY, [self._view(source), self._view(destination)], slice(None))
+        return self._add(Kind.COPY, [self._view(source), self._view(destination)], slice(None), label)
 
     def _switch(self, switch: programs.Switch) -> int:
         dtype = switch.selector.dtype

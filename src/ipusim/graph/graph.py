@@ -2,13 +2,14 @@
 
 import bisect
 import contextlib
+import copy
 import functools
 import math
 import operator
 import os
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,8 +17,9 @@ from numpy.typing import DTypeLike
 from ipusim.arch import memory
 from ipusim.arch.target import Target
 from ipusim.arrays import Ints, ints, starts_of
-from ipusim.declarations import StreamDirection
+from ipusim.declarations import HostArgument, HostFunction, RemoteBuffer, StreamDirection
 from ipusim.errors import BadMapping, CompileError, GraphError
+from ipusim.graph.built_in import find_vertex
 from ipusim.graph.compute import ComputeSet, VertexClass, VertexInstance, VertexList, VertexLog
 from ipusim.graph.connector import Connector
 from ipusim.graph.fields import expect_dict
@@ -25,10 +27,11 @@ from ipusim.graph.labels import NONE, Labels
 from ipusim.graph.painting import linear_mapping
 from ipusim.graph.program import Function, Program, Stream
 from ipusim.graph.tensor import BadShape, Tensor, Variables, as_shape, variables_of
+from ipusim.graph.tile_numbers import ELSEWHERE, TileNumbers
 from ipusim.graph.windows import Windows
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.vertices import Field, Vertex
-from ipusim.values import Array, as_array, convert, element_type, fit, refuse_beyond
+from ipusim.values import Array, as_array, convert, element_type, expect_integer, fit, refuse_beyond
 
 MAX_ELEMENTS = 2**40  # Far beyond the memory of any target, and far within 64-bit element numbers.
 _ALWAYS_AFFORDABLE = 1 << 26  # Bytes of values that the host converts or maps without a second thought.
@@ -63,8 +66,12 @@ class Graph:
         self.variables = Variables()
         self.compute_sets: list[ComputeSet] = []
         self.streams: dict[str, Stream] = {}
+        self.remote_buffers: dict[str, RemoteBuffer] = {}
+        self.host_functions: dict[str, HostFunction] = {}
         self.initial_values: list[tuple[Tensor, Array]] = []
-        self.tiles = Labels()
+        self.tile_numbers = TileNumbers.of(self.target)
+        self._top_level: Self | None = None
+        self.tiles = Labels()  # As the top-level graph numbers them, like those of `vertex_log`.
         self.places = Labels()  # Values of `address_ranges`.
         self.address_ranges: dict[range, int] = {}
         self.host_writes: dict[str, Tensor] = {}
@@ -172,9 +179,9 @@ class Graph:
     def clone(self, tensor: Tensor, name: str = "", *, dtype: DTypeLike | None = None) -> Tensor:
         """A new variable with the shape and tile mapping of a view, and by default its type."""
         self._check_mappable(tensor)
-        copy = self.add_variable(tensor.dtype if dtype is None else dtype, tensor.shape, name or tensor.name)
-        self.tiles.set_stretches(copy, *self.tiles.of(tensor))
-        return copy
+        twin = self.add_variable(tensor.dtype if dtype is None else dtype, tensor.shape, name or tensor.name)
+        self.tiles.set_stretches(twin, *self.tiles.of(tensor))
+        return twin
 
     def set_initial_value(self, tensor: Tensor | tuple[VertexInstance, str], values: Any) -> None:
         """What a tensor holds when the engine starts. Elements without a value start as zero."""
@@ -195,10 +202,26 @@ class Graph:
 
     # Where things live
 
+    def create_virtual_graph(self, tiles: int | Sequence[int] | Array, upper: int | None = None) -> Self:
+        """The same graph, seen through some of its tiles, which it numbers from 0.
+
+        They are the first `tiles` of each IPU, those listed of each IPU, or those from `tiles` up to `upper`.
+        """
+        numbers = self.tile_numbers
+        virtual = copy.copy(self)  # All that calls change is held in containers, which the two then share.
+        virtual.tile_numbers = numbers.on_each_chip(tiles) if upper is None else numbers.between(tiles, upper)
+        virtual.target = virtual.tile_numbers.target
+        virtual._top_level = self.get_top_level_graph()
+        return virtual
+
+    def get_top_level_graph(self) -> Self:
+        return self if self._top_level is None else self._top_level
+
     def _tile(self, tile: Any, subject: object) -> int:
+        """Its number in the top-level graph."""
         try:
             if 0 <= (number := operator.index(tile)) < self.target.num_tiles:
-                return number
+                return number if self._top_level is None else int(self.tile_numbers.top_level[number])
         except TypeError:
             pass
         last = self.target.num_tiles - 1
@@ -210,7 +233,7 @@ class Graph:
             raise BadMapping(f"the tiles of {subject} must be a list of integers, not {reprlib.repr(tiles)}")
         for extreme in (numbers.min(initial=0), numbers.max(initial=0)):
             self._tile(int(extreme), subject)
-        return ints(numbers)
+        return self.tile_numbers.top_level[ints(numbers)]
 
     def set_tile_mapping(
         self, tensor: Tensor | VertexInstance, tile: int | Sequence[Sequence[range]] | Array
@@ -226,9 +249,9 @@ class Graph:
         if isinstance(tile, np.ndarray) and tile.ndim:
             tiles = fit(tile, np.dtype(np.int64), tensor.shape, f"the tile mapping of {tensor!r}").ravel()
             firsts = np.flatnonzero(np.diff(tiles, prepend=tiles[:1] - 1))
-            for extreme in (tiles.min(initial=0), tiles.max(initial=0)):
-                self._tile(int(extreme), tensor)
-            self.tiles.set_stretches(tensor, np.diff(firsts, append=tiles.size), tiles[firsts])
+            self.tiles.set_stretches(
+                tensor, np.diff(firsts, append=tiles.size), self._tiles(tiles[firsts], tensor)
+            )
         elif isinstance(tile, list | tuple):
             if not all(
                 isinstance(row, list | tuple) and all(isinstance(r, range) for r in row) for row in tile
@@ -258,12 +281,20 @@ class Graph:
                 f"cannot map at least {min_elements_per_tile!r} elements of {tensor!r} to a tile"
             )
         lengths, tiles = linear_mapping(tensor.size, self.target.num_tiles, grain_size, min_elements_per_tile)
-        self.tiles.set_stretches(tensor, lengths, tiles)
+        self.tiles.set_stretches(tensor, lengths, self.tile_numbers.top_level[tiles])
+
+    def _mapping(self, tensor: Tensor) -> tuple[Ints, Ints]:
+        """The lengths and the tiles of its stretches."""
+        self.check(tensor)
+        lengths, top_level = self.tiles.of(tensor)
+        tiles = self.tile_numbers.own(top_level)
+        for tile in top_level[tiles == ELSEWHERE][:1]:
+            raise BadMapping(f"{tensor!r} has elements outside this virtual graph, on top-level tile {tile}")
+        return lengths, tiles
 
     def get_tile_mapping(self, tensor: Tensor) -> list[list[range]]:
         """For each tile, the ranges of the flattened view that lie on it."""
-        self.check(tensor)
-        lengths, tiles = self.tiles.of(tensor)
+        lengths, tiles = self._mapping(tensor)
         mapping: list[list[range]] = [[] for _ in range(self.target.num_tiles)]
         for start, length, tile in ints([starts_of(lengths), lengths, tiles]).T.tolist():
             if tile != NONE:
@@ -272,8 +303,7 @@ class Graph:
 
     def tiles_of(self, tensor: Tensor) -> Ints:
         """The tile of each element, or -1, as an array of the view's shape."""
-        self.check(tensor)
-        lengths, tiles = self.tiles.of(tensor)
+        lengths, tiles = self._mapping(tensor)
         return np.repeat(tiles, lengths).reshape(tensor.shape)
 
     def place(self, tensor: Tensor, within: range) -> None:
@@ -301,7 +331,7 @@ class Graph:
         if not isinstance(name, str):
             raise GraphError(f"a vertex is named by a string, not by {name!r}")
         if name not in self._classes:
-            self._classes[name] = self.vertex_log.register(self.codelets.find_vertex(name))
+            self._classes[name] = self.vertex_log.register(find_vertex(self.codelets, name))
         return self._classes[name]
 
     def vertex_class(self, name: str) -> tuple[Vertex, dict[str, Field]]:
@@ -382,10 +412,7 @@ class Graph:
 
     def _declare(self, declared: dict[str, Tensor], name: str, tensor: Tensor) -> None:
         self._check_mappable(tensor)
-        if not isinstance(name, str):
-            raise GraphError(f"a host tensor is named by a string, not by {name!r}")
-        if name in declared:
-            raise GraphError(f"there is already a host tensor named {name!r}")
+        _check_name("host tensor", name, declared)
         for variable in variables_of(tensor):
             if variable.scope is not None:
                 raise GraphError(f"the host cannot use {variable.name!r}: it holds values only in its scope")
@@ -401,14 +428,48 @@ class Graph:
         return self._add_stream(name, dtype, count, "device-to-host")
 
     def _add_stream(self, name: str, dtype: DTypeLike, count: int, direction: StreamDirection) -> Stream:
-        if not isinstance(name, str):
-            raise GraphError(f"a stream is named by a string, not by {name!r}")
-        if name in self.streams:
-            raise GraphError(f"there is already a stream named {name!r}")
+        _check_name("stream", name, self.streams)
         if not isinstance(count, int | np.integer) or count < 0:
             raise GraphError(f"stream {name!r} cannot carry {count!r} elements at a time")
         self.streams[name] = Stream(name, element_type(dtype), int(count), direction)
         return self.streams[name]
+
+    def add_remote_buffer(self, name: str, dtype: DTypeLike, count: int, rows: int = 1) -> RemoteBuffer:
+        """`rows` rows of `count` elements on the host, which `Copy` moves whole. They start as zeros."""
+        _check_name("remote buffer", name, self.remote_buffers)
+        expect_integer(f"the count of remote buffer {name!r}", count, 1, MAX_ELEMENTS)
+        expect_integer(f"the rows of remote buffer {name!r}", rows, 1, MAX_ELEMENTS)
+        self.remote_buffers[name] = RemoteBuffer(name, element_type(dtype), int(count), int(rows))
+        return self.remote_buffers[name]
+
+    def add_host_function(
+        self, name: str, inputs: Sequence[Any] = (), outputs: Sequence[Any] = ()
+    ) -> HostFunction:
+        """Each argument is a pair of a type and a count, or a tensor that has them."""
+        _check_name("host function", name, self.host_functions)
+        function = HostFunction(name, _host_arguments(name, inputs), _host_arguments(name, outputs))
+        self.host_functions[name] = function
+        return function
+
+
+def _check_name(kind: str, name: str, taken: Mapping[str, object]) -> None:
+    if not isinstance(name, str):
+        raise GraphError(f"a {kind} is named by a string, not by {name!r}")
+    if name in taken:
+        raise GraphError(f"there is already a {kind} named {name!r}")
+
+
+def _host_arguments(function: str, given: Sequence[Any]) -> tuple[HostArgument, ...]:
+    arguments = []
+    for each in given if isinstance(given, list | tuple) else [given]:
+        match each:
+            case Tensor():
+                arguments.append(HostArgument(each.dtype, each.size))
+            case (dtype, int() | np.integer() as count) if count >= 0:
+                arguments.append(HostArgument(element_type(dtype), int(count)))
+            case _:
+                raise GraphError(f"host function {function!r} takes lists of (type, count), not {given!r}")
+    return tuple(arguments)
 
 
 def compile_codelets(

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ipusim.declarations import HostArgument, HostFunction, RemoteBuffer
 from ipusim.declarations import Stream as Stream
-from ipusim.errors import BadProgram
+from ipusim.errors import BadProgram, TypeMismatch
 from ipusim.graph.compute import ComputeSet
 from ipusim.graph.tensor import Tensor
 from ipusim.graph.windows import Windows
@@ -67,10 +68,15 @@ class Execute(Program):
 
 @dataclass(frozen=True, eq=False)
 class Copy(Program):
-    """Element by element in row-major order. All of the source is read before any element is written."""
+    """Element by element in row-major order. All of the source is read before any element is written.
 
-    source: Tensor | Stream
-    destination: Tensor | Stream
+    A remote buffer gives or takes whole rows: those whose numbers `offsets` holds, or else the first.
+    """
+
+    source: Tensor | Stream | RemoteBuffer
+    destination: Tensor | Stream | RemoteBuffer
+    offsets: Tensor | None = None
+    name: str = ""  # For profiles and errors.
 
     def __post_init__(self) -> None:
         source, destination = self.source, self.destination
@@ -78,19 +84,39 @@ class Copy(Program):
             (source, "source", "host-to-device"),
             (destination, "destination", "device-to-host"),
         ):
-            if not isinstance(end, Stream):
+            if not isinstance(end, Stream | RemoteBuffer):
                 _expect(end, Tensor, f"the {role} of a Copy")
-            elif end.direction != direction:
+            elif isinstance(end, Stream) and end.direction != direction:
                 raise BadProgram(f"the {end.direction} stream {end.name!r} cannot be the {role} of a Copy")
-        if isinstance(source, Stream) and isinstance(destination, Stream):
-            problem = "one end must be a tensor"
-        elif source.dtype != destination.dtype:
-            problem = f"the types are {source.dtype} and {destination.dtype}"
+        refusal = f"cannot copy {source.name!r} to {destination.name!r}"
+        if not isinstance(source, Tensor) and not isinstance(destination, Tensor):
+            raise BadProgram(f"{refusal}: one end must be a tensor")
+        if source.dtype != destination.dtype:
+            raise TypeMismatch(f"{refusal}: the types are {source.dtype} and {destination.dtype}")
+        if isinstance(source, RemoteBuffer):
+            _check_rows(refusal, source, destination.size, self.offsets)
+        elif isinstance(destination, RemoteBuffer):
+            _check_rows(refusal, destination, source.size, self.offsets)
+        elif self.offsets is not None:
+            raise BadProgram(f"{refusal}: only a remote buffer takes offsets")
         elif source.size != destination.size:
-            problem = f"they have {source.size} and {destination.size} elements"
-        else:
-            return
-        raise BadProgram(f"cannot copy {source.name!r} to {destination.name!r}: {problem}")
+            raise BadProgram(f"{refusal}: they have {source.size} and {destination.size} elements")
+
+
+def _check_rows(refusal: str, buffer: RemoteBuffer, elements: int, offsets: Tensor | None) -> None:
+    rows, rest = divmod(elements, buffer.size)
+    if rest:
+        raise BadProgram(f"{refusal}: {elements} elements are not whole rows of {buffer.size}")
+    if offsets is None:
+        if rows > buffer.rows:
+            raise BadProgram(f"{refusal}: the tensor has {rows} rows, and the buffer {buffer.rows}")
+        return
+    _expect(offsets, Tensor, "the offsets of a Copy")
+    # They are read as unsigned, which would make a valid row of a narrow negative number.
+    if offsets.dtype.kind != "u" and offsets.dtype not in ("int32", "int64"):
+        raise TypeMismatch(f"{refusal}: offsets must be unsigned or int32, not {offsets.dtype}")
+    if offsets.size != rows:
+        raise BadProgram(f"{refusal}: the tensor has {rows} rows, but there are {offsets.size} offsets")
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,17 +151,26 @@ class Repeat(Program):
 
 
 @dataclass(frozen=True, eq=False)
-class RepeatWhileTrue(Program):
-    """Run `prepare`; stop if the predicate is zero; run `body`; and again."""
+class Loop(Program):
+    """The base of the loops that test a predicate."""
 
     prepare: Program
     predicate: Tensor
     body: Program
 
     def __post_init__(self) -> None:
-        _expect(self.prepare, Program, "the first argument of RepeatWhileTrue")
-        _expect_scalar(self.predicate, "the predicate of RepeatWhileTrue")
-        _expect(self.body, Program, "the body of RepeatWhileTrue")
+        name = type(self).__name__
+        _expect(self.prepare, Program, f"the first argument of {name}")
+        _expect_scalar(self.predicate, f"the predicate of {name}")
+        _expect(self.body, Program, f"the body of {name}")
+
+
+class RepeatWhileTrue(Loop):
+    """Run `prepare`; stop if the predicate is zero; run `body`; and again."""
+
+
+class RepeatWhileFalse(Loop):
+    """Run `prepare`; stop unless the predicate is zero; run `body`; and again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,10 +214,73 @@ class Switch(Program):
 
 @dataclass(frozen=True, eq=False)
 class Call(Program):
-    function: Function
+    """Only a host function takes inputs and outputs: a list of tensors, or one alone."""
+
+    function: Function | HostFunction
+    inputs: Any = ()
+    outputs: Any = ()
 
     def __post_init__(self) -> None:
-        _expect(self.function, Function, "the argument of Call")
+        for role in ("inputs", "outputs"):
+            given = getattr(self, role)
+            object.__setattr__(self, role, tuple(given) if isinstance(given, list | tuple) else (given,))
+        if isinstance(function := self.function, HostFunction):
+            _check_arguments(function.name, "input", function.inputs, self.inputs)
+            _check_arguments(function.name, "output", function.outputs, self.outputs)
+            return
+        _expect(function, Function, "the argument of Call")
+        if self.inputs or self.outputs:
+            raise BadProgram("only the Call of a host function takes inputs and outputs")
+
+
+def _check_arguments(
+    function: str, role: str, declared: tuple[HostArgument, ...], given: tuple[Tensor, ...]
+) -> None:
+    if len(given) != len(declared):
+        raise BadProgram(f"host function {function!r} has {len(declared)} {role}s, not {len(given)}")
+    for number, (tensor, (dtype, size)) in enumerate(zip(given, declared, strict=True)):
+        what = f"{role} {number} of host function {function!r}"
+        _expect(tensor, Tensor, what)
+        if (tensor.dtype, tensor.size) != (dtype, size):
+            kind = BadProgram if tensor.dtype == dtype else TypeMismatch
+            raise kind(f"{what} has {size} elements of {dtype}, unlike {tensor!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Program):
+    """Gives a part of a program a name, which profiles and errors show."""
+
+    name: str
+    body: Program
+
+    def __post_init__(self) -> None:
+        _expect(self.name, str, "the first argument of Block")
+        _expect(self.body, Program, "the body of a Block")
+
+
+@dataclass(frozen=True, eq=False)
+class Abort(Program):
+    """End the run, which raises `ipusim.Aborted`."""
+
+    message: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class AbortOnCondition(Program):
+    """As `Abort`, unless the predicate is zero."""
+
+    predicate: Tensor
+    message: str = ""
+
+    def __post_init__(self) -> None:
+        _expect_scalar(self.predicate, "the predicate of AbortOnCondition")
+
+
+class ErrorProgram(Sequence):
+    """Print a tensor under the message, and abort."""
+
+    def __init__(self, message: str, tensor: Tensor | None = None) -> None:
+        super().__init__([] if tensor is None else PrintTensor(message, tensor), Abort(message))
 
 
 class Sync(Program):

@@ -29,7 +29,8 @@ def cut_into_chunks(
     """
     item_bytes = result_item + sum(operand.dtype.itemsize for operand in operands)
     lengths, tiles = draft.graph.tiles.of(guide) if guide.size else (ints(()), ints(()))
-    if not _is_spread_well(draft, lengths, tiles):
+    own_tiles = draft.graph.tile_numbers.own(tiles)
+    if not _is_spread_well(draft, lengths, own_tiles):
         return spread_vector(draft, guide.size, item_bytes)
 
     longest = int(lengths.max())
@@ -44,15 +45,15 @@ def cut_into_chunks(
     stretch, turn = ramp(-(-lengths // most))
     starts = starts_of(lengths)[stretch] + turn * most
     stops = np.minimum(starts + most, np.cumsum(lengths)[stretch])
-    return Assignment(compute_sets, turn, tiles[stretch]), Boxes.between(starts, stops)
+    return Assignment(compute_sets, turn, own_tiles[stretch]), Boxes.between(starts, stops)
 
 
 def _is_spread_well(draft: OperatorDraft, lengths: Ints, tiles: Ints) -> bool:
     """Whether each stretch has a usable tile to itself, and none is far longer than an even share."""
-    if not 0 < len(tiles) <= len(draft.tiles):
+    if not 0 < len(tiles) <= len(draft.tiles) or tiles.min() < 0:
         return False
     even = max(_LEAST, divide_up(int(lengths.sum()), len(draft.tiles)))
-    is_taken = np.zeros(draft.graph.target.num_tiles + 1, np.bool_)  # The last is for unmapped elements.
+    is_taken = np.zeros(draft.graph.target.num_tiles, np.bool_)
     is_taken[tiles] = True
     return bool(lengths.max() <= 2 * even and is_taken[draft.tiles].sum() == len(tiles))
 

@@ -29,10 +29,10 @@ class LastingVariables:
 
     def newly_found(self, graph: Graph, prog: program.Sequence) -> list[Variable]:
         """Since the last call, perhaps with repeats. Copies are found in `prog`: a graph has none."""
-        copies = list(self._new_copies(prog))
+        sources, destinations = self._newly_copied(prog)
         written, read = self._newly_connected(graph)
-        self._produced.update(written, _variables_in(graph, (copy.destination for copy in copies)))
-        self._read([*read, *_variables_in(graph, (copy.source for copy in copies))])
+        self._produced.update(written, _variables_in(graph, destinations))
+        self._read([*read, *_variables_in(graph, sources)])
 
         given = [tensor for tensor, _ in graph.initial_values[self._initial_values :]]
         given += _after(graph.host_writes, self._host_writes)
@@ -56,14 +56,22 @@ class LastingVariables:
     def _read(self, variables: Iterable[Variable]) -> None:
         self._found += (variable for variable in variables if variable not in self._produced)
 
-    def _new_copies(self, prog: program.Program) -> Iterator[program.Copy]:
+    def _newly_copied(self, prog: program.Program) -> tuple[list[object], list[object]]:
+        """What copies and calls of the host read, and what they write."""
+        sources: list[object] = []
+        destinations: list[object] = []
         pending = [prog]
         for step in pending:
             if isinstance(step, program.Copy):
-                yield step
+                sources += (step.source, step.offsets)
+                destinations.append(step.destination)
+            elif isinstance(step, program.Call) and (step.inputs or step.outputs):
+                sources += step.inputs
+                destinations += step.outputs
             elif parts := _parts_of(step):
                 pending += parts[self._parts.get(step, 0) :]
                 self._parts[step] = len(parts)
+        return sources, destinations
 
     def _newly_connected(self, graph: Graph) -> tuple[list[Variable], list[Variable]]:
         """The variables of `Output` fields, and those of all others."""
@@ -91,7 +99,7 @@ def _after(declared: dict[str, Tensor], count: int) -> Iterator[Tensor]:
 
 
 def _variables_in(graph: Graph, ends: Iterable[object]) -> Iterator[Variable]:
-    """Streams have none, and a tensor of another graph is for the engine to refuse."""
+    """What is on the host has none, and a tensor of another graph is for the engine to refuse."""
     for end in ends:
         if isinstance(end, Tensor) and end.variables is graph.variables:
             yield from variables_of(end)
@@ -101,9 +109,9 @@ def _parts_of(step: program.Program) -> list[program.Program]:
     match step:
         case program.Sequence():
             return step.programs
-        case program.Repeat(_, body) | program.Call(program.Function(body)):
+        case program.Repeat(_, body) | program.Block(_, body) | program.Call(program.Function(body)):
             return [body]
-        case program.RepeatWhileTrue(prepare, _, body):
+        case program.Loop(prepare, _, body):
             return [prepare, body]
         case program.If(_, then, otherwise):
             return [then, otherwise] if otherwise else [then]

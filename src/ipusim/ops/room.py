@@ -36,7 +36,7 @@ _Shares = dict[Variable, _Share]
 
 class Room(NamedTuple):
     tiles: Ints  # Those worth using: a few full tiles must not hold back all the others.
-    fullest: int  # Of them.
+    fullest: int  # Of them, as the top-level graph numbers it.
     free: int  # Bytes on that tile.
     passing: _Shares  # What counts for this operator alone.
 
@@ -123,12 +123,14 @@ class Ledger:
             variables = (variable for operand in operands for variable in variables_of(operand))
             passing = _shares_of(graph, (each for each in variables if each not in self._counted))
         variable_bytes = self._variable_bytes + self._sum(passing.values())
-        used = variable_bytes[:-1] + variable_bytes[-1] / graph.target.num_tiles
+        used = variable_bytes[:-1] + variable_bytes[-1] / len(self._state_bytes)
         used += np.maximum(self._state_bytes - _RESERVED_FOR_STATE, 0)
+        top_level = graph.tile_numbers.top_level
+        used = used[top_level]
         free = np.maximum(graph.target.bytes_per_tile - RESERVED_BYTES - used, 0)
         tiles = np.flatnonzero(free >= free.sum() / len(free) / 2)
         fullest = int(tiles[used[tiles].argmax()])
-        return Room(tiles, fullest, int(free[fullest]), passing)
+        return Room(tiles, int(top_level[fullest]), int(free[fullest]), passing)
 
     def explain(self, room: Room) -> list[str]:
         """Lines that say what fills the fullest tile. Variables of one name are added up."""
@@ -145,7 +147,8 @@ _LEDGERS: weakref.WeakKeyDictionary[Graph, Ledger] = weakref.WeakKeyDictionary()
 
 
 def ledger_of(graph: Graph, prog: Sequence) -> Ledger:
-    """Up to date for an operator that is about to be added to `prog`."""
+    """Up to date for an operator that is about to be added to `prog`. Virtual graphs share their top's."""
+    graph = graph.get_top_level_graph()
     if graph not in _LEDGERS or _LEDGERS[graph].is_stale(graph):
         _LEDGERS[graph] = Ledger(graph)
     _LEDGERS[graph].catch_up(graph, prog)

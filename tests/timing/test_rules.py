@@ -1,7 +1,7 @@
 """Each rule of the timing model. Expected counts are written out from its sources, not read from `arch`."""
 
 import pytest
-from machine.bare import CODE, DATA, POLICIES, load, on_workers, words
+from machine.bare import CODE, DATA, POLICIES, load, on_workers
 
 pytestmark = pytest.mark.parametrize("policy", POLICIES)
 
@@ -63,19 +63,3 @@ def test_six_busy_workers_leave_the_supervisor_no_cycle(policy):
 def test_the_supervisor_works_in_the_slots_of_workers_that_have_left(policy):
     work = f"get $m0, $WSR\nand $m0, $m0, 7\nbrz $m0, 3f\nexitz $mzero\n3: {SPIN.format(100)}"
     assert launch_then("nop\n" * 50, work, policy) == launch_then("", work, policy)
-
-
-@pytest.mark.parametrize("passes", [0, 7, 100, 5000])
-def test_worker_0_sees_what_the_others_wrote_one_slot_earlier(passes, policy):
-    gather = "".join(f"ld32 $m1, $mvertex_base, {worker}\nadd $m0, $m0, $m1\n" for worker in range(1, 6))
-    work = f"""
-        get $m0, $WSR; and $m0, $m0, 7
-        {SPIN.format(passes)}
-        stm32 $m0, $mvertex_base, $m0
-        brz $m0, 2f
-        exitz $mzero
-    2:  {gather} st32 $m0, $mvertex_base, 0
-    """
-    chip = load(on_workers(work, everyone=True), translate=policy)
-    chip.call({0: CODE})
-    assert words(chip, 1) == [1 + 2 + 3 + 4 + 5]

@@ -110,8 +110,8 @@ class Chip:
         self.stepper.on_phase_end = None
 
     def interleave_finely(self, tiles: ArrayLike) -> None:
-        """Give the workers of these tiles short time slices, for code that counts on their lock-step."""
-        self.storage.tiles["fine_slices"][self._tiles(tiles)] = 1
+        """Has no effect, since every tile gives the results of lock-step. Earlier releases needed it."""
+        self._tiles(tiles)
 
     def state_of(self, probe: type[Probe]) -> NDArray[Any]:
         """A live view of the probe's record on each tile."""

@@ -22,14 +22,6 @@ def load(loaded: LoadedChip, options: RunOptions) -> None:
             share,
             each.data if share is each.pieces else each.data[each.pieces.bytes_of(loaded.holds(each.pieces))],
         )
-    # A `MultiVertex` has no barrier, so those in assembly sometimes count on the workers' lock-step.
-    vertices = loaded.executable.vertices
-    in_lock_step = np.array(
-        [each.external and each.kind == "multi" for each in vertices.classes.vertices], np.bool_
-    )
-    if in_lock_step.any():
-        tiles = vertices.tile[in_lock_step[vertices.vertex_class]] - loaded.tiles.start
-        loaded.chip.interleave_finely(tiles[(tiles >= 0) & (tiles < len(loaded.tiles))])
 
 
 def _broadcast(loaded: LoadedChip, addresses: Ints, data: Bytes) -> None:

@@ -16,6 +16,7 @@ from ipusim.machine.host.ir import F32, I1, I16, I32, I64, Number, Type, Value
 from ipusim.machine.host.structures import Record, type_of
 from ipusim.machine.state.codes import Status, Variant
 from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.journal import Journal
 from ipusim.machine.state.records import CONTEXT, RETURN_ADDRESS, SUPERVISOR, TILE
 
 REGISTER_TYPES = {"m": I32, "a": F32}
@@ -101,12 +102,17 @@ class Cpu(ABC):
     ) -> None:
         self.b = b
         self.arch = arch
-        self.variant = variant
+        self.variant = variant.of_context
         self.is_worker = variant.is_worker
         self.tile = Record(b.arguments[0], TILE)
         self.context = Record(b.arguments[1], CONTEXT)
+        self.journal = Journal(self.tile, self._is_tentative(variant))
         self.probes = [probe(self) for probe in probes]
         self.begin_issue()
+
+    def _is_tentative(self, variant: Variant) -> Value | None:
+        """Whether the code runs in a window, if that is known already."""
+        return None
 
     def begin_issue(self) -> None:
         self.register_writes: list[tuple[str, Value, Value]] = []
@@ -193,10 +199,17 @@ class Cpu(ABC):
 
         self.defer(write)
 
+    def require_turn(self, condition: Value | None = None) -> None:
+        """For what others can see besides memory. No window notes it, so it must happen in lock-step."""
+        is_open = self.journal.is_open
+        if is_open.known != 0:
+            self.require(~(is_open if condition is None else is_open & condition), Fault.OUT_OF_TURN)
+
     # Memory
 
     def load(self, address: Value, type: Type) -> Value:
         value = self.b.load(self._probed_reach(address, type.size, False), type, volatile=True)
+        self._note_load(address, type.size)
         for probe in self.probes:
             probe.loaded(address, value)
         return value
@@ -205,11 +218,24 @@ class Cpu(ABC):
         pointer = self._probed_reach(address, value.type.size, True)
         for probe in self.probes:
             probe.storing(address, value)
-        self.defer(lambda: self.b.store(pointer, value, volatile=True))
+
+        def store() -> None:
+            self._note_store(address, value.type.size)
+            self.b.store(pointer, value, volatile=True)
+
+        self.defer(store)
+
+    def _note_load(self, address: Value, size: int) -> None:
+        self.journal.note_load(address, size)
+
+    def _note_store(self, address: Value, size: int) -> None:
+        self.journal.note_store(address, size)
 
     def _probed_reach(self, address: Value, size: int, stores: bool) -> Value:
         for probe in self.probes:
             probe.addressing(address)
+        if not self.is_worker:
+            self.tile["supervisor_accessed"] = 1
         return self.reach(address, size, stores)
 
     def check_access(self, address: Value, size: int) -> None:

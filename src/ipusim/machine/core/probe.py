@@ -3,6 +3,9 @@
 A probe sees what an instruction's definition does, and adds code of its own. It may `require`, which calls on
 the host and then tries the instruction again, so whatever cannot be done twice it must `defer`. It changes
 neither bits nor cycles.
+
+Instructions that run in a window may be undone. The probe's record is then put back, and so is each line of
+its tables that it has asked the journal to `preserve`.
 """
 
 from collections.abc import Sequence
@@ -26,6 +29,7 @@ class Probe(Observer):
     record: ClassVar[str]  # The field of `TILE` that holds its state.
     table_bytes = 0  # The address space that its tool attaches to a tile, rounded up for messages.
     shadows_registers = False  # Whether it keeps something in the shadows of a `CONTEXT`'s registers.
+    can_be_undone = False  # If not, contexts that run together always do so in lock-step.
 
     form: Form
     args: Sequence[Arg]

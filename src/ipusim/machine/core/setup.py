@@ -11,5 +11,9 @@ class Setup:
     probes: tuple[type[Probe], ...] = ()
 
     @property
+    def allows_windows(self) -> bool:
+        return all(probe.can_be_undone for probe in self.probes)
+
+    @property
     def table_bytes(self) -> int:
         return sum(probe.table_bytes for probe in self.probes)

@@ -28,6 +28,7 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "ule": operator.le,
 }
 _ZERO_IS_NEUTRAL = frozenset({"add", "sub", "or", "xor", "shl", "lshr", "ashr"})
+_INLINE_BYTES = 512
 _WEIGHTS = {None: "", True: ", !prof !0", False: ", !prof !1"}
 
 
@@ -231,6 +232,11 @@ class Builder:
     def fill(self, pointer: Value, byte: Value | int, size: Value) -> None:
         pattern = byte if isinstance(byte, Value) else self.constant(I8, byte)
         self.intrinsic("memset.p0.i64", None, [pointer, pattern, size.to(I64), self.constant(I1, 0)])
+
+    def copy(self, destination: Value, source: Value, size: int) -> None:
+        """A short one is made in line, since a call would cost the code around it its registers."""
+        operands = [destination, source, self.constant(I64, size), self.constant(I1, 0)]
+        self.intrinsic(f"{'memcpy.inline' if size <= _INLINE_BYTES else 'memcpy'}.p0.p0.i64", None, operands)
 
     def fetch_add(self, pointer: Value, amount: Value) -> Value:
         return self._define(amount.type, f"atomicrmw add {pointer}, {amount} monotonic")

@@ -92,6 +92,7 @@ class _Handler(Cpu):
         self.require((address - memory.BASE).lt(memory.SIZE), Fault.UNMAPPED, address)
         self.require((address & size - 1).eq(0), Fault.MISALIGNED, address)
         if stores:
+            self.require_turn(address.lt(self.tile["code_end"]))  # Translated code notes no fetches.
             self.defer(lambda: watermark.note_write(self.tile, address))
         return self.b.offset(self.tile.pointer, address)
 

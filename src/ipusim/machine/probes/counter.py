@@ -13,17 +13,21 @@ from ipusim.machine.host.ir import I1, I64, Value
 from ipusim.machine.host.structures import Record
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.journal import Journal
 from ipusim.machine.state.records import RETURN_ADDRESS, SUPERVISOR
 
 
-def _tally(tile: Record, row: Value) -> Record:
-    return tile.member("counts").row("tallies", probe_records.TALLY, row)
+def _tally(journal: Journal, row: Value) -> Record:
+    """To be written."""
+    counts = journal.tile.member("counts")
+    journal.preserve("tallies", counts["tallies"], row * probe_records.TALLY.itemsize)
+    return counts.row("tallies", probe_records.TALLY, row)
 
 
-def _charge_supervisor(tile: Record, clock: Value) -> None:
+def _charge_supervisor(journal: Journal, clock: Value) -> None:
     """Its last instruction took until now, any waiting included."""
-    counts = tile.member("counts")
-    _tally(tile, counts["last_row"])["supervisor_cycles"] += clock - counts["last_clock"]
+    counts = journal.tile.member("counts")
+    _tally(journal, counts["last_row"])["supervisor_cycles"] += clock - counts["last_clock"]
     counts["last_clock"] = clock
 
 
@@ -42,9 +46,10 @@ def _supervisor_vertex(tile: Record) -> Value:
 class Counter(Probe):
     record = "counts"
     table_bytes = 1800 << 10
+    can_be_undone = True
 
     def _enter(self, pc: Value, times: Value | int) -> None:
-        _tally(self.tile, code_row(pc))["entered"] += times
+        _tally(self.cpu.journal, code_row(pc))["entered"] += times
 
     def _close_span(self, end: Value, closes: Value) -> None:
         counts = self.tile.member("counts")
@@ -118,17 +123,16 @@ class Counter(Probe):
             cpu.defer(lambda: self._enter(after, more))
             cpu.defer(lambda: self._enter(end, -more))
         elif extra.known != 0:
-            tally = _tally(self.tile, row)
 
             def charge() -> None:
-                tally["extra_cycles"] += extra
+                _tally(cpu.journal, row)["extra_cycles"] += extra
 
             cpu.defer(charge)
 
     def _supervise(self, row: Value, clock: Value) -> None:
-        _charge_supervisor(self.tile, clock)
+        _charge_supervisor(self.cpu.journal, clock)
         self.tile.member("counts")["last_row"] = row
-        _tally(self.tile, row)["supervised"] += 1
+        _tally(self.cpu.journal, row)["supervised"] += 1
 
     @staticmethod
     def step_began(tile: Record, cycle: Value) -> None:
@@ -136,11 +140,11 @@ class Counter(Probe):
 
     @staticmethod
     def launched(tile: Record, worker: Record) -> None:
-        _tally(tile, code_row(worker["pc"]))["entered"] += 1
+        _tally(Journal(tile), code_row(worker["pc"]))["entered"] += 1
         # What a supervisor vertex starts belongs to that vertex.
         owner = _supervisor_vertex(tile)
         _open_span(tile, worker["WSR"], worker["clock"], owner.ne(0).select(owner, worker["m", VERTEX_BASE]))
 
     @staticmethod
     def joined(tile: Record, cycle: Value) -> None:
-        _charge_supervisor(tile, cycle)
+        _charge_supervisor(Journal(tile), cycle)

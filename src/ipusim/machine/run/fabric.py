@@ -90,7 +90,7 @@ class _Tile:
             chip["stops", self.number] = Stop.NONE
         stop = chip["stops", self.number]
         with b.when(stop.eq(Stop.NONE) | stop.eq(Stop.PAUSED) & chip["clocks", self.number].lt(end)):
-            stop = b.call(chip["run_tile"], chip.pointer, self.number, end)
+            stop = b.call(chip["run_tile"], chip.pointer, self.number, end, chip["fabric_journal"])
             chip["stops", self.number] = stop
             b.give_if(stop.gt(Stop.WAITING), self.number + 1, likely=False)
 

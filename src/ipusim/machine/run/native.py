@@ -8,21 +8,23 @@ from ipusim.machine.core.setup import Setup
 from ipusim.machine.host import jit
 from ipusim.machine.run.sharing import define_sharing
 
-Native = Callable[[int, int], int]  # Of the chip's address and a budget.
-_PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint64, ctypes.c_uint64)
+Fabric = Callable[[int, int], int]  # Of the chip's address and a budget.
+Scheduler = Callable[[int, int, int], int]  # Of those, and the address of the thread's journal.
+_FABRIC = ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_uint64] * 2)
+_SCHEDULER = ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_uint64] * 3)
 
 
 @functools.cache
-def scheduler(setup: Setup) -> tuple[Native, int]:
+def scheduler(setup: Setup) -> tuple[Scheduler, int]:
     """The function that runs the active tiles, and the address of the one that runs a single tile."""
     key = jit.key_for("scheduler", setup)
     generate = functools.partial(define_sharing, key=key, setup=setup)
-    return _PROTOTYPE(jit.load(key, generate)), jit.load(key, generate, "_tile")
+    return _SCHEDULER(jit.load(key, generate)), jit.load(key, generate, "_tile")
 
 
 @functools.cache
-def fabric(setup: Setup) -> Native:
+def fabric(setup: Setup) -> Fabric:
     from ipusim.machine.run.fabric import define_fabric
 
     key = jit.key_for("fabric", setup)
-    return _PROTOTYPE(jit.load(key, functools.partial(define_fabric, name=key, setup=setup)))
+    return _FABRIC(jit.load(key, functools.partial(define_fabric, name=key, setup=setup)))

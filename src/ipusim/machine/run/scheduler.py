@@ -1,7 +1,9 @@
 """Shares a tile among its seven contexts.
 
-The context with the earliest clock runs next, for a slice that depends on simulated time alone. So the order
-is the same interpreted or translated, on any number of threads, and wherever the host pauses the tile.
+The result is always that of lock-step: instructions issue in the order of their cycles, and within a cycle
+the supervisor comes first, then the workers by number. There are three ways to get it. A context that is
+alone just runs. Several take long turns in a window, which is undone if their order mattered. Where windows
+fail, they really do issue in turn.
 """
 
 from ipusim.arch import timing
@@ -9,24 +11,18 @@ from ipusim.arch.registers import LINK_REGISTER, VERTEX_BASE, WORKER_BASE
 from ipusim.arch.target import WORKERS
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host.builder import Builder, Module
-from ipusim.machine.host.ir import I32, I64, PTR, Value
+from ipusim.machine.host.ir import I1, I32, I64, PTR, Value
 from ipusim.machine.host.structures import Record
-from ipusim.machine.interpret.interpreter import define_interpreter
+from ipusim.machine.interpret.interpreter import define_interpreter, translated_variant
+from ipusim.machine.interpret.lock_step import define_lock_step
+from ipusim.machine.run import pacing
+from ipusim.machine.run.windows import Window
 from ipusim.machine.semantics.csrs import worker_variant
 from ipusim.machine.state.codes import Status, Stop
 from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.journal import select_footprint
 from ipusim.machine.state.records import CHIP, NEVER, RETURN_ADDRESS, SUPERVISOR, TILE, tile_of
 
-# Slices start short, so that the workers of a small vertex interleave finely, and grow after a launch.
-SHORTEST_SLICE = 96
-LONGEST_SLICE = 12288
-SLICE_FRACTION = 4
-# On a tile that asks for `fine_slices`.
-FINE_SHORTEST_SLICE = 6
-FINE_SLICE_FRACTION = 32
-# After `runall`, worker 0 runs this far behind the others, and so sees all that they wrote before it reads.
-# Kernels make it the slowest and have it gather results with no flag, which lock-step allows on the chip.
-TRAIL = 48
 _NUMBER_BITS = 3  # Of a key in `_Workers`.
 _INHERITED = {"FP_CTL": "FP_ICTL", "FP_NFMT": "FP_INFMT", "FP_SCL": "FP_ISCL"}
 
@@ -46,6 +42,7 @@ def _define_launch(module: Module, setup: Setup) -> Builder:
         worker[own] = supervisor[initial]
     worker["FP_STS"] = 0
     worker["REPEAT_COUNT"] = 0
+    worker["inside_block"] = 0
     worker["variant"] = worker_variant(supervisor["FP_ICTL"])
     for probe in setup.probes:
         probe.launched(tile, worker)
@@ -66,7 +63,7 @@ class _Workers:
 
     def __init__(self, tile: Record) -> None:
         b = tile.b
-        self.first_running = self.first_other = self.first_idle = b.constant(I64, NEVER)
+        self.first_running = self.first_idle = b.constant(I64, NEVER)
         self.last_exit = b.constant(I64, 0)
         self.running = b.constant(I32, 0)
         for number in range(WORKERS):
@@ -75,8 +72,6 @@ class _Workers:
             clock = worker["clock"]
             key = running.select(clock << _NUMBER_BITS | number, NEVER)
             self.first_running = self.first_running.min(key)
-            if number:
-                self.first_other = self.first_other.min(key)
             self.first_idle = self.first_idle.min(running.select(NEVER, clock << _NUMBER_BITS | number))
             self.last_exit = self.last_exit.max(clock)
             self.running += running.to(I32)
@@ -86,29 +81,67 @@ class _Scheduler:
     """Runs a tile until its earliest context reaches a horizon. Returns a `Stop`, and notes the clock."""
 
     def __init__(self, module: Module, name: str, setup: Setup) -> None:
-        interpret = define_interpreter(module, setup)
+        self._interpret = define_interpreter(module, setup)
+        self._lock_step = define_lock_step(module, setup)
         self.launch = _define_launch(module, setup)
+        self._setup = setup
         self._probes = setup.probes
-        b = self.b = Builder(module, name, (PTR, I32, I64))
+        b = self.b = Builder(module, name, (PTR, I32, I64, PTR))
         self.chip = Record(b.arguments[0], CHIP)
-        self.number, self.horizon = b.arguments[1:]
+        self.number, self.horizon, journal = b.arguments[1:]
         tile = self.tile = tile_of(self.chip, self.number)
         self.supervisor = tile.member(("contexts", SUPERVISOR))
+        self.window = Window(module, setup, tile, journal)
+        # The labels of the loop's parts.
+        self._choosing, self._turn, self._stepping, self._stopped = (b.label() for _ in range(4))
+        self._limit = b.variable(b.constant(I64, 0))  # Of the lock-step that is to come.
+        self._stop = b.variable(b.constant(I32, Stop.NONE))  # Of the current context.
+
         with b.when(tile["step"].ne(self.chip["step"])):
             self._begin_step()
-        with b.loop() as self.loop:
-            with b.when(tile["current"].eq(0), likely=True):
-                self._choose()
-            context = tile.member(("contexts", tile["current"] - 1))
-            stop = b.call(interpret, self.chip.pointer, tile.pointer, context.pointer)
-            self._stop_if(stop.ne(Stop.NONE), stop, context["clock"])
-            tile["current"] = 0
-        b.unreachable()
+        b.jump_if(tile["current"].ne(0) & tile["deadline"].ne(0), self._turn, likely=False)
+        b.jump(self._choosing)
+        for label, write in (
+            (self._choosing, self._choose),
+            (self._turn, self._run_turn),
+            (self._stepping, self._run_in_lock_step),
+            (self._stopped, self._attend_to_stop),
+        ):
+            with b.block(label):
+                write()
 
-    def _stop_if(self, condition: Value, stop: Value | Stop, clock: Value) -> None:
+    @property
+    def _current(self) -> Record:
+        return self.tile.member(("contexts", self.tile["current"] - 1))
+
+    def _give_up_if(self, condition: Value, stop: Value | Stop, clock: Value) -> None:
+        """Only while no window is open."""
         with self.b.when(condition, likely=False):
             self.chip["clocks", self.number] = clock
             self.b.give(stop)
+
+    def _context_stops_if(self, condition: Value, stop: Value | Stop) -> None:
+        self._stop.set(stop)
+        self.b.jump_if(condition, self._stopped, likely=False)
+
+    def _attend_to_stop(self) -> None:
+        """The host may supply code at any time. All else that it sees must have happened in turn."""
+        b = self.b
+        tile = self.tile
+        window = self.window
+        context = self._current
+        stop = self._stop.get()
+        clock = context["clock"]
+        tile["stop_pc"] = context["pc"]
+        tile["stop_variant"] = stop.eq(Stop.HOT).select(translated_variant(tile, context), context["variant"])
+        with b.when(window.is_open):
+            window.close(is_spoilt=b.constant(I1, 1))
+            tile["current"] = 0
+            with b.when(stop.eq(Stop.FAULTED) | stop.eq(Stop.TRAPPED)):
+                pacing.note_failure(tile, window.start, clock)
+                b.jump(self._choosing)
+        self.chip["clocks", self.number] = clock
+        b.give(stop)
 
     def _begin_step(self) -> None:
         tile = self.tile
@@ -118,9 +151,8 @@ class _Scheduler:
         tile["busy_since"] = start
         tile["full_since"] = NEVER
         tile["current"] = 0
-        tile["inside_block"] = 0
-        tile["busy_base"] = 0
         tile["main_half_outcome"] = 0
+        pacing.start_afresh(tile)
         for number in range(WORKERS + 1):
             context = tile.member(("contexts", number))
             context["clock"] = start
@@ -129,6 +161,7 @@ class _Scheduler:
         supervisor["m", LINK_REGISTER] = RETURN_ADDRESS
         supervisor["status"] = Status.RUNNING
         supervisor["unready"] = 0
+        supervisor["inside_block"] = 0
         argument = self.chip["arguments", self.number]
         supervisor["m", 1] = argument.slt(0).select(supervisor["m", 1], argument.to(I32))
         for probe in self._probes:
@@ -159,33 +192,94 @@ class _Scheduler:
     def _choose(self) -> None:
         b = self.b
         tile = self.tile
+        window = self.window
+        tile["current"] = 0
         workers = _Workers(tile)
         ready = self._ready(workers)
-        self._stop_if(ready.eq(NEVER) & workers.running.eq(0), Stop.WAITING, self.supervisor["clock"])
-        supervises = ready.le(_clock_of(workers.first_running))
-        now = ready.min(_clock_of(workers.first_running))
-        with b.when(supervises & self.supervisor["status"].ne(Status.RUNNING), likely=False):
+        first_worker = workers.running.eq(0).select(NEVER, _clock_of(workers.first_running))
+        now = ready.min(first_worker)
+        supervises = ready.le(first_worker)
+        requests = self.supervisor["status"].ne(Status.RUNNING)
+        alone = (workers.running + ready.ne(NEVER).to(I32)).le(1)
+        with b.when(window.is_open & now.ge(window.frontier) & (alone | now.ge(window.end))):
+            self._settle_window()
+        self._give_up_if(now.eq(NEVER), Stop.WAITING, self.supervisor["clock"])
+        with b.when(supervises & requests):
             self._grant(ready, workers)
-            self.loop.again()
-        self._stop_if(now.ge(self.horizon), Stop.PAUSED, now)
-        self._give_turn(workers, supervises, ready, now)
+            b.jump(self._choosing)
+        first = supervises.select(SUPERVISOR, _number_of(workers.first_running.to(I32)))
+        granted_at = requests.select(ready, NEVER)
+        with b.when(~window.is_open):
+            self._choose_way(now, first, alone, granted_at)
+        self._step_if(now.ge(window.end), window.frontier.min(granted_at))
+        window.admit(first)
+        self._give_turn(first, window.end)
 
-    def _give_turn(self, workers: _Workers, supervises: Value, ready: Value, now: Value) -> None:
-        """Say which context runs, and until when. `ready` is the supervisor's cycle."""
+    def _choose_way(self, now: Value, first: Value, alone: Value, granted_at: Value) -> None:
+        """Go on with a turn or in lock-step, or else open a window."""
+        b = self.b
         tile = self.tile
-        trail = tile["trail"]
-        others = _clock_of(workers.first_other)
-        trailing = ~supervises & _number_of(workers.first_running).eq(0) & trail.ne(0)
-        turn = (trailing & others.lt(now + trail)).select(workers.first_other, workers.first_running)
-        tile["current"] = supervises.select(SUPERVISOR, _number_of(turn.to(I32))) + 1
-        alone = (workers.running + ready.ne(NEVER).to(I32)).eq(1)
-        elapsed = now - tile["busy_since"].min(now)
-        fine = (elapsed // FINE_SLICE_FRACTION).max(FINE_SHORTEST_SLICE)
-        usual = (elapsed // SLICE_FRACTION).max(SHORTEST_SLICE)
-        length = tile["fine_slices"].ne(0).select(fine, usual).min(LONGEST_SLICE)
-        deadline = supervises.select(now, _clock_of(turn)) + length
-        deadline = (trailing & _number_of(turn).eq(0)).select(deadline.min(others - trail), deadline)
-        tile["deadline"] = alone.select(self.horizon, deadline)
+        self._give_up_if(now.ge(self.horizon), Stop.PAUSED, now)
+        with b.when(self._awaits_others(granted_at), likely=False):
+            # It may go on in any cycle after its clock, so the workers must not pass that.
+            clock = self.supervisor["clock"]
+            self._give_up_if(now.ge(clock), Stop.WAITING, clock)
+            self._step_if(b.constant(I1, 1), clock.min(self.horizon))
+        with b.when(alone):
+            self._give_turn(first, self.horizon)
+        limit = self.horizon.min(granted_at)
+        self._step_if(b.constant(I1, not self._setup.allows_windows), limit)
+        self._step_if((self.horizon - now).lt(pacing.SHORTEST_WINDOW), limit)
+        until = tile["lock_step_until"].max(now + tile["main_half_outcome"].ne(0).to(I64))
+        self._step_if(now.lt(until), limit.min(until))
+        self.window.open(now, (now + tile["window_length"]).min(self.horizon))
+
+    def _awaits_others(self, granted_at: Value) -> Value:
+        """Whether the supervisor waits for other tiles or for the fabric."""
+        return self.supervisor["status"].ge(Status.BARRIER) & granted_at.eq(NEVER)
+
+    def _settle_window(self) -> None:
+        window = self.window
+        with self.b.when(~window.close(is_spoilt=self.b.constant(I1, 0)), likely=False):
+            pacing.note_failure(self.tile, window.start, window.frontier)
+            self.b.jump(self._choosing)
+        pacing.note_success(self.tile)
+
+    def _give_turn(self, number: Value, deadline: Value) -> None:
+        self.tile["current"] = number + 1
+        self.tile["deadline"] = deadline
+        self.b.jump(self._turn)
+
+    def _run_turn(self) -> None:
+        b = self.b
+        tile = self.tile
+        window = self.window
+        number = tile["current"] - 1
+        context = self._current
+        select_footprint(tile, number)
+        stop = b.call(self._interpret, self.chip.pointer, tile.pointer, context.pointer)
+        self._context_stops_if(stop.ne(Stop.NONE), stop)
+        with b.when(window.is_open):
+            clock = context["clock"]
+            supervises = number.eq(SUPERVISOR)
+            # The few instructions from a launch to its `sync` should not keep a lone worker in a window.
+            is_unseen = supervises & tile["supervisor_accessed"].eq(0) & clock.le(window.start + timing.SLOT)
+            after_last_issue = supervises.select(clock, clock - (timing.SLOT - 1))
+            window.push_frontier(is_unseen.select(0, after_last_issue))
+        b.jump(self._choosing)
+
+    def _step_if(self, condition: Value, limit: Value) -> None:
+        self._limit.set(limit)
+        self.b.jump_if(condition, self._stepping)
+
+    def _run_in_lock_step(self) -> None:
+        b = self.b
+        with b.when(self.window.is_open):
+            self.window.admit_running()
+        self.tile["deadline"] = 0
+        stop = b.call(self._lock_step, self.chip.pointer, self.tile.pointer, self._limit.get())
+        self._context_stops_if(stop.ne(Stop.NONE), stop)
+        b.jump(self._choosing)
 
     def _grant(self, now: Value, workers: _Workers) -> None:
         b = self.b
@@ -196,13 +290,13 @@ class _Scheduler:
         for probe in self._probes:
             with b.when(request.eq(Status.RETURNED) | request.eq(Status.JOIN)):
                 probe.joined(tile, now)
-        self._stop_if(request.eq(Status.RETURNED), Stop.FINISHED, now)
+        self._give_up_if(request.eq(Status.RETURNED), Stop.FINISHED, now)
         crowded = workers.running.ne(0) | workers.last_exit.gt(now)
         with b.when(request.eq(Status.LAUNCH_ALL) & crowded, likely=False):
             tile["fault"] = Fault.WORKERS_ACTIVE.code
             tile["current"] = SUPERVISOR + 1
             supervisor["pc"] -= 4
-            self._stop_if(crowded, Stop.FAULTED, now)
+            self._context_stops_if(crowded, Stop.FAULTED)
         with b.when(now.gt(supervisor["clock"] + timing.RESULT_LATENCY)):
             supervisor["unready"] = 0
         supervisor["status"] = Status.RUNNING
@@ -211,6 +305,7 @@ class _Scheduler:
         with b.when(request.eq(Status.JOIN)):
             supervisor["clock"] = now + timing.LOCAL_SYNC
             supervisor["unready"] = 0
+            pacing.start_afresh(tile)
         with b.when(request.eq(Status.LAUNCH_ALL)):
             self._launch_all(now, start)
         with b.when(request.eq(Status.LAUNCH_ONE)):
@@ -219,15 +314,11 @@ class _Scheduler:
     def _launch_all(self, now: Value, start: Value) -> None:
         b = self.b
         tile = self.tile
-        # A supervisor that launches the same state again orders its workers by `sync`, not by lock-step.
-        with b.when(tile["launch_base"].ne(tile["busy_base"])):
-            tile["busy_since"] = start + (WORKERS - 1)
-            tile["busy_base"] = tile["launch_base"]
         with b.each(b.constant(I32, WORKERS)) as number:
             base = tile["launch_base"] + number * tile["launch_stride"]
-            b.call(self.launch, tile.pointer, number, start + number.to(I64), base)
+            self._launch(number, start + number.to(I64), base)
         tile["full_since"] = now
-        tile["trail"] = TRAIL
+        tile["busy_since"] = start
 
     def _launch_one(self, now: Value, start: Value) -> None:
         b = self.b
@@ -239,11 +330,14 @@ class _Scheduler:
             idle = worker["status"].eq(Status.IDLE) & worker["clock"].le(now)
             lowest = idle.select(index, lowest)
             free = free + idle.to(I32)
-        b.call(self.launch, tile.pointer, lowest, start, tile["launch_base"])
+        self._launch(lowest, start, tile["launch_base"])
         tile["busy_since"] = start
-        tile["busy_base"] = 0
         tile["full_since"] = free.eq(1).select(now, NEVER)
-        tile["trail"] = 0
+
+    def _launch(self, number: Value, cycle: Value, vertex_base: Value) -> None:
+        with self.b.when(self.window.is_open):
+            self.window.admit(number)
+        self.b.call(self.launch, self.tile.pointer, number, cycle, vertex_base)
 
 
 def define_tile_scheduler(module: Module, name: str, setup: Setup) -> Builder:

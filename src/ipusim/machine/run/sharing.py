@@ -31,7 +31,7 @@ def _prefetch(chip: Record, number: Value, recent: Record) -> None:
     supervisor = contexts[SUPERVISOR]
     addresses = [chip[name, number].to(I32) for name in ("arguments", "entries")] + [recent["launch_entry"]]
     pointers = [b.offset(tile.pointer, address % TILE_STRIDE) for address in addresses]
-    pointers += [tile.address(name) for name in ("step", "epoch", "verdicts")]
+    pointers += [tile.address(name) for name in ("step", "window_length", "epoch", "verdicts")]
     pointers += [context.address("clock") for context in contexts]
     pointers += [first.address(key) for key in (("m", VERTEX_BASE), "REPEAT_COUNT", "FP_SCL")]
     pointers += [supervisor.address(key) for key in _SUPERVISOR_FIELDS]
@@ -46,9 +46,9 @@ def define_sharing(module: Module, key: str, setup: Setup) -> None:
     That returns 0 when none is left, and 1 after about `budget` cycles of work, so that Ctrl-C is heard.
     """
     run_tile = define_tile_scheduler(module, f"{key}_tile", setup)
-    b = Builder(module, key, (PTR, I64))
+    b = Builder(module, key, (PTR, I64, PTR))
     chip = Record(b.arguments[0], CHIP)
-    budget = b.arguments[1]
+    budget, journal = b.arguments[1:]
     work = b.variable(budget.like(0))
     share = b.variable(b.constant(I32, 1))
     with jit.flushing_denormals(b), b.loop() as loop:
@@ -60,7 +60,8 @@ def define_sharing(module: Module, key: str, setup: Setup) -> None:
         with b.each(share.get().min(count - first)) as index:
             number = chip["active", first + index]
             before = chip["clocks", number]
-            stop = b.call(run_tile, chip.pointer, number, b.load(chip.address("horizon"), I64, volatile=True))
+            horizon = b.load(chip.address("horizon"), I64, volatile=True)
+            stop = b.call(run_tile, chip.pointer, number, horizon, journal)
             upcoming = chip["active", (first + index + _LOOK_AHEAD).min(count - 1)]
             _prefetch(chip, upcoming, tile_of(chip, number))
             chip["stops", number] = stop
@@ -69,6 +70,10 @@ def define_sharing(module: Module, key: str, setup: Setup) -> None:
             # Only an earlier fault on another tile can matter now.
             with b.when(stop.eq(Stop.FAULTED), likely=False):
                 chip["horizon"] = chip["horizon"].min(after + 1)
+            # It has undone a window for want of code, and so would the other tiles.
+            with b.when(stop.gt(Stop.FAULTED) & tile_of(chip, number)["current"].eq(0), likely=False):
+                chip["active_count"] = 0
+                loop.leave()
         # Threads that took brief tiles one at a time would fight over the same cache lines.
         share.set((work.get() - earlier).lt(_BRIEF_SHARE).select((share.get() * 2).min(_LARGEST_SHARE), 1))
     b.give(work.get().ge(budget).to(I32))

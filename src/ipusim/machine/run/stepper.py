@@ -13,6 +13,7 @@ from ipusim.arch import geometry, timing
 from ipusim.errors import TileFault
 from ipusim.isa import decode
 from ipusim.machine.core.setup import Setup
+from ipusim.machine.host.memory import Block
 from ipusim.machine.host.threads import share
 from ipusim.machine.interpret.handlers import handler_table
 from ipusim.machine.run import native
@@ -21,6 +22,7 @@ from ipusim.machine.run.stops import fault_of, stopped_context
 from ipusim.machine.state.code import row_of
 from ipusim.machine.state.codes import Status, Stop, Variant
 from ipusim.machine.state.faults import FAULTS, Fault
+from ipusim.machine.state.journal import journal_bytes
 from ipusim.machine.state.records import BUS_HISTORY, NEVER
 from ipusim.machine.state.storage import Storage
 from ipusim.machine.state.tile import Context, set_csr
@@ -50,6 +52,8 @@ class Stepper:
         self._run_tiles, run_tile = native.scheduler(setup)
         self._chip["run_tile"] = run_tile
         self._chip["handlers"] = self._handlers.block.address
+        self._journals: list[Block] = []  # One for each thread.
+        self._chip["fabric_journal"] = self._journal(0)
         self._stops = self._chip["stops"]
         self._clocks = self._chip["clocks"]
         self._unfinished = False
@@ -150,6 +154,11 @@ class Stepper:
             else:
                 return
 
+    def _journal(self, thread: int) -> int:
+        while len(self._journals) <= thread:
+            self._journals.append(Block(journal_bytes(self._setup.table_bytes)))
+        return self._journals[thread].address
+
     def _run_in_parallel(self, tiles: Tiles) -> None:
         chip = self._chip
         address = self._storage.address
@@ -157,11 +166,13 @@ class Stepper:
         chip["active_count"] = len(tiles)
         chip["claimed"] = 0
         threads = min(self._threads, len(tiles) - 1)
-        if not self._run_tiles(address, _SOLO_BUDGET if threads > 1 else _BUDGET):
+        if not self._run_tiles(address, _SOLO_BUDGET if threads > 1 else _BUDGET, self._journal(0)):
             return
+        journals = [self._journal(thread) for thread in range(max(threads, 1))]
 
         def work() -> None:
-            while self._run_tiles(address, _BUDGET):
+            journal = journals.pop()
+            while self._run_tiles(address, _BUDGET, journal):
                 pass
 
         def cancel() -> None:
@@ -174,10 +185,9 @@ class Stepper:
         if not tiles.size:
             return
         storage = self._storage
-        current = storage.tiles["current"][tiles] - 1
         stops = self._stops[tiles]
-        variants = storage.contexts["variant"][tiles, current]
-        pcs = storage.contexts["pc"][tiles, current]
+        variants = storage.tiles["stop_variant"][tiles]
+        pcs = storage.tiles["stop_pc"][tiles]
         subjects = storage.tiles["word"][tiles].astype(np.int64)
         hot = stops == Stop.HOT
         subjects[hot] = self._translations.sites.find(tiles[hot], variants[hot], row_of(pcs[hot]))
@@ -193,10 +203,17 @@ class Stepper:
             elif instruction := decode(subject, self._setup.arch, variant.mode):
                 self._handlers.learn(variant, instruction)
             else:
-                broken = tiles[reasons == reasons[index]]
-                self._stops[broken] = Stop.FAULTED
-                storage.tiles["fault"][broken] = Fault.BAD_WORD.code
-                self._stop_others(broken)
+                self._refuse_word(tiles[reasons == reasons[index]])
+
+    def _refuse_word(self, tiles: Tiles) -> None:
+        """A word that was met in a window is a fault only if lock-step comes to it too."""
+        records = self._storage.tiles
+        is_undone = records["current"][tiles] == 0
+        records["lock_step_until"][tiles[is_undone]] = self._clocks[tiles[is_undone]] + 1
+        if (broken := tiles[~is_undone]).size:
+            self._stops[broken] = Stop.FAULTED
+            records["fault"][broken] = Fault.BAD_WORD.code
+            self._stop_others(broken)
 
     def _stop_others(self, faulted: Tiles | int) -> None:
         self._chip["horizon"] = min(int(self._chip["horizon"]), int(self._clocks[faulted].min()) + 1)
@@ -214,7 +231,7 @@ class Stepper:
             context.record["pc"] = context.record["next_pc"]
             context.record["clock"] += timing.SLOT
         else:
-            record["inside_block"] = 1
+            context.record["inside_block"] = 1
 
     def _timeout(self, tiles: Tiles, limit: int, max_cycles: int | None) -> TileFault:
         late = (self._stops[tiles] == Stop.PAUSED) | (self._clocks[tiles] >= limit)

@@ -16,6 +16,9 @@ _READ_ONLY = frozenset(
     {"PC", "WSR", "SSR", "VERTEX_BASE", "WORKER_BASE", "TILE_ID", "CTXT_STS", "FP_STS"}
     | {*csr.CLOCK_SHIFTS, "REPEAT_COUNT", "REPEAT_FIRST", "REPEAT_END"}
 )
+_TILE_WIDE = frozenset(
+    {"CR", "DBG_DATA", "INCOMING_MUX", "FP_INFMT", "FP_ISCL"}
+)  # Others see a write at once.
 
 
 def worker_variant(control: Value) -> Value:
@@ -50,6 +53,8 @@ def _read(cpu: Cpu, dst: Arg, number: int) -> None:
 
 
 def _write(cpu: Cpu, number: int, value: Value) -> None:
+    if _name(cpu, number) in _TILE_WIDE:
+        cpu.require_turn()
     match _name(cpu, number):
         case name if name is None or name in _READ_ONLY:
             cpu.fault(Fault.BAD_CSR)

@@ -40,6 +40,7 @@ def item_size(flags: Value) -> Value:
 def _timed(
     cpu: Cpu, count: Arg, emits: bool = False, pic: _Control | None = None, xpic: _Control | None = None
 ) -> None:
+    cpu.require_turn()
     start = cpu.clock
     port = cpu.tile.member("port")
 
@@ -66,6 +67,8 @@ def _aim(cpu: Cpu, flags: Arg, origin: Value, items: Arg) -> None:
 def sync(cpu: Cpu, zone: Arg) -> None:
     """Wait. Zone 0: for words from off chip; 1: for barriers sat out; 2: for workers; 3: for all tiles."""
     if zone.constant in _ZONES:
+        if _ZONES[zone.constant] is not Status.JOIN:
+            cpu.require_turn()
         cpu.request(_ZONES[zone.constant])
     elif zone.constant == 0:
         cpu.require(cpu["INCOMING_DCOUNT"].eq(0), Fault.OFF_CHIP)
@@ -76,6 +79,7 @@ def sync(cpu: Cpu, zone: Arg) -> None:
 @instruction("sans", interpreted=True)
 def sans(cpu: Cpu, count: Arg) -> None:
     """Sit out the next `count + 1` barriers, without waiting."""
+    cpu.require_turn()
     port = cpu.tile.member("port")
     since = cpu["ANS_DCOUNT"].eq(0).select(cpu.clock, port["abstaining_since"])
     cpu["ANS_DCOUNT"] += count.value + 1

@@ -37,6 +37,7 @@ def clear_weights(cpu: Cpu, condition: Value) -> None:
 
 def _put(cpu: Cpu, index: Value, count: int) -> None:
     cpu.require(index.lt(UNITS * WORDS) & (index % count).eq(0), Fault.BAD_OPERAND)
+    cpu.require_turn()
     loaded = load_wide(cpu, cpu["CCCSLOAD"], I64.times(count))
     cpu["CCCSLOAD"] += 8 * count
 

@@ -9,6 +9,18 @@ class Variant(IntEnum):
     SUPERVISOR = 0
     WORKER = 1
     ROUNDING_WORKER = 2  # Stochastic or directed rounding is on.
+    # Translations of the last two for use in a window. Other code looks at run time whether it is in one.
+    TENTATIVE_WORKER = 3
+    TENTATIVE_ROUNDING_WORKER = 4
+
+    @property
+    def is_tentative(self) -> bool:
+        return self >= Variant.TENTATIVE_WORKER
+
+    @property
+    def of_context(self) -> "Variant":
+        """What the field `variant` holds while code of this variant runs."""
+        return Variant(self - TENTATIVE_STEP) if self.is_tentative else self
 
     @property
     def is_worker(self) -> bool:
@@ -20,6 +32,9 @@ class Variant(IntEnum):
         return "worker" if self.is_worker else "supervisor"
 
 
+TENTATIVE_STEP = Variant.TENTATIVE_WORKER - Variant.WORKER
+
+
 class Status(IntEnum):
     """What a context is doing. All but the first two are requests of the supervisor."""
 
@@ -29,7 +44,7 @@ class Status(IntEnum):
     LAUNCH_ALL = 3
     JOIN = 4
     RETURNED = 5
-    BARRIER = 6
+    BARRIER = 6  # From here on, it waits for something outside the tile.
     ABSTAINING = 7
     TIMED = 8  # The fabric is carrying out an exchange instruction.
 
@@ -43,7 +58,7 @@ class Stop(IntEnum):
     WAITING = 3  # For a barrier or for the fabric.
     FAULTED = 4
     UNKNOWN_WORD = 5  # The interpreter has no handler for `TILE.word` yet.
-    HOT = 6  # The current context is at code that may be worth translating.
+    HOT = 6  # The code at `TILE.stop_pc` may be worth translating.
     MISPREDICTED = 7  # Region `TILE.word` keeps meeting infinities and NaNs.
     TRAPPED = 8
 

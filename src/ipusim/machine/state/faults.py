@@ -38,6 +38,7 @@ class Fault(Enum):
     CHECK = "trap", "a check of the sanitizer"
     SPANS_FULL = "trap", "the profiler's log is full"
     WATCH = "trap", "a stop for the debugger"
+    OUT_OF_TURN = "unsupported", "{instruction} must not run ahead of other contexts"  # Only ends a window.
     OFF_CHIP = (
         "unsupported",
         "ipusim does not model exchange or sync with the host or other chips in a codelet",

@@ -56,6 +56,7 @@ class Problem(IntEnum):
     BAD_LOAD = 7
     POISONED_TRAP = 8  # Arithmetic on junk, while a trap that it could raise is enabled.
     CHANGED_REGISTER = 9  # A routine returns without a register that it must keep.
+    OUT_OF_TURN = 10  # Only ends a window, so the host never hears of it.
 
 
 class Site(IntFlag):

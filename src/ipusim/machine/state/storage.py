@@ -10,6 +10,7 @@ from ipusim.arch.registers import STACK_POINTER
 from ipusim.arch.target import TILES_PER_CHIP, WORKERS
 from ipusim.machine.host.memory import Block
 from ipusim.machine.state.codes import Variant
+from ipusim.machine.state.journal import LINE_BYTES
 from ipusim.machine.state.records import CHIP, STORE_SIZES, SUPERVISOR, TILE
 
 DEFAULT_STACK = 0x1000  # For code that is run without the engine, at the top of memory.
@@ -63,8 +64,9 @@ class Storage:
 
     def attach_table(self, pointers: NDArray[np.uint64], dtype: DTypeLike, rows: int) -> NDArray[Any]:
         """As `attach`, for an array indexed by tile and row."""
-        block = self.attach(pointers, rows * np.dtype(dtype).itemsize)
-        return block.view(dtype, len(self.tiles) * rows).reshape(-1, rows)
+        padded = -(-rows // LINE_BYTES) * LINE_BYTES  # So that no line of a journal holds rows of two tiles.
+        block = self.attach(pointers, padded * np.dtype(dtype).itemsize)
+        return block.view(dtype, len(self.tiles) * padded).reshape(-1, padded)[:, :rows]
 
     def memory(self, tile: int) -> NDArray[np.uint8]:
         """A tile's bytes, indexed by address."""

@@ -81,6 +81,9 @@ class _Translator(Cpu):
         self._elapsed = b.constant(I64, 0)
         self._checkpoint = _Checkpoint("", self._point, self._elapsed)
 
+    def _is_tentative(self, variant: Variant) -> Value | None:
+        return self.b.constant(I1, variant.is_tentative) if variant.is_worker else None
+
     def generate(self) -> None:
         b = self.b
         prologue = self.b.label()

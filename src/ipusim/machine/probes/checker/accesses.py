@@ -16,6 +16,7 @@ from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Value
 from ipusim.machine.host.structures import Record
 from ipusim.machine.probes.checker import tags
 from ipusim.machine.state import probe_records
+from ipusim.machine.state.journal import Journal
 from ipusim.machine.state.probe_records import (
     ACCESS_SIZES,
     STAMP_CLOCK,
@@ -70,6 +71,7 @@ class _Check:
         self.tile = Record(b.arguments[0], TILE)
         self.address, tag, self.stamp = b.arguments[1:]
         self.checks = self.tile.member("checks")
+        self.journal = Journal(self.tile)
         self.row = _row_of(self.stamp)
         self.context = _context_of(self.stamp)
         number = tags.extent_of(tag)
@@ -82,6 +84,10 @@ class _Check:
 
     def shadow(self, plane: Plane, word: Value) -> Value:
         return self.b.offset(self.checks[plane], word * plane.scale)
+
+    def set_shadow(self, plane: Plane, word: Value, value: Value) -> None:
+        self.journal.preserve(plane, self.checks[plane], word * plane.scale)
+        self.b.store(self.shadow(plane, word), value)
 
     def access(self, word: Value) -> Value:
         """The `Access` of each byte."""
@@ -102,7 +108,11 @@ class _Check:
         return (self.checks.row("sites", probe_records.SITE, row)["flags"] & flags).ne(0)
 
     def excuse(self, row: Value) -> None:
-        self.checks.row("sites", probe_records.SITE, row)["excused"] = 1
+        site = self.checks.row("sites", probe_records.SITE, row)
+        with self.b.when(site["excused"].eq(0)):
+            # Tiles share their sites, so no journal can take this back.
+            self.b.give_if(self.journal.is_open, Problem.OUT_OF_TURN)
+            site["excused"] = 1
 
     def describe(self, details: Record, address: Value, rival: Value | int = 0) -> None:
         details["address"] = address
@@ -121,7 +131,10 @@ class _Check:
 
     def origin(self, word: Value, address: Value, flags: Value | int, rival: Value | int = 0) -> Value:
         label = self.slot(word) << probe_records.ROW_BITS | self.row | flags
-        self.describe(self.checks.row("origins", probe_records.ORIGIN, origin_index(label)), address, rival)
+        index = origin_index(label)
+        size = probe_records.ORIGIN.itemsize
+        self.journal.preserve_range("origins", self.checks["origins"], index * size, (index + 1) * size)
+        self.describe(self.checks.row("origins", probe_records.ORIGIN, index), address, rival)
         return label
 
     # Races
@@ -204,24 +217,24 @@ class _Load(_Check):
         rival = self.b.variable(self.stamp.like(0))
         written = b.load(self.shadow(Plane.WRITERS, word), I64)
         done = b.label()
-        latest = self.shadow(Plane.READERS, word)
-        earlier = self.shadow(Plane.EARLIER_READERS, word)
         spins = self.site_has(self.row, Site.SPINS)
         with b.when(spins, likely=False):
             with b.when(self.is_unordered(written)):
                 self.excuse(self.row)
             self.acquire(written)
-            b.store(self.shadow(Plane.WAITED_ON, word), self.period)
+            self.set_shadow(Plane.WAITED_ON, word, self.period)
         b.jump_if(spins, done, likely=False)
         with b.when(self.is_unordered(written), likely=False):
             polls = self.is_signalling(word, written)
             ahead = self.site_has(self.row, Site.READS_AHEAD)
             rival.set((ahead & ~polls).select(written, 0))
             self.report_unless(polls | ahead, self.row, Problem.LOAD_AFTER_STORE, word, written)
-        previous = b.load(latest, I64)
+        # In a window, workers do not come in the order of their clocks.
+        previous = b.load(self.shadow(Plane.READERS, word), I64)
         with b.when(_context_of(previous).ne(self.context) & previous.ne(0), likely=False):
-            b.store(earlier, previous)
-        b.store(latest, self.stamp)
+            earlier = b.load(self.shadow(Plane.EARLIER_READERS, word), I64)
+            self.set_shadow(Plane.EARLIER_READERS, word, earlier.max(previous.min(self.stamp)))
+        self.set_shadow(Plane.READERS, word, previous.max(self.stamp))
         b.begin(done)
         return rival.get()
 
@@ -254,9 +267,9 @@ class _Store(_Check):
             with b.when(self.may_race(access)):
                 self._check_race(word, checks["value", index])
             with b.when((access & Access.SHARED * _EVERY_BYTE).ne(0)):
-                b.store(self.shadow(Plane.WRITERS, word), self.stamp)
-            b.store(poison_pointer, poison.get())
-            b.store(self.shadow(Plane.LABELS, word), label.get())
+                self.set_shadow(Plane.WRITERS, word, self.stamp)
+            self.set_shadow(Plane.POISON, word, poison.get())
+            self.set_shadow(Plane.LABELS, word, label.get())
         b.give(0)
 
     def _check_race(self, word: Value, value: Value) -> None:

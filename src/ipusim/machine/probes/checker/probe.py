@@ -28,6 +28,7 @@ from ipusim.machine.probes.checker.registers import (
 )
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.journal import Journal
 from ipusim.machine.state.probe_records import Origin, Plane, Problem, Site, Traffic
 from ipusim.machine.state.records import NEVER, SUPERVISOR
 
@@ -40,6 +41,7 @@ class Checker(Probe):
     record = "checks"
     table_bytes = 10 << 20
     shadows_registers = True
+    can_be_undone = True
 
     def __init__(self, cpu: Cpu) -> None:
         super().__init__(cpu)
@@ -186,7 +188,7 @@ class Checker(Probe):
         with self.b.when(grows):
             stack = self._checks.row("extents", probe_records.EXTENT, self._checks["stacks"] + self.cpu.index)
             with self.b.when(stack["start"].le(bottom) & top.le(stack["end"])):
-                spoil_stack(self._checks, bottom, top)
+                spoil_stack(self.cpu.journal, bottom, top)
 
     def end(self) -> None:
         written = {
@@ -242,7 +244,7 @@ class Checker(Probe):
         checks.member(("threads", SUPERVISOR))["open_call_count"] = 0
         with tile.b.each(tile.b.constant(I32, WORKERS + 1)) as index:
             stack = checks.row("extents", probe_records.EXTENT, checks["stacks"] + index)
-            spoil_context(checks, tile.member(("contexts", index)), index, stack)
+            spoil_context(Journal(tile), tile.member(("contexts", index)), index, stack)
         for number in _ARGUMENTS:
             for shadow in Shadow:
                 tile.member(("contexts", SUPERVISOR))[shadow_field("m", number, shadow)] = 0
@@ -256,7 +258,7 @@ class Checker(Probe):
         stacks = site["stacks"].ne(0).select(site["stacks"], checks["stacks"])
         stack = checks.row("extents", probe_records.EXTENT, stacks + index)
         with b.when((site["flags"] & Site.VERTEX_ENTRY).ne(0)):
-            spoil_context(checks, worker, index, stack)
+            spoil_context(Journal(tile), worker, index, stack)
         is_ours = (worker["m", WORKER_BASE] - stack["start"]).le(stack["end"] - stack["start"])
         worker[shadow_field("m", WORKER_BASE, Shadow.LABEL)] = is_ours.select(stack["tag"], 0)
         thread = checks.member(("threads", index))

@@ -7,6 +7,7 @@ from ipusim.arch.registers import FILE_SIZE, VERTEX_BASE, WORKER_BASE, WRITABLE,
 from ipusim.machine.core.cpu import Cpu
 from ipusim.machine.host.ir import I32, Value
 from ipusim.machine.host.structures import Record
+from ipusim.machine.state.journal import Journal
 from ipusim.machine.state.probe_records import Origin, Plane
 from ipusim.machine.state.records import FILE_WORDS, SINK
 
@@ -64,13 +65,16 @@ class RegisterShadows:
         self._cached[_key(file, number, Shadow.POISON)] = number.like(0)
 
 
-def spoil_stack(checks: Record, start: Value, end: Value) -> None:
+def spoil_stack(journal: Journal, start: Value, end: Value) -> None:
+    checks = journal.tile.member("checks")
     for plane, byte in ((Plane.POISON, 0xFF), (Plane.LABELS, 0)):
+        journal.preserve_range(plane, checks[plane], start, end)
         checks.b.fill(checks.b.offset(checks[plane], start), byte, end - start)
 
 
-def spoil_context(checks: Record, context: Record, index: Value, stack: Record) -> None:
+def spoil_context(journal: Journal, context: Record, index: Value, stack: Record) -> None:
     """Nothing is left that a vertex may rely on. The registers that only `nop` writes stay so for good."""
+    checks = journal.tile.member("checks")
     thread = checks.member(("threads", index))
     for file, first_label in (("m", UNSET_REGISTERS), ("a", UNSET_REGISTERS + SINK)):
         unset = {number for number in range(FILE_SIZE) if (file, number) not in _ALWAYS_SET}
@@ -80,4 +84,4 @@ def spoil_context(checks: Record, context: Record, index: Value, stack: Record) 
     thread["sums"] = -1
     thread["queue"] = -1
     thread["accumulator_label"] = UNSET_ACCUMULATORS
-    spoil_stack(checks, stack["start"], stack["end"])
+    spoil_stack(journal, stack["start"], stack["end"])

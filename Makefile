@@ -21,6 +21,8 @@ check: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $$(find src/ipusim/sdk tests/sdk -name '*.[ch]pp')
+	$(BIN)/python .ci/tidy.py
 
 clean:
 	rm -rf .venv build dist .hypothesis .*_cache

@@ -16,6 +16,7 @@ from importlib import import_module
 import ipusim
 from ipusim.cli.options import Parser
 from ipusim.errors import Error, suggestion
+from ipusim.version import VERSION
 
 COMMANDS = {
     "run": "compile source files and run one vertex, or run an executable",
@@ -25,6 +26,7 @@ COMMANDS = {
     "info": "list the vertices of source or object files, with their fields",
     "cc": "compile source files to an object file, as popc does",
     "objdump": "disassemble an object or source file",
+    "sdk": "build and install the SDK that C++ host programs compile against",
     "demo": "run a small codelet, written in C++ and in assembly",
 }
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141  # The last two are what shells report for the signals.
@@ -33,8 +35,6 @@ _YOUNG_OBJECTS = 200_000  # More than starting up makes.
 
 def _overview(words: Sequence[str]) -> None:
     """Answer a command line that names no command, and exit."""
-    from importlib.metadata import version
-
     parser = argparse.ArgumentParser(
         prog="ipusim",
         usage="ipusim COMMAND ...",
@@ -44,7 +44,7 @@ def _overview(words: Sequence[str]) -> None:
         + "\n`ipusim COMMAND --help` lists a command's options.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="version", version=f"ipusim {version('ipusim')}")
+    parser.add_argument("--version", action="version", version=f"ipusim {VERSION}")
     if not words:
         parser.exit(2, parser.format_help())
     parser.parse_known_args(words[:1])

@@ -1,11 +1,10 @@
-"""The `-M` options of `ipusim cc`: a Makefile rule that names the headers which the sources read."""
+"""The `-M` options of `cc` and `popc`: a Makefile rule that names the headers which the sources read."""
 
 import argparse
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ipusim import clang
 from ipusim.cli.options import Parser
 
 
@@ -28,6 +27,8 @@ def add_arguments(parser: Parser) -> None:
 
 def rule(arguments: argparse.Namespace, goal: Path, headers: Iterable[str]) -> str:
     if arguments.rule.startswith("-MM"):
+        from ipusim import clang
+
         headers = [name for name in headers if not clang.is_bundled(name)]
     here = Path.cwd()
     paths = [path.relative_to(here) if path.is_relative_to(here) else path for path in map(Path, headers)]

@@ -90,10 +90,10 @@ def execute(arguments: argparse.Namespace) -> None:
         codelets = driver.compile_files(files, **settings)
         name = codelets.find_vertex(arguments.vertex).entry if name is None else name
         found = codelets.resolve(name) or next(
-            (each for each in codelets.objects if name in each.symbols), None
+            (each for each in codelets.all_objects() if name in each.symbols), None
         )
         if found is None or (index := found.symbols[name].section) is None:
-            known = [symbol for each in codelets.objects for symbol in each.symbols]
+            known = [symbol for each in codelets.all_objects() for symbol in each.symbols]
             raise UsageError(f"no section of {', '.join(files)} defines {name!r}{suggestion(name, known)}")
         obj = found
         chosen = [index]

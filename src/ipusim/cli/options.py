@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ipusim.arch.target import ARCHITECTURES
+from ipusim.compiler.targets import UNSIMULATED, Target, flags_for, parse_targets
 from ipusim.errors import Error, suggestion
 
 DEFAULT_ARCH = "ipu21"
-_UNSIMULATED_TARGETS = ("cpu", "ipu1")  # A Makefile for popc may list these beside an IPU that we simulate.
 _FLAG_WITH_VALUE = re.compile(r"-(?:[IDUX]|include|isystem|iquote|idirafter|ivfsoverlay|mllvm)")
 _FLAG = re.compile(r"-(?:[IDUXOWgfm].*|w|std=.*|i[sqdn].*|pedantic.*|pipe)", re.DOTALL)
 _JOINED_VALUE = re.compile(r"(-M[FTQ])(.+)", re.DOTALL)
@@ -88,18 +89,21 @@ class _Choice(NamedTuple):
     others: list[str]  # The simulated architectures that were listed and not chosen.
 
 
-def _choose_target(text: str) -> _Choice:
-    from ipusim.arch.target import ARCHITECTURES
-    from ipusim.compiler.targets import flags_for, parse_targets
-
+def target_list(text: str) -> list[Target]:
+    """The value of `--target`."""
     try:
         targets = parse_targets(text)
     except Error as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-    names = [target.arch for target in targets]
-    for name in names:
-        if name not in (*ARCHITECTURES, *_UNSIMULATED_TARGETS):
+    for name in (target.arch for target in targets):
+        if name not in (*ARCHITECTURES, *UNSIMULATED):
             raise argparse.ArgumentTypeError(f"unknown target {name!r}{suggestion(name, ARCHITECTURES)}")
+    return targets
+
+
+def _choose_target(text: str) -> _Choice:
+    targets = target_list(text)
+    names = [target.arch for target in targets]
     if not (simulated := [arch for arch in ARCHITECTURES if arch in names]):
         raise argparse.ArgumentTypeError(f"{text} is not simulated; use {' or '.join(ARCHITECTURES)}")
     *others, arch = simulated
@@ -108,24 +112,20 @@ def _choose_target(text: str) -> _Choice:
     return _Choice(arch, flags_for(arch, targets) or [], others)
 
 
-def add_compiler_arguments(parser: Parser) -> None:
+def add_compiler_arguments(parser: Parser, **target: Any) -> None:
+    """`target` overrides the settings of `--target`."""
     parser.set_defaults(flags=[])
     group = parser.add_argument_group(
         "compiler", "-O0 to -O3, -I DIR, -D NAME=VALUE, -g, -W... and their kin, as for popc."
     )
-    group.add_argument(
-        "--target",
-        "--arch",
-        "-target",
-        "-t",
-        type=_choose_target,
-        help=f"ipu2 or ipu21 (default: that of the first ELF file, or {DEFAULT_ARCH})",
-    )
+    summary = f"ipu2 or ipu21 (default: that of the first object built for only one, or {DEFAULT_ARCH})"
+    settings: dict[str, Any] = {"type": _choose_target, "help": summary} | target
+    group.add_argument("--target", "--arch", "-target", "-t", **settings)
 
 
-def add_source_arguments(parser: Parser) -> None:
+def add_source_arguments(parser: Parser, **target: Any) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="C++, C, assembly, LLVM IR, ELF or .gp")
-    add_compiler_arguments(parser)
+    add_compiler_arguments(parser, **target)
 
 
 def compiler_settings(arguments: argparse.Namespace, files: Sequence[str]) -> dict[str, Any]:
@@ -142,13 +142,17 @@ def files_for_target(arguments: argparse.Namespace) -> list[str]:
 
 
 def _architecture_of(name: str) -> str | None:
-    """That of an ELF file."""
+    """That of an ELF file, or of an archive that has code for only one."""
+    from ipusim.objects import archive
     from ipusim.objects.elf import layout
 
     if not os.path.isfile(name):
         return None
     with open(name, "rb") as file:
         head = file.read(layout.FILE_HEADER.size)
+        if head.startswith(archive.MAGIC):
+            held = list(archive.Archive(head + file.read(), name).indexes)
+            return held[0] if len(held) == 1 else None
     if not head.startswith(layout.MAGIC) or len(head) < layout.FILE_HEADER.size:
         return None
     flags = layout.FILE_HEADER.unpack(head)[7] & 0xFF

@@ -3,19 +3,22 @@
 from importlib import import_module
 from typing import Any
 
-__all__ = [
-    "compile_files",
-    "compile_to_assembly",
-    "compile_to_ir",
-    "compile_to_object",
-    "headers_of",
-    "preprocess_files",
-    "runtime",
-]
+_HOMES = {
+    "compile_files": "driver",
+    "compile_text": "for_hosts",
+    "compile_to_assembly": "driver",
+    "compile_to_ir": "driver",
+    "compile_to_object": "driver",
+    "headers_of": "driver",
+    "load_codelets": "for_hosts",
+    "preprocess_files": "driver",
+    "runtime": "driver",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    """The driver loads on first use, so that importing one module does not import them all."""
-    if name not in __all__:
+    """Names load on first use, so that importing one module does not import them all."""
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.driver"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

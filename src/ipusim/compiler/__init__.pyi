@@ -6,3 +6,5 @@ from ipusim.compiler.driver import compile_to_object as compile_to_object
 from ipusim.compiler.driver import headers_of as headers_of
 from ipusim.compiler.driver import preprocess_files as preprocess_files
 from ipusim.compiler.driver import runtime as runtime
+from ipusim.compiler.for_hosts import compile_text as compile_text
+from ipusim.compiler.for_hosts import load_codelets as load_codelets

@@ -23,12 +23,17 @@ def runtime(arch: str) -> Codelets:
 
 def compile_files(paths: Paths, *, arch: str = "ipu21", flags: Sequence[str] = ()) -> Codelets:
     """Load C++, C, assembly, LLVM IR, ELF and `.gp` files. A function is lowered when a link reaches it."""
-    options = parse_flags(flags, arch)
-    codelets = Codelets(arch)
-    codelets.add_provider(runtime_for(arch), fallback=True)
+    return gather(paths, parse_flags(flags, arch))
+
+
+def gather(paths: Paths, options: Options, kind: inputs.Kind | None = None) -> Codelets:
+    codelets = Codelets(options.arch)
+    codelets.add_provider(runtime_for(options.arch), fallback=True)
     for path in paths:
-        objects, units, vertices = inputs.load(path, options)
-        if units and inputs.language_of(Path(path)) == "c++":
+        objects, units, vertices, archived = inputs.load(path, options, kind)
+        if archived:
+            codelets.add_archive(archived)
+        if units and (kind or inputs.language_of(Path(path))) == "c++":
             codelets.add_provider(InlinedFunctions(path, options), fallback=True)
         for vertex in vertices:
             codelets.add_vertex(vertex)
@@ -53,7 +58,7 @@ def compile_to_assembly(paths: Paths, *, arch: str = "ipu21", flags: Sequence[st
     options = parse_flags(flags, arch)
     texts = []
     for path in paths:
-        _, units, vertices = inputs.load(path, options)
+        _, units, vertices, _ = inputs.load(path, options)
         if not units:
             raise CompileError("only C++, C and LLVM IR can be compiled to assembly", os.fspath(path))
         texts += [assembly_text(unit, vertices) for unit in units]

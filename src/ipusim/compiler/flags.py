@@ -71,7 +71,8 @@ class Options:
         return [*self.for_language(language), *self.diagnostics, *self.preprocessor]
 
 
-def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
+def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str, directory: str = "") -> Options:
+    """Relative paths in the flags start from `directory`."""
     if arch not in ARCHITECTURES:
         raise CompileError(f"unknown architecture {arch!r}{suggestion(str(arch), ARCHITECTURES)}")
     level = Options.level
@@ -85,10 +86,11 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
     verify_passes = False
     for flag, value in _without_targets(_with_values(flags), arch):
         if flag in _FOLDER_FLAGS:
-            folders.append(os.path.abspath(value))
-            preprocessor += [flag, folders[-1]]
+            folders.append(os.path.abspath(os.path.join(directory, value)))
+            preprocessor += ["-idirafter" if _holds_host_headers(folders[-1]) else flag, folders[-1]]
         elif flag in ("-include", "-ivfsoverlay"):
-            preprocessor += [flag, os.path.abspath(value) if os.path.isfile(value) else value]
+            file = os.path.abspath(os.path.join(directory, value))
+            preprocessor += [flag, file if os.path.isfile(file) else value]
         elif flag in ("-D", "-U"):
             preprocessor += [flag, value]
         elif flag == "-mllvm":
@@ -126,6 +128,17 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str) -> Options:
         print_after=frozenset(print_after),
         verify_passes=verify_passes,
     )
+
+
+def environment_flags() -> list[str]:
+    """The folders of CPATH come last, or the SDK's host headers there would hide the device's."""
+    folders = os.environ.get("CPATH", "").split(os.pathsep)
+    return [word for folder in folders if folder for word in ("-idirafter", folder)]
+
+
+def _holds_host_headers(folder: str) -> bool:
+    """Builds give popc the SDK's own folder, where some host headers have the names of device headers."""
+    return os.path.isfile(os.path.join(folder, "poplar", "Graph.hpp"))
 
 
 def _passes_called(name: str) -> tuple[str, ...]:

@@ -5,17 +5,19 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ipusim import cache, clang
 from ipusim.compiler.dependencies import from_preprocessed
 from ipusim.compiler.flags import Options
 from ipusim.compiler.preprocessing import Source
 from ipusim.compiler.unit import ASSEMBLER_SOURCES, Unit, pack
-from ipusim.errors import CompileError
-from ipusim.objects import serial
+from ipusim.errors import CompileError, ObjectError
+from ipusim.objects import archive, serial
 from ipusim.objects.model import ObjectFile
 from ipusim.objects.vertices import Vertex
+
+Kind = Literal["c++", "c", "assembly", "plain assembly", "ir", "object"]
 
 ASSEMBLY: clang.Language = "assembler-with-cpp"
 
@@ -44,6 +46,7 @@ class Contents(NamedTuple):
     objects: list[ObjectFile]
     units: list[Unit]
     vertices: list[Vertex]
+    archived: archive.ArchivedCode | None = None
 
 
 def language_of(path: Path) -> clang.Language | None:
@@ -55,30 +58,64 @@ def is_preprocessed(path: Path) -> bool:
     return language_of(path) is not None and path.suffix != _PLAIN_ASSEMBLY
 
 
-def load(file: str | os.PathLike[str], options: Options) -> Contents:
+def load(file: str | os.PathLike[str], options: Options, kind: Kind | None = None) -> Contents:
+    path, data = _read(file)
+    match kind or _kind_of(path, data):
+        case "c++":
+            return _load_source(path, "c++", options)
+        case "c":
+            return _load_source(path, "c", options)
+        case "assembly":
+            return _load_assembly(path, options)
+        case "plain assembly":
+            return _load_plain_assembly(path, clang.decode(data), options.arch)
+        case "ir":
+            return _load_ir(path, data, options)
+        case "object":
+            return _load_binary(path, data, options.arch)
+
+
+def targets_in(file: str | os.PathLike[str]) -> list[str] | None:
+    """The architectures that a compiled file was built for, well or not. None for a source file."""
+    path, data = _read(file)
+    if _kind_of(path, data) != "object":
+        return None
+    if data.startswith(archive.MAGIC):
+        opened = archive.Archive(data, str(path))
+        return [*opened.indexes, *opened.failures]
+    from ipusim.objects import elf, gp
+
+    if data.startswith(_ELF_MAGIC):
+        return [elf.read_elf(data, str(path))[0].arch]
+    return gp.targets_in(data, str(path))
+
+
+def _read(file: str | os.PathLike[str]) -> tuple[Path, bytes]:
     if not isinstance(file, str | os.PathLike):
         raise CompileError(f"expected the path of a file, not {file!r}")
     path = Path(file).absolute()
     try:
-        data = path.read_bytes()
+        return path, path.read_bytes()
     except (OSError, ValueError) as error:
-        raise CompileError(f"cannot read the file: {getattr(error, 'strerror', error)}", str(file)) from None
+        failure = ObjectError if path.suffix in (".gp", ".o") else CompileError
+        raise failure(f"cannot read the file: {getattr(error, 'strerror', error)}", str(file)) from None
+
+
+def _kind_of(path: Path, data: bytes) -> Kind:
     language = language_of(path)
-    if data.startswith(_ELF_MAGIC):
-        return _load_binary(path, data, options.arch)
+    if data.startswith((_ELF_MAGIC, archive.MAGIC)):
+        return "object"
     if data.startswith(_BITCODE_MAGIC) or path.suffix == ".ll" or (not language and _IR_TEXT.match(data)):
-        return _load_ir(path, data, options)
-    if path.suffix == _PLAIN_ASSEMBLY:
-        return _load_plain_assembly(path, clang.decode(data), options.arch)
-    if language == ASSEMBLY:
-        return _load_assembly(path, options)
+        return "ir"
+    if language == "assembler-with-cpp":
+        return "plain assembly" if path.suffix == _PLAIN_ASSEMBLY else "assembly"
     if language:
-        return _load_source(path, language, options)
+        return language
     if data and b"\0" not in data and path.suffix != ".gp":
         found = f"the suffix {path.suffix!r}" if path.suffix else "a name with no suffix"
         advice = "use .cpp for C++, .c for C, .S or .s for assembly and .ll for LLVM IR"
         raise CompileError(f"cannot tell the language from {found}: {advice}", str(path))
-    return _load_binary(path, data, options.arch)
+    return "object"
 
 
 def _warn(message: str) -> None:
@@ -170,6 +207,8 @@ def _load_binary(path: Path, data: bytes, arch: str) -> Contents:
         declared = json.dumps([serial.vertex_to_json(vertex) for vertex in vertices]).encode()
         return b"\n".join([declared, *map(serial.dump_object, objects)])
 
+    if data.startswith(archive.MAGIC):
+        return Contents([], [], [], archive.Archive(data, str(path)).code_for(arch))
     key = cache.digest(data, str(path), arch, cache.fingerprint("objects", "compiler/inputs.py"))
     declared, *objects = cache.remember("products", key, make).split(b"\n")
     return Contents(

@@ -1,4 +1,4 @@
-"""Lower everything that some files define, for `ipusim cc`."""
+"""Lower everything that some files define, for `ipusim cc` and `ipusim popc`."""
 
 import contextlib
 from collections.abc import Iterable
@@ -6,13 +6,21 @@ from collections.abc import Iterable
 from ipusim.compiler.unit import Unit
 from ipusim.errors import CompileError
 from ipusim.objects.codelets import Codelets
-from ipusim.objects.elf import write_elf
 from ipusim.objects.model import SUPERVISOR_SUFFIX, ObjectFile
 from ipusim.objects.vertices import Vertex
 
 
 def object_file(codelets: Codelets) -> bytes:
-    objects = list(codelets.objects)
+    from ipusim.objects.elf import write_elf
+
+    return write_elf(lowered_objects(codelets), codelets.vertices.values(), codelets.arch)
+
+
+def lowered_objects(codelets: Codelets) -> list[ObjectFile]:
+    objects = codelets.all_objects()
+    objects += [
+        ObjectFile(code.name, code.arch, initializers=code.initializers) for code in codelets.archives
+    ]
     for unit in codelets.providers:
         assert isinstance(unit, Unit)
         lowered = _lower(unit, codelets.vertices.values())
@@ -24,7 +32,7 @@ def object_file(codelets: Codelets) -> bytes:
         counting = [obj for symbol, obj in lowered.items() if _counts(codelets, symbol, obj)]
         objects += {id(obj): obj for obj in counting}.values()
         objects.append(ObjectFile(unit.name, codelets.arch, initializers=unit.initializers()))
-    return write_elf(objects, codelets.vertices.values(), codelets.arch)
+    return objects
 
 
 def assembly_text(unit: Unit, vertices: Iterable[Vertex]) -> str:

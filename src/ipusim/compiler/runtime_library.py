@@ -28,17 +28,17 @@ class Runtime:
         home = cache.remember("runtime", key, lambda: self._search(plain).encode()).decode()
         if not home:
             return None
-        objects, units, _ = self._load(device.RUNTIME / home)
+        objects, units, *_ = self._load(device.RUNTIME / home)
         found = (obj for obj in objects if _exports(obj, symbol))
         return units[0].provide(symbol) if units else next(found, None)
 
     def _load(self, path: Path) -> inputs.Contents:
         if path not in self._loaded:
-            self._loaded[path] = inputs.load(path, self._options)
+            self._loaded.setdefault(path, inputs.load(path, self._options))  # Threads may race.
         return self._loaded[path]
 
     def _defines(self, path: Path, symbol: str) -> bool:
-        objects, units, _ = self._load(path)
+        objects, units, *_ = self._load(path)
         return any(_exports(obj, symbol) for obj in objects) or any(symbol in unit.symbols for unit in units)
 
     def _search(self, symbol: str) -> str:

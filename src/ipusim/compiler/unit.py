@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import re
+import threading
 import zlib
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ ASSEMBLER_SOURCES = ("arch", "assembler", "isa", "objects")
 _STACK_RECORD = re.compile(
     r'\n@\w*__ipusim_stack_(own|total)_[^\n]*? \{ i32 (\d+), \[\d+ x i8\] c("[^"]*)\\00"'
 )
+_LOWERING = threading.Lock()  # Threads share the runtime's units.
 
 
 def pack(ir: str) -> bytes:
@@ -101,9 +103,12 @@ class Unit:
 
     def provide(self, symbol: str) -> ObjectFile | None:
         symbol = self.symbols.get(symbol, symbol)
-        if symbol in self.symbols and symbol not in self._objects:
-            self._objects[symbol] = serial.load_object(self._stored_object(symbol))
-        return self._objects.get(symbol)
+        if symbol not in self.symbols:
+            return None
+        with _LOWERING:
+            if symbol not in self._objects:
+                self._objects[symbol] = serial.load_object(self._stored_object(symbol))
+            return self._objects[symbol]
 
     def _stored_object(self, symbol: str) -> bytes:
         if self._inspection.print_after:  # The passes must run to be seen.

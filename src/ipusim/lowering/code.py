@@ -11,7 +11,7 @@ import numpy as np
 from ipusim.arch import launcher, memory
 from ipusim.arch.target import WORKERS
 from ipusim.arrays import Flags, Ints, ints, round_up
-from ipusim.errors import CompileError
+from ipusim.errors import LinkError
 from ipusim.executable.tile_image import TileImage
 from ipusim.lowering.colouring import NO_OFFSET, colour
 from ipusim.objects.codelets import Codelets
@@ -55,7 +55,7 @@ class Code:
         for vertex in classes:
             if vertex.external and not codelets.resolve(vertex.entry):
                 problem = f"{vertex.name} is an external codelet, but no file defines {vertex.entry}"
-                raise CompileError(problem, vertex.file or None, vertex.line or None)
+                raise LinkError(problem, vertex.file or None, vertex.line or None)
         self._classes = classes
         self._fallback_stack = fallback_stack
         self._constructors = codelets.initializers() if classes else []

@@ -4,12 +4,15 @@ Numbers that the files seen so far do not use are those of `CoreGraph.capnp` and
 Saghetti0/graphcore-ipu-research.
 """
 
+import contextlib
 import functools
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from ipusim.errors import CompileError
+from ipusim.errors import ObjectError
+from ipusim.objects.archive import no_code_for
 from ipusim.objects.elf import read_elf
 from ipusim.objects.model import ObjectFile
 from ipusim.objects.vertices import Constraint, Direction, Field, Vertex, VertexKind
@@ -70,8 +73,8 @@ def _unpack(data: bytes) -> bytes:
     return bytes(message)
 
 
-def read_gp(data: bytes, name: str, arch: str) -> tuple[list[ObjectFile], list[Vertex]]:
-    """The code and the vertices that a `.gp` file holds for `arch`. `name` stands in messages."""
+@contextlib.contextmanager
+def _targets(data: bytes, name: str) -> Iterator[dict[str, Any]]:
     import capnp
 
     try:
@@ -79,17 +82,28 @@ def read_gp(data: bytes, name: str, arch: str) -> tuple[list[ObjectFile], list[V
             targets = {target.name: target for target in file.targets}
             if not targets or not all(target.isalnum() for target in targets):
                 raise ValueError
-            if arch not in targets:
-                raise CompileError(f"the file has no code for {arch}, only for {', '.join(targets)}", name)
-            objects = [read_elf(bytes(blob), name)[0] for blob in targets[arch].objects]
-            return objects, _vertices(targets[arch].metadata, name)
+            yield targets
     except (capnp.KjException, struct.error, LookupError, ValueError):
         message = "not a source file, an ELF object or a .gp file of a known variant; or it is damaged"
-        raise CompileError(message, name) from None
+        raise ObjectError(message, name) from None
 
 
-def _unknown(what: str, file: str) -> CompileError:
-    return CompileError(f"unknown .gp variant: {what}; compile the codelets from their source instead", file)
+def targets_in(data: bytes, name: str) -> list[str]:
+    with _targets(data, name) as targets:
+        return list(targets)
+
+
+def read_gp(data: bytes, name: str, arch: str) -> tuple[list[ObjectFile], list[Vertex]]:
+    """The code and the vertices that a `.gp` file holds for `arch`. `name` stands in messages."""
+    with _targets(data, name) as targets:
+        if arch not in targets:
+            raise no_code_for(arch, list(targets), name)
+        objects = [read_elf(bytes(blob), name)[0] for blob in targets[arch].objects]
+        return objects, _vertices(targets[arch].metadata, name)
+
+
+def _unknown(what: str, file: str) -> ObjectError:
+    return ObjectError(f"unknown .gp variant: {what}; compile the codelets from their source instead", file)
 
 
 def _vertices(metadata: Any, file: str) -> list[Vertex]:

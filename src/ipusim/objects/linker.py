@@ -5,7 +5,7 @@ import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ipusim.errors import CompileError
+from ipusim.errors import CompileError, LinkError
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.image import Image, LinkedSection
 from ipusim.objects.model import SUPERVISOR_SUFFIX, TEMPORARY_PREFIX, ObjectFile, Relocation, Section, Symbol
@@ -45,7 +45,7 @@ class Selection:
                 return None
         obj = user if own and own.binding == "local" else self._codelets.resolve(name) or user
         if obj is None or name not in obj.symbols:
-            raise CompileError(f"undefined symbol {name!r}")
+            raise LinkError(f"undefined symbol {name!r}")
         symbol = obj.symbols[name]
         place = Place(None if symbol.section is None else self._include(obj, symbol.section), symbol.value)
         if symbol.binding != "local" or user is None:
@@ -64,12 +64,12 @@ class Selection:
                     raise self._located(error.message, index, relocation) from None
             self._targets.append(targets)
 
-    def _located(self, message: str, index: int, relocation: Relocation) -> CompileError:
+    def _located(self, message: str, index: int, relocation: Relocation) -> LinkError:
         section = self.sections[index]
         if frames := section.frames_at(relocation.offset):
             callers = "".join(f"\n  from {frame.file}:{frame.line}" for frame in frames[1:])
-            return CompileError(message + callers, frames[0].file, frames[0].line)
-        return CompileError(f"{message} in {section.name}", self._origins[index].obj.name)
+            return LinkError(message + callers, frames[0].file, frames[0].line)
+        return LinkError(f"{message} in {section.name}", self._origins[index].obj.name)
 
     @property
     def _objects(self) -> dict[int, ObjectFile]:

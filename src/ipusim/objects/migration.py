@@ -8,7 +8,7 @@ new code, each side marks function names with weak symbols, which survive when o
 from collections.abc import Container, Iterable
 from dataclasses import replace
 
-from ipusim.errors import CompileError
+from ipusim.errors import LinkError
 from ipusim.objects.model import SUPERVISOR_SUFFIX, TEMPORARY_PREFIX, ObjectFile, Symbol
 
 OLD_MARK = f"{TEMPORARY_PREFIX}convention1."  # On every global name that old code defines or uses.
@@ -45,7 +45,7 @@ def check_conventions(obj: ObjectFile, old_marks: dict[str, ObjectFile]) -> None
     for mark in obj.symbols:
         function = mark.removeprefix(_NEW_MARK)
         if function != mark and (old := old_marks.get(OLD_MARK + function)):
-            raise CompileError(
+            raise LinkError(
                 f"this object is from an earlier ipusim, and disagrees with {obj.name} on how {function!r} is"
                 " called: 64-bit variadic arguments and 128-bit vector results have moved."
                 " Compile its sources again",

@@ -1,4 +1,7 @@
-"""Objects and vertices as JSON: for the disk cache, and for what ELF has no place for."""
+"""Objects and vertices as JSON: for the disk cache, archives, and what ELF has no place for.
+
+Users' files hold these forms, so a change to one needs a new version of those formats.
+"""
 
 import base64
 import dataclasses

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ipusim.arch.registers import LINK_REGISTER
-from ipusim.errors import CompileError
+from ipusim.errors import CompileError, ObjectError
 from ipusim.isa import decode
 from ipusim.objects import dwarf, relocations
 from ipusim.objects.elf import layout
@@ -43,9 +43,9 @@ def read_elf(data: bytes, name: str) -> tuple[ObjectFile, list[Vertex]]:
     try:
         return _Reader(data, name).read()
     except CompileError as error:
-        raise CompileError(error.message, name) from None
+        raise ObjectError(error.message, name) from None
     except (*damage, ArithmeticError, LookupError, TypeError, ValueError) as error:
-        raise CompileError(f"the object file is damaged ({error})", name) from None
+        raise ObjectError(f"the object file is damaged ({error})", name) from None
 
 
 def _architecture(data: bytes) -> str:

@@ -5,7 +5,8 @@ namespace gccs::popsolver {
 Store::Store(const Problem &problem)
     : staleConstraints(problem.constraints.size()), staleCalls(problem.calls.size()), ranges(problem.ranges),
       listeners(ranges.size()), epochSaved(ranges.size()) {
-  contradiction = std::any_of(ranges.begin(), ranges.end(), [](Range range) { return range.low > range.high; });
+  contradiction =
+      std::any_of(ranges.begin(), ranges.end(), [](Range range) { return range.low > range.high; });
   for (Id index = 0; index != problem.constraints.size(); ++index) {
     const Constraint &constraint = problem.constraints[index];
     staleConstraints.add(index);

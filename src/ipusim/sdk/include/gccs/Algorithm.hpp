@@ -42,7 +42,8 @@ template <class T> constexpr T nthTriangular(T n) { return n % 2 == 0 ? n / 2 * 
 
 /// Shares `total` among `parts`: how many get `ceildiv(total, parts)`, and how many get one fewer.
 template <class T> constexpr std::pair<T, T> balancedPartition(T total, T parts) {
-  return total % parts == 0 ? std::pair<T, T>(parts, 0) : std::pair<T, T>(total % parts, parts - total % parts);
+  return total % parts == 0 ? std::pair<T, T>(parts, 0)
+                            : std::pair<T, T>(total % parts, parts - total % parts);
 }
 
 } // namespace gccs

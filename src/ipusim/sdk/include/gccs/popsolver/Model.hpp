@@ -65,7 +65,9 @@ public:
 
   /// A variable whose value the solver chooses. Both limits are included.
   Variable addVariable(DataType low, DataType high, Name = {});
-  Variable addVariable(Number low, Number high, Name = {}) { return addVariable(DataType(low), DataType(high)); }
+  Variable addVariable(Number low, Number high, Name = {}) {
+    return addVariable(DataType(low), DataType(high));
+  }
   Variable addVariable(Name = {}) { return addVariable(DataType::min(), DataType::max()); }
   Variable addConstant(DataType value, Name = {});
   Variable addConstant(Number value, Name = {}) { return addConstant(DataType(value)); }

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ipusim.arrays import Flags, Ints, edges_of, segment_of
+from ipusim.arrays import Bytes, Flags, Ints, edges_of, segment_of
 from ipusim.objects.vertices import Field, Vertex
 from ipusim.runs import Runs
 
@@ -95,6 +95,15 @@ class HostTensor:
     shape: tuple[int, ...]
     order: tuple[int, ...]
     elements: Runs
+
+    def stored(self, row_major: Bytes) -> Bytes:
+        """Its bytes, in the order of `elements`."""
+        items = row_major.reshape(*self.shape, self.dtype.itemsize)
+        return items.transpose(*self.order, len(self.shape)).reshape(-1)
+
+    def row_major(self, stored: Bytes) -> Bytes:
+        items = stored.reshape(*(self.shape[axis] for axis in self.order), self.dtype.itemsize)
+        return items.transpose(*np.argsort(self.order).tolist(), len(self.shape)).reshape(-1)
 
 
 def connectable(vertex: Vertex) -> dict[str, Field]:

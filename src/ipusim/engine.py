@@ -79,6 +79,7 @@ class Settings:
     options: RunOptions = dataclasses.field(default_factory=RunOptions)
     sanitize: bool | Sanitizer | None = False
     profile: bool = False
+    echo: bool = False  # Whether what the tiles print also goes to `sys.stdout` at once.
     more_tools: tuple[Tool, ...] = ()
 
     def __post_init__(self) -> None:
@@ -146,9 +147,10 @@ class Engine:
         floating_point: FloatingPoint | None = None,
         tight_alignment: bool = False,
         translate: Translate = True,
+        echo: bool = False,
     ) -> None:
         options = RunOptions(threads=threads, seed=seed, floating_point=floating_point, translate=translate)
-        settings = Settings(options=options, sanitize=sanitize, profile=profile)
+        settings = Settings(options=options, sanitize=sanitize, profile=profile, echo=echo)
         if isinstance(graph, Graph):
             layout = LayoutOptions(stack_size=stack_size, tight_alignment=tight_alignment)
             executable = build(graph, programs, layout, CodeCache(graph.codelets))
@@ -174,7 +176,7 @@ class Engine:
         self.access = access
         self.settings = settings
         self.executable = access.executable
-        self._own_host = host if isinstance(host, PythonHost) else PythonHost(self.executable)
+        self._own_host = host if isinstance(host, PythonHost) else PythonHost(self.executable, settings.echo)
         self.pod = Pod(
             self.executable, settings.options, settings.tools(), self._own_host if host is None else host
         )
@@ -224,6 +226,11 @@ class Engine:
             raise
         finally:
             self._running.release()
+
+    def stop(self) -> None:
+        """End the run in progress, from a callback or another thread. It raises `Stopped`."""
+        for runner in self.pod.runners:
+            runner.stop()
 
     def _result(self, outcomes: list[Done]) -> Run:
         cost = outcomes[0].cost

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 
 DELAY = 1.0  # Seconds before anything is shown.
 _REFRESH = 0.1
+is_wanted = True
 
 
 @contextlib.contextmanager
 def progress(describe: Callable[[], str]) -> Iterator[None]:
     """`describe` is called from another thread, and only if standard error is a terminal."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not (is_wanted and sys.stderr and sys.stderr.isatty()):
         yield
         return
     finished, start = threading.Event(), time.monotonic()

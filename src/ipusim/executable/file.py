@@ -5,7 +5,7 @@ import json
 import os
 import struct
 import zlib
-from pathlib import Path
+from collections.abc import Callable
 from typing import TypeVar
 
 from ipusim.errors import Error
@@ -15,9 +15,11 @@ from ipusim.files import write_whole
 MAGIC = b"\x7fIPUEXE\n"
 VERSION = 2
 MAX_BYTES = 1 << 36  # Unpacked.
-# The magic, the version, the bytes of JSON, all unpacked bytes, and the SHA-256 of all else in the file.
-_HEADER = struct.Struct("<8sIQQ")
-_DIGEST_BYTES = 32
+_HEADER = struct.Struct("<8sIQQ")  # The magic, the version, the bytes of JSON, and all unpacked bytes.
+_PACKED_SIZE = struct.Struct("<Q")  # Then this, so that other data may follow in the file,
+_DIGEST_BYTES = 32  # and the SHA-256 of all else.
+_FIRST_WITH_PACKED_SIZE = 2
+_PIECE_BYTES = 1 << 26
 _Document = TypeVar("_Document")
 
 
@@ -31,7 +33,7 @@ def is_executable(path: str | os.PathLike[str]) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def save(document: object, path: str | os.PathLike[str]) -> None:
+def pack(document: object) -> bytes:
     writer = Writer()
     root = writer.write(document)
     text = json.dumps([root, writer.objects], separators=(",", ":")).encode()
@@ -39,8 +41,13 @@ def save(document: object, path: str | os.PathLike[str]) -> None:
     compressor = zlib.compressobj(1)
     packed = b"".join([*map(compressor.compress, [text, *writer.chunks]), compressor.flush()])
     header = _HEADER.pack(MAGIC, VERSION, len(text), len(text) + sum(map(len, writer.chunks)))
+    header += _PACKED_SIZE.pack(len(packed))
+    return header + _digest(header, packed) + packed
+
+
+def save(document: object, path: str | os.PathLike[str]) -> None:
     try:
-        write_whole(path, header + _digest(header, packed) + packed)
+        write_whole(path, pack(document))
     except OSError as error:
         raise ExecutableError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
 
@@ -51,25 +58,35 @@ def _digest(header: bytes, packed: bytes) -> bytes:
     return state.digest()
 
 
-def load(kind: type[_Document], path: str | os.PathLike[str]) -> _Document:
-    name = os.fspath(path)
+def _read_up_to(read: Callable[[int], bytes], size: int) -> bytes:
+    """In pieces, so that a damaged size asks for no more memory than there are bytes."""
+    pieces = []
+    while size and (piece := read(min(size, _PIECE_BYTES))):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
+def unpack(kind: type[_Document], read: Callable[[int], bytes], name: str) -> _Document:
+    """It reads no byte beyond its own."""
     damaged = ExecutableError(f"{name} is damaged or cut short: save the executable again")
-    try:
-        if not is_executable(path):
-            raise ExecutableError(f"{name} is not an ipusim executable, or it is damaged")
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise ExecutableError(f"cannot read {name}: {error.strerror}") from None
-    if len(data) < _HEADER.size + _DIGEST_BYTES:
+    header = read(_HEADER.size)
+    if not header.startswith(MAGIC):
+        raise ExecutableError(f"{name} is not an ipusim executable, or it is damaged")
+    if len(header) < _HEADER.size:
         raise damaged
-    _, version, text_size, size = _HEADER.unpack_from(data)
+    _, version, text_size, size = _HEADER.unpack(header)
     if version > VERSION:
         raise ExecutableError(
             f"{name} has version {version} of the executable format, and this release reads up to "
             f"version {VERSION}: upgrade ipusim"
         )
-    packed = data[_HEADER.size + _DIGEST_BYTES :]
-    if _digest(data[: _HEADER.size], packed) != data[_HEADER.size :][:_DIGEST_BYTES]:
+    packed_size = MAX_BYTES
+    if version >= _FIRST_WITH_PACKED_SIZE:
+        header += read(_PACKED_SIZE.size)
+        packed_size = int.from_bytes(header[_HEADER.size :], "little")
+    digest, packed = read(_DIGEST_BYTES), _read_up_to(read, packed_size)
+    if _digest(header, packed) != digest:
         raise damaged
     if size > MAX_BYTES:
         raise ExecutableError(f"{name} unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
@@ -80,3 +97,11 @@ def load(kind: type[_Document], path: str | os.PathLike[str]) -> _Document:
     except (zlib.error, ValueError, TypeError, LookupError, AttributeError, SyntaxError, RecursionError):
         raise damaged from None
     return document
+
+
+def load(kind: type[_Document], path: str | os.PathLike[str]) -> _Document:
+    try:
+        with open(path, "rb") as file:
+            return unpack(kind, file.read, os.fspath(path))
+    except OSError as error:
+        raise ExecutableError(f"cannot read {os.fspath(path)}: {error.strerror}") from None

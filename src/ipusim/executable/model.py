@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from ipusim.arch.floating_point import FloatingPoint
 from ipusim.arch.memory import TILE_STRIDE
 from ipusim.arch.target import Target
 from ipusim.arrays import Bytes
@@ -40,6 +41,7 @@ class Executable:
     host_reads: tuple[HostTensor, ...]
     remote_buffers: tuple[RemoteBuffer, ...] = ()
     host_functions: tuple[HostFunction, ...] = ()
+    floating_point: FloatingPoint | None = None  # What tiles start with, unless the engine is told otherwise.
 
     def __repr__(self) -> str:
         contents = f"{len(self.programs)} programs and {len(self.vertices):,} vertices"

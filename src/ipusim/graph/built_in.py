@@ -35,5 +35,12 @@ def find_vertex(codelets: Codelets, name: str) -> Vertex:
     return codelets.find_vertex(name)
 
 
+def is_built_in(codelets: Codelets, name: str) -> bool:
+    try:
+        return name.startswith(NAMESPACE) and bool(find_vertex(codelets, name))
+    except UnknownVertex:
+        return False
+
+
 def _template_of(name: str) -> str:
     return name.partition("<")[0].strip()

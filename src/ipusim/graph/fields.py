@@ -96,16 +96,20 @@ def inline_bytes(vertex: Vertex, field: Field, value: Any) -> bytes:
     return as_bytes(array).tobytes()
 
 
-def _row_limit(field: Field) -> float:
+def row_limit(field: Field) -> float:
     if field.layout == "DELTANELEMENTS":
         return (_SHORT_SPAN_LIMIT + 1) * field.alignment - 1
     return _SHORT_SPAN_LIMIT if (field.row_layout or field.layout) == "SHORT_SPAN" else math.inf
 
 
+def most_rows(field: Field) -> float:
+    return _MOST_ROWS.get(field.layout, math.inf) if field.nested else 1
+
+
 def check_row_count(vertex: Vertex, field: Field, count: int) -> None:
-    if count > (most_rows := _MOST_ROWS.get(field.layout, math.inf)):
+    if count > (most := most_rows(field)):
         raise BadConnection(
-            f"{describe(vertex, field)} has {count} rows, but its {field.layout} layout holds {most_rows}"
+            f"{describe(vertex, field)} has {count} rows, but its {field.layout} layout holds {most}"
         )
 
 
@@ -120,8 +124,8 @@ def check_row(vertex: Vertex, field: Field, row: Tensor) -> None:
         problem = f"is a single {field.type}, but its value has the shape {row.shape}"
     elif excess:
         problem = f"holds {field.type} of {field.element_size} bytes each, but its value has {row.nbytes}"
-    elif count > _row_limit(field):
-        problem = f"has {count} elements, but its {layout} layout holds {_row_limit(field)}"
+    elif count > row_limit(field):
+        problem = f"has {count} elements, but its {layout} layout holds {row_limit(field)}"
     else:
         return
     raise BadConnection(f"{describe(vertex, field)} {problem}")

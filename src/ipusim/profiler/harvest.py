@@ -38,3 +38,25 @@ class Harvest:
     spans: list[Ints] = field(default_factory=list)  # Rows of tile, context, start, cycles, vertex.
     tallies: list[Tallies] = field(default_factory=list)
     is_complete: bool = True  # Whether the timeline and the spans cover the whole run.
+
+    def add(self, later: "Harvest") -> None:
+        """Take in the counts of later runs on the same chip, as if they had followed at once."""
+        elapsed = sum(each.compute + each.exchange + each.sync for each in self.steps.values())
+        self.vertex_cycles += later.vertex_cycles
+        for step, more in later.steps.items():
+            totals = self.steps.setdefault(step, StepTotals(np.zeros_like(more.busy)))
+            totals.busy += more.busy
+            totals.runs += more.runs
+            totals.compute += more.compute
+            totals.exchange += more.exchange
+            totals.sync += more.sync
+        self.tallies = [
+            Tallies(own.tiles, own.counts + more.counts, np.maximum(own.stack_depths, more.stack_depths))
+            for own, more in zip(self.tallies, later.tallies, strict=True)
+        ]
+        span_count = sum(map(len, [*self.spans, *later.spans]))
+        has_room = len(self.timeline) + len(later.timeline) <= TIMELINE_STEPS and span_count <= TIMELINE_SPANS
+        if self.is_complete and has_room:
+            self.timeline += [[step, start + elapsed, *costs] for step, start, *costs in later.timeline]
+            self.spans += [rows + np.array([0, 0, elapsed, 0, 0]) for rows in later.spans]
+        self.is_complete &= has_room and later.is_complete

@@ -21,16 +21,19 @@ from ipusim.runtime.loaded_chip import LoadedChip
 @dataclass(frozen=True)
 class Profiling:
     probe: type[Probe] = Counter
+    spans_runs: bool = False  # Whether counts add up from run to run, until `Recorder.collect` takes them.
 
     def attach(self, loaded: LoadedChip) -> Instrument:
-        return Recorder(loaded)
+        return Recorder(loaded, self.spans_runs)
 
 
 class Recorder(Instrument):
     stop = Fault.SPANS_FULL
 
-    def __init__(self, loaded: LoadedChip) -> None:
+    def __init__(self, loaded: LoadedChip, spans_runs: bool = False) -> None:
         super().__init__(loaded)
+        self._spans_runs = spans_runs
+        self.has_counts = False  # Whether a run has begun since they were last collected.
         self._first = loaded.tiles.start
         self._counts = loaded.chip.state_of(Counter)
         tallies = loaded.chip.attach_table(Counter, "tallies", probe_records.TALLY, CODE_WORDS + 1)
@@ -92,11 +95,14 @@ class Recorder(Instrument):
         return True
 
     def begin_run(self) -> None:
+        self._counts["open_spans"]["state"] = 0
+        if self._spans_runs and self.has_counts:
+            return
+        self.has_counts = True
         if not self._is_clean:  # Constructors, or a run that faulted, have left their counts.
             self._take_tallies()
         self._is_clean = False
         self._counts["span_count"] = 0
-        self._counts["open_spans"]["state"] = 0
         self._start_harvest()
 
     def after(self, step: int, cost: Cost) -> None:
@@ -119,7 +125,11 @@ class Recorder(Instrument):
             harvest.is_complete = False
         self._elapsed += cost.total
 
-    def report(self) -> Harvest:
+    def report(self) -> Harvest | None:
+        return None if self._spans_runs else self.collect()
+
+    def collect(self) -> Harvest:
+        self.has_counts = False
         self._harvest.tallies = self._take_tallies()
         self._is_clean = True
         self._take_spans(np.flatnonzero(self._counts["span_count"]))

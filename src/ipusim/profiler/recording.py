@@ -112,7 +112,8 @@ class _Records:
                 _SUPERVISORS: (supervised, supervisor_cycles),
             }
             for role, (count, cycles) in roles.items():
-                rest = spent[role, tiles] - cycles[:, rows].sum(axis=1)
+                # A step that was cut short has counts, but no cost.
+                rest = np.maximum(spent[role, tiles] - cycles[:, rows].sum(axis=1), 0)
                 table = np.column_stack([count[:, rows], np.zeros_like(rest), cycles[:, rows], rest])
                 alike: dict[bytes, list[int]] = {}
                 for tile, row in zip(tiles.tolist(), table, strict=True):

@@ -40,8 +40,8 @@ def _set_registers(loaded: LoadedChip, options: RunOptions) -> None:
     tops = ints([[stack.stop for stack in image.worker_stacks] for image, _ in loaded.images])
     tops = np.repeat(tops, [len(tiles) for _, tiles in loaded.images], axis=0)
     chip.set_up_workers(own, tops, random_states(int(options.seed or 0), tiles))
-    if options.floating_point:
-        chip.set_csr("FP_ICTL", options.floating_point.control_word, own)
+    if floating_point := options.floating_point or loaded.executable.floating_point:
+        chip.set_csr("FP_ICTL", floating_point.control_word, own)
 
 
 def random_states(seed: int, tiles: Ints) -> Ints:

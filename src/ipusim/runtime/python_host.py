@@ -1,7 +1,5 @@
 """The host of a Python program: arrays and callables behind streams, remote buffers and host functions."""
 
-from typing import TextIO
-
 import numpy as np
 
 from ipusim.arrays import Bytes, Ints
@@ -15,7 +13,7 @@ from ipusim.runtime.transcript import Transcript
 
 
 class PythonHost:
-    def __init__(self, executable: Executable, echo: TextIO | None = None) -> None:
+    def __init__(self, executable: Executable, echo: bool = False) -> None:
         self.streams = Streams(executable.streams)
         self.functions = HostFunctions(executable.host_functions)
         self._memories = {buffer: RemoteMemory(buffer) for buffer in executable.remote_buffers}
@@ -48,11 +46,10 @@ class PythonHost:
 
     def print_text(self, text: str) -> None:
         self._transcript.add(text)
-        if self._echo is not None:
-            self._echo.write(text)
-            self._echo.flush()
+        if self._echo:
+            print(text, end="", flush=True)
 
     def print_tensor(self, step: Print, data: Bytes) -> None:
-        if self._echo is not None or not self._transcript.is_full:
+        if self._echo or not self._transcript.is_full:
             values = data.view(step.dtype).reshape(step.shape)
             self.print_text(f"{step.title}: {np.array2string(values, threshold=values.size)}\n")

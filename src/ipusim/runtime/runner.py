@@ -82,11 +82,16 @@ class Runner:
         self._position = Position([] if program is None else [[self.executable.programs[program], 0]])
         self._max_cycles = max_cycles
         self._has_begun = False
+        self.loaded.chip.stepper.is_stopping = False
         self._number = 0  # Of the action at hand,
         self.action: Action | None = None  # which is this.
         self._own_cost = _FREE  # Of a `Compute`, on this chip.
         self._compute = self._exchange = self._sync = 0
         self._free_actions = 0
+
+    def stop(self) -> None:
+        """From any thread. `resume` then raises `Stopped`."""
+        self.loaded.chip.stepper.is_stopping = True
 
     @property
     def cycles(self) -> int:
@@ -114,6 +119,7 @@ class Runner:
             action = steps[number]
             assert not isinstance(action, Control)
             self._number, self.action = number, action
+            self.loaded.chip.stepper.stop_if_asked()
             result = self._begin(action)
             if not isinstance(result, Cost):
                 return result

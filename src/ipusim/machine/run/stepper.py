@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipusim.arch import geometry, timing
-from ipusim.errors import TileFault
+from ipusim.errors import Stopped, TileFault
 from ipusim.isa import decode
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host.memory import Block
@@ -58,6 +58,7 @@ class Stepper:
         self._clocks = self._chip["clocks"]
         self._unfinished = False
         self.cycles = 0
+        self.is_stopping = False  # Another thread may set it, to end a step that would never end.
         self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
         self.on_phase_end: Callable[[], None] | None = None
 
@@ -83,6 +84,7 @@ class Stepper:
         self._begin_phase(start)
         self._run_in_parallel(tiles)
         while not self._finished():
+            self.stop_if_asked()
             self._advance(tiles)
             if self._finished():
                 break
@@ -105,6 +107,10 @@ class Stepper:
         self._unfinished = False
         self.cycles = end
         return taken
+
+    def stop_if_asked(self) -> None:
+        if self.is_stopping:
+            raise Stopped("the run was stopped")
 
     def _finished(self) -> bool:
         return bool((self._stops == _FINISHED).all() and self._chip["window"] >= self._chip["quiet_from"])

@@ -9,9 +9,9 @@
 namespace poplar {
 
 namespace core {
-// Both convert as C++ does. Only quarters use the metadata.
+// Both convert as C++ does. Only quarters use the metadata. One that overflows saturates, or is NaN.
 void toDevice(Type type, QuarterMetadata metadata, const void *host, const TypeTraits &traits,
-              std::size_t count, void *device);
+              std::size_t count, void *device, bool nanOnOverflow = false);
 void fromDevice(Type type, QuarterMetadata metadata, const void *device, const TypeTraits &traits,
                 std::size_t count, void *host);
 } // namespace core
@@ -23,10 +23,11 @@ void copyDeviceHalfToDouble(const Target &target, const void *source, double *de
 
 // `Numbers` is anything with data() and size().
 template <class Numbers>
-void convertToDeviceType(Type type, const QuarterMetadata &metadata, const Numbers &source,
-                         void *destination) {
+void convertToDeviceType(Type type, const QuarterMetadata &metadata, const Numbers &source, void *destination,
+                         bool nanOnOverflow = false) {
   using Number = typename std::decay<decltype(*source.data())>::type;
-  core::toDevice(type, metadata, source.data(), TypeTraits::make<Number>(), source.size(), destination);
+  core::toDevice(type, metadata, source.data(), TypeTraits::make<Number>(), source.size(), destination,
+                 nanOnOverflow);
 }
 
 template <class Numbers> void convertToDeviceType(Type type, const Numbers &source, void *destination) {

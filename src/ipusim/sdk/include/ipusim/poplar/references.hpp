@@ -69,7 +69,8 @@ public:
   template <std::size_t N> constexpr ArrayRef(const T (&items)[N]) : ArrayRef(items, N) {}
   template <class U, class = typename std::enable_if<std::is_same<const U, const T>::value>::type>
   ArrayRef(const gccs::ArrayRef<U> &items) : ArrayRef(items.data(), items.size()) {}
-  template <class U, class = typename std::enable_if<std::is_same<const U *, T>::value>::type>
+  template <class U, class = typename std::enable_if<std::is_same<const U *, T>::value &&
+                                                     !std::is_const<U>::value>::type>
   ArrayRef(const std::vector<U *> &pointers) : ArrayRef(pointers.data(), pointers.size()) {}
 
   constexpr const T *data() const { return first; }

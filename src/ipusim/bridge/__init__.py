@@ -1,0 +1,1 @@
+"""The child process that serves a C++ host program: it compiles and runs what libpoplar has built."""

@@ -1,0 +1,54 @@
+"""The host of a run, when it is a C++ program. libpoplar's HostEnds.cpp answers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ipusim.arrays import Bytes, Ints
+from ipusim.bridge.channel import Channel, encode
+from ipusim.bridge.tensor_text import tensor_text
+from ipusim.declarations import HostFunction, RemoteBuffer, Stream
+from ipusim.errors import Stopped
+from ipusim.executable.model import Executable
+from ipusim.executable.steps import Print
+from ipusim.values import as_bytes
+
+
+class RemoteHost:
+    def __init__(self, channel: Channel, executable: Executable) -> None:
+        self._channel = channel
+        self._numbers: dict[object, int] = {
+            each: number
+            for of_one_kind in (executable.streams, executable.remote_buffers, executable.host_functions)
+            for number, each in enumerate(of_one_kind)
+        }
+
+    def _ask(self, verb: str, subject: Any, parts: Sequence[Bytes] = ()) -> list[Bytes]:
+        self._channel.send([verb, self._numbers[subject]], parts)
+        reply = self._channel.receive()
+        if reply.verb == "stop":
+            raise Stopped("the host has stopped the run")
+        return reply.parts
+
+    def start_run(self) -> None:
+        """Rings keep their places from run to run."""
+
+    def take(self, stream: Stream) -> Bytes:
+        return self._ask("take", stream)[0]
+
+    def give(self, stream: Stream, data: Bytes) -> None:
+        self._ask("give", stream, [data])
+
+    def fetch(self, buffer: RemoteBuffer, rows: Ints) -> Bytes:
+        return self._ask("fetch", buffer, [as_bytes(rows)])[0]
+
+    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes) -> None:
+        self._ask("store", buffer, [as_bytes(rows), data])
+
+    def call(self, function: HostFunction, inputs: list[Bytes]) -> list[Bytes]:
+        return self._ask("call", function, inputs)
+
+    def print_text(self, text: str) -> None:
+        self._channel.send(["printf"], [encode(text)])
+
+    def print_tensor(self, step: Print, data: Bytes) -> None:
+        self._channel.send(["print_tensor"], [encode(tensor_text(step, data))])

@@ -1,0 +1,106 @@
+#include "Channel.hpp"
+
+#include <cerrno>
+#include <climits>
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "Child.hpp"
+#include "Text.hpp"
+
+namespace poplar::core {
+namespace {
+
+// `move` is send or recv, which may take only some of the bytes.
+template <class Byte, class Move>
+void moveAll(int socket, Byte *bytes, std::size_t size, int flags, const Move &move) {
+  while (size) {
+    const ssize_t moved = move(socket, bytes, size, flags);
+    if (moved < 0 && errno == EINTR)
+      continue;
+    if (moved <= 0)
+      throwChildIsGone();
+    bytes += moved;
+    size -= moved;
+  }
+}
+
+void sendAll(int socket, std::string_view bytes) {
+  moveAll(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL, ::send);
+}
+
+void receiveAll(int socket, void *bytes, std::size_t size) {
+  moveAll(socket, static_cast<char *>(bytes), size, MSG_WAITALL, ::recv);
+}
+
+template <class... Exceptions> void throwNamed(const std::string &name, const std::string &message) {
+  ((Exceptions("").type == name ? throw Exceptions(message) : void()), ...);
+  throw poplar_error(message);
+}
+
+} // namespace
+
+Channel::Channel() { std::tie(socket, id) = openChannelToChild(); }
+
+Channel::~Channel() { close(socket); }
+
+void Channel::send(const JsonList &head, ArrayRef<std::string_view> parts) const {
+  JsonList sizes;
+  for (const std::string_view part : parts)
+    sizes.emplace_back(part.size());
+  const std::string text = jsonText(JsonList{head, sizes});
+  const std::uint64_t size = text.size();
+  std::string pending = std::string(reinterpret_cast<const char *>(&size), sizeof size) + text;
+  constexpr std::size_t smallPart = 16384; // These go with the head, and wake the child once.
+  for (const std::string_view part : parts) {
+    if (part.size() <= smallPart) {
+      pending += part;
+    } else {
+      sendAll(socket, std::exchange(pending, {}));
+      sendAll(socket, part);
+    }
+  }
+  sendAll(socket, pending);
+}
+
+void Channel::receive(Message &message) const {
+  std::uint64_t size = 0;
+  receiveAll(socket, &size, sizeof size);
+  std::string text(size, '\0');
+  receiveAll(socket, text.data(), size);
+  const Json envelope = parseJson(text);
+  message.head = envelope[0];
+  message.parts.resize(envelope[1].size());
+  for (std::size_t index = 0; index < message.parts.size(); ++index) {
+    std::string &part = message.parts[index];
+    part.resize(envelope[1][index].asUint());
+    receiveAll(socket, part.data(), part.size());
+  }
+}
+
+Message Channel::ask(const JsonList &head, ArrayRef<std::string_view> parts) const {
+  send(head, parts);
+  Message reply;
+  receive(reply);
+  throwIfError(reply);
+  return reply;
+}
+
+void Channel::stopRun() const { tellChildToStopRun(id); }
+
+void throwIfError(const Message &reply) {
+  if (reply.verb() == "error")
+    throwNamed<application_runtime_error, control_program_error, file_load_error, graph_connection_error,
+               graph_memory_allocation_error, graph_object_load_error, graph_program_compilation_error,
+               invalid_option, invalid_tile_mapping, link_error, memory_elem_constraints_error, parse_error,
+               type_error, unknown_field, unknown_runtime_error, unknown_vertex_type>(
+        reply.head[1].asString(), reply.head[2].asString());
+}
+
+std::string workingDirectory() {
+  char path[PATH_MAX];
+  return getcwd(path, sizeof path) ? path : "/";
+}
+
+} // namespace poplar::core

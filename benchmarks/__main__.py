@@ -17,6 +17,7 @@ commands = [
     ["matmul.py"],
     ["operators.py"],
     ["large_graphs.py"],
+    ["hosts.py"],
     ["graphs.py"],
 ]
 if arguments.multi_tile_matmul:

@@ -152,3 +152,44 @@ def test_what_a_host_raises_passes_through(graph):
         engine.run()
     engine.run()
     assert seen == [("x", [4, 5])] * 2
+
+
+CHATTY = """#include <poplar/Vertex.hpp>
+#include <print.h>
+struct Chatty : poplar::Vertex {
+  unsigned passes;
+  void compute() {
+    for (unsigned line = 0; line < 2; ++line) {
+      printf("line %u\\n", line);
+      for (unsigned pass = 0; pass < passes; ++pass) asm volatile("");
+    }
+  }
+};"""
+
+
+@pytest.fixture
+def chatty(graph, tmp_path):
+    (tmp_path / "chatty.cpp").write_text(CHATTY)
+    graph.add_codelets(tmp_path / "chatty.cpp")
+    step = graph.add_compute_set("chatty")
+    graph.add_vertices(step, "Chatty", {"passes": 1_000_000}, tiles=[0, 1])
+    return ipusim.program.Execute(step)
+
+
+def test_echo_shows_lines_during_a_step_and_leaves_stdout_as_it_is(graph, chatty, capsys):
+    quiet = Engine(graph, chatty).run().stdout
+    assert capsys.readouterr().out == ""
+    assert Engine(graph, chatty, echo=True).run().stdout == quiet
+    lines = quiet.splitlines()
+    assert capsys.readouterr().out.splitlines() == [lines[0], lines[2], lines[1], lines[3]]
+
+
+def test_a_callback_stops_the_run_and_the_next_one_runs(graph):
+    stream, seen = graph.add_device_to_host_fifo("out", np.int64, 1), []
+    engine = Engine(graph, Repeat(5, Copy(graph.variable("x", np.int64([1])), stream)))
+    engine.connect_stream(stream, lambda data: seen.append(data) or (len(seen) == 2 and engine.stop()))
+    with pytest.raises(errors.Stopped):
+        engine.run()
+    assert len(seen) == 2
+    engine.run()
+    assert len(seen) == 7

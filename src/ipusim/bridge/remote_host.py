@@ -48,6 +48,9 @@ class RemoteHost:
         return self._ask("call", function, inputs)
 
     def print_text(self, text: str) -> None:
+        """A C++ program keeps no transcript."""
+
+    def show_text(self, text: str) -> None:
         self._channel.send(["printf"], [encode(text)])
 
     def print_tensor(self, step: Print, data: Bytes) -> None:

@@ -107,7 +107,7 @@ class Chip:
 
     def drop_callbacks(self) -> None:
         self.stepper.servers.clear()
-        self.stepper.on_phase_end = None
+        self.stepper.on_phase_end = self.stepper.on_round_end = None
 
     def interleave_finely(self, tiles: ArrayLike) -> None:
         """Has no effect, since every tile gives the results of lock-step. Earlier releases needed it."""

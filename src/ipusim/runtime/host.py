@@ -29,6 +29,9 @@ class Host(Protocol):
         """The outputs."""
 
     def print_text(self, text: str) -> None:
-        """What `printf` has written since the last call."""
+        """What `printf` has written in a step, tile by tile."""
+
+    def show_text(self, text: str) -> None:
+        """The same lines, which in a long step come while it runs."""
 
     def print_tensor(self, step: Print, data: Bytes) -> None: ...

@@ -1,7 +1,7 @@
 """The host's side of the routines in services.S that trap: `printf`, `assert` and the stack check."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -69,6 +69,9 @@ class HostCalls:
     def __init__(self, executable: Executable) -> None:
         self._executable = executable
         self.write: Callable[[str], None] = lambda text: None
+        self.show: Callable[[str], None] = lambda text: None  # Gets the same lines, as soon as can be.
+        self._is_tagged = executable.target.num_tiles > 1
+        self._shown: dict[int, int] = {}  # Of each tile's lines.
         self._held = 0  # Bytes.
         self._lines: defaultdict[int, list[bytes]] = defaultdict(list)
         self._unfinished: dict[tuple[int, int], bytearray] = {}
@@ -119,21 +122,34 @@ class HostCalls:
         failures, self._failures = self._failures, {}
         return failures.get((fault.tile, fault.worker), fault) if fault.kind == "trap" else fault
 
+    def _text(self, skipped: Mapping[int, int]) -> str:
+        """The lines that are held, less so many of each tile's first."""
+        texts = []
+        for tile, lines in sorted(self._lines.items()):
+            text = b"".join(lines[skipped.get(tile, 0) :]).decode(errors="replace")
+            if self._is_tagged:
+                text = "".join(f"[tile {tile}] {line}\n" for line in text.split("\n")[:-1])
+            texts.append(text)
+        return "".join(texts)
+
+    def show_new_lines(self) -> None:
+        """So that a long step, or one that never ends, is not silent."""
+        if text := self._text(self._shown):
+            self._shown = {tile: len(lines) for tile, lines in self._lines.items()}
+            self.show(text)
+
     def flush(self) -> None:
         if not self._unfinished:
             return
-        tagged = self._executable.target.num_tiles > 1
         for (tile, _), line in sorted(self._unfinished.items()):
             if line:
-                self._lines[tile].append(bytes(line) + (b"\n" if tagged else b""))
-        texts = []
-        for tile, lines in sorted(self._lines.items()):
-            text = b"".join(lines).decode(errors="replace")
-            if tagged:
-                text = "".join(f"[tile {tile}] {line}\n" for line in text.split("\n")[:-1])
-            texts.append(text)
+                self._lines[tile].append(bytes(line) + (b"\n" if self._is_tagged else b""))
+        unshown, whole = self._text(self._shown), self._text({})
         self._lines.clear()
         self._unfinished.clear()
+        self._shown = {}
         self._held = 0
-        if texts:
-            self.write("".join(texts))
+        if whole:
+            self.write(whole)
+        if unshown:
+            self.show(unshown)

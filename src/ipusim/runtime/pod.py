@@ -76,6 +76,7 @@ class Pod:
         self.host.start_run()
         for runner in self.runners:
             runner.host_calls.write = self._print
+            runner.host_calls.show = self.host.show_text
             runner.start(program, max_cycles)
         replies: Sequence[Reply] = [None] * len(self.runners)
         while True:

@@ -46,10 +46,14 @@ class PythonHost:
 
     def print_text(self, text: str) -> None:
         self._transcript.add(text)
+
+    def show_text(self, text: str) -> None:
         if self._echo:
             print(text, end="", flush=True)
 
     def print_tensor(self, step: Print, data: Bytes) -> None:
         if self._echo or not self._transcript.is_full:
             values = data.view(step.dtype).reshape(step.shape)
-            self.print_text(f"{step.title}: {np.array2string(values, threshold=values.size)}\n")
+            text = f"{step.title}: {np.array2string(values, threshold=values.size)}\n"
+            self.print_text(text)
+            self.show_text(text)

@@ -59,6 +59,7 @@ class Runner:
         self.host_calls = HostCalls(executable)
         self.instruments = [tool.attach(self.loaded) for tool in tools]
         self._serve(Fault.TRAP, self.host_calls.on_trap)
+        self.loaded.chip.stepper.on_round_end = self.host_calls.show_new_lines
         for instrument in self.instruments:
             self._serve(instrument.stop, instrument.serve)
         load(self.loaded, options)
@@ -76,7 +77,7 @@ class Runner:
     def close(self) -> None:
         """The chip and its instruments refer to each other, and would wait for the garbage collector."""
         self.loaded.chip.drop_callbacks()
-        self.host_calls.write = lambda text: None
+        self.host_calls.write = self.host_calls.show = lambda text: None
 
     def start(self, program: int | None, max_cycles: int | None) -> None:
         self._position = Position([] if program is None else [[self.executable.programs[program], 0]])

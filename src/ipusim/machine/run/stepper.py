@@ -61,6 +61,7 @@ class Stepper:
         self.is_stopping = False  # Another thread may set it, to end a step that would never end.
         self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
         self.on_phase_end: Callable[[], None] | None = None
+        self.on_round_end: Callable[[], None] | None = None
 
     def run(
         self, tiles: Tiles, entries: Tiles, arguments: Tiles | int, members: Tiles, max_cycles: int | None
@@ -96,6 +97,8 @@ class Stepper:
                 continue
             if chip["horizon"] >= limit:
                 raise self._timeout(tiles, limit, max_cycles)
+            if self.on_round_end:
+                self.on_round_end()
             length = min(4 * length, LONGEST_ROUND)
             chip["horizon"] = min(int(chip["horizon"]) + length, limit)
         self._end_phase()

@@ -12,34 +12,34 @@
 namespace poplar::core {
 namespace {
 
-// `move` is send or recv, which may take only some of the bytes.
-template <class Byte, class Move>
-void moveAll(int socket, Byte *bytes, std::size_t size, int flags, const Move &move) {
-  while (size) {
-    const ssize_t moved = move(socket, bytes, size, flags);
-    if (moved < 0 && errno == EINTR)
-      continue;
-    if (moved <= 0)
-      throwChildIsGone();
-    bytes += moved;
-    size -= moved;
-  }
-}
-
-void sendAll(int socket, std::string_view bytes) {
-  moveAll(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL, ::send);
-}
-
-void receiveAll(int socket, void *bytes, std::size_t size) {
-  moveAll(socket, static_cast<char *>(bytes), size, MSG_WAITALL, ::recv);
-}
-
 template <class... Exceptions> void throwNamed(const std::string &name, const std::string &message) {
   ((Exceptions("").type == name ? throw Exceptions(message) : void()), ...);
   throw poplar_error(message);
 }
 
 } // namespace
+
+// `move` is send or recv, which may take only some of the bytes.
+template <class Byte, class Move>
+void Channel::moveAll(Byte *bytes, std::size_t size, int flags, const Move &move) const {
+  while (size) {
+    const ssize_t moved = move(socket, bytes, size, flags);
+    if (moved < 0 && errno == EINTR)
+      continue;
+    if (moved <= 0)
+      throwChildIsGone(id);
+    bytes += moved;
+    size -= moved;
+  }
+}
+
+void Channel::sendAll(std::string_view bytes) const {
+  moveAll(bytes.data(), bytes.size(), MSG_NOSIGNAL, ::send);
+}
+
+void Channel::receiveAll(void *bytes, std::size_t size) const {
+  moveAll(static_cast<char *>(bytes), size, MSG_WAITALL, ::recv);
+}
 
 Channel::Channel() { std::tie(socket, id) = openChannelToChild(); }
 
@@ -57,25 +57,25 @@ void Channel::send(const JsonList &head, ArrayRef<std::string_view> parts) const
     if (part.size() <= smallPart) {
       pending += part;
     } else {
-      sendAll(socket, std::exchange(pending, {}));
-      sendAll(socket, part);
+      sendAll(std::exchange(pending, {}));
+      sendAll(part);
     }
   }
-  sendAll(socket, pending);
+  sendAll(pending);
 }
 
 void Channel::receive(Message &message) const {
   std::uint64_t size = 0;
-  receiveAll(socket, &size, sizeof size);
+  receiveAll(&size, sizeof size);
   std::string text(size, '\0');
-  receiveAll(socket, text.data(), size);
+  receiveAll(text.data(), size);
   const Json envelope = parseJson(text);
   message.head = envelope[0];
   message.parts.resize(envelope[1].size());
   for (std::size_t index = 0; index < message.parts.size(); ++index) {
     std::string &part = message.parts[index];
     part.resize(envelope[1][index].asUint());
-    receiveAll(socket, part.data(), part.size());
+    receiveAll(part.data(), part.size());
   }
 }
 

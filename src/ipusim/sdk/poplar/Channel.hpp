@@ -31,6 +31,11 @@ public:
   void stopRun() const; // From any thread.
 
 private:
+  template <class Byte, class Move>
+  void moveAll(Byte *bytes, std::size_t size, int flags, const Move &move) const;
+  void sendAll(std::string_view bytes) const;
+  void receiveAll(void *bytes, std::size_t size) const;
+
   int socket;
   unsigned id;
 };

@@ -54,13 +54,9 @@ public:
     if (!isAlive())
       start();
     const std::array<int, 2> ends = socketPair();
-    const bool isSent = order(Order::Open, ++channels, ends[1]);
+    order(Order::Open, ++channels, ends[1]);
     close(ends[1]);
-    if (!isSent) {
-      close(ends[0]);
-      throwChildIsGone();
-    }
-    return {ends[0], channels};
+    return {ends[0], channels}; // If the order failed, its first use finds it closed.
   }
 
   void stopRun(unsigned channel) {
@@ -69,9 +65,9 @@ public:
   }
 
   // The child saves profiles as it leaves, and they should be there when this process has gone.
-  void finish() {
+  void finish(unsigned channel = UINT_MAX) {
     const std::lock_guard lock(mutex);
-    if (parent != getpid())
+    if (parent != getpid() || channel < firstChannel)
       return;
     shutdown(control, SHUT_RDWR);
     while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
@@ -106,13 +102,14 @@ private:
     if (control >= 0)
       close(control);
     control = ends[0];
+    firstChannel = channels + 1;
     parent = error ? 0 : getpid();
     if (error)
       fail<system_runtime_error>("cannot start ", program, ": ", std::strerror(error),
                                  ". Run `ipusim sdk` again, and keep libpoplar.so in that folder");
   }
 
-  bool order(Order what, unsigned channel, int descriptor) const {
+  void order(Order what, unsigned channel, int descriptor) const {
     std::uint32_t words[] = {static_cast<std::uint32_t>(what), channel};
     iovec data{words, sizeof words};
     alignas(cmsghdr) char rights[CMSG_SPACE(sizeof descriptor)] = {};
@@ -128,10 +125,8 @@ private:
       header->cmsg_type = SCM_RIGHTS;
       std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
     }
-    while (sendmsg(control, &message, MSG_NOSIGNAL) < 0)
-      if (errno != EINTR)
-        return false;
-    return true;
+    while (sendmsg(control, &message, MSG_NOSIGNAL) < 0 && errno == EINTR) {
+    }
   }
 
   std::mutex mutex;
@@ -139,6 +134,7 @@ private:
   pid_t process = 0;
   int control = -1;
   unsigned channels = 0;
+  unsigned firstChannel = 0; // Those before it were an earlier child's.
 };
 
 // Made before any of the program's globals, and so destroyed after them.
@@ -153,7 +149,8 @@ std::pair<int, unsigned> openChannelToChild() { return Child::instance().openCha
 
 void tellChildToStopRun(unsigned channel) { Child::instance().stopRun(channel); }
 
-void throwChildIsGone() {
+void throwChildIsGone(unsigned channel) {
+  Child::instance().finish(channel);
   throw unrecoverable_runtime_error("the simulator's process has gone: it was killed, perhaps for want of "
                                     "memory, or else it has printed why it could not start");
 }

@@ -7,6 +7,6 @@ namespace poplar::core {
 
 std::pair<int, unsigned> openChannelToChild(); // Its socket and its number.
 void tellChildToStopRun(unsigned channel);
-[[noreturn]] void throwChildIsGone();
+[[noreturn]] void throwChildIsGone(unsigned channel); // The next channel then gets a new child.
 
 } // namespace poplar::core

@@ -20,4 +20,13 @@ set(ENABLED_TEST_VARIANTS "NoTarget;IpuModel2;Sim2" CACHE STRING
 if(PROJECT_NAME STREQUAL "poplibs")
   # PopLibs makes every warning an error, and compilers have gained warnings since it was written.
   add_compile_options(-Wno-error)
+
+  # Unless told otherwise it asks for Boost with a static runtime, which no distribution's Boost has.
+  find_library(IPUSIM_BOOST_SAMPLE boost_filesystem HINTS ${BOOST_ROOT} ${Boost_ROOT} ENV BOOST_ROOT
+    PATH_SUFFIXES lib)
+  mark_as_advanced(IPUSIM_BOOST_SAMPLE)
+  if(IPUSIM_BOOST_SAMPLE MATCHES "\\.so$" AND NOT DEFINED Boost_USE_STATIC_LIBS)
+    set(Boost_USE_STATIC_LIBS OFF)
+    set(Boost_USE_STATIC_RUNTIME OFF)
+  endif()
 endif()

@@ -80,15 +80,11 @@ def main(folder):
     }
     times = np.array([list(map(seconds_until_ready, commands.values())) for _ in range(SAMPLES + 1)])[1:]
     for name, own in zip(commands, times.T, strict=True):
-        print(
-            f"{VERTICES:,} vertices from {name}: {spread(own)} s; C++ takes {spread(times[:, 0] / own)} of that"
-        )
+        print(f"{VERTICES:,} vertices from {name}: {spread(own)} s; C++ / this: {spread(times[:, 0] / own)}")
 
     for size in 1 << 8, 1 << 16, 1 << 20, 1 << 26:
         seconds = np.array(samples("streams", str(size)))
-        print(
-            f"transfers of {size:,} bytes: {spread(size / seconds / 1e6, 0)} MB/s, {spread(seconds * 1e6, 0)} µs"
-        )
+        print(f"{size:,} bytes: {spread(size / seconds / 1e6, 0)} MB/s, {spread(seconds * 1e6, 0)} µs each")
 
 
 if sys.argv[1:]:

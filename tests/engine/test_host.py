@@ -185,8 +185,8 @@ def test_echo_shows_lines_during_a_step_and_leaves_stdout_as_it_is(graph, chatty
 
 
 def test_a_callback_stops_the_run_and_the_next_one_runs(graph):
-    stream, seen = graph.add_device_to_host_fifo("out", np.int64, 1), []
-    engine = Engine(graph, Repeat(5, Copy(graph.variable("x", np.int64([1])), stream)))
+    stream, seen = graph.add_device_to_host_fifo("out", np.int32, 1), []
+    engine = Engine(graph, Repeat(5, Copy(graph.variable("x", [1]), stream)))
     engine.connect_stream(stream, lambda data: seen.append(data) or (len(seen) == 2 and engine.stop()))
     with pytest.raises(errors.Stopped):
         engine.run()

@@ -10,7 +10,6 @@ from ipusim.bridge.channel import Channel, decode
 from ipusim.declarations import METADATA, connectable
 from ipusim.graph import fields
 from ipusim.graph.built_in import find_vertex, is_built_in
-from ipusim.lowering.code import CodeCache
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.vertices import Field
 
@@ -41,12 +40,10 @@ class CodeletService:
         self._channel = channel
         self.codelets = Codelets(arch)
         self.lock = threading.Lock()  # Engines compile from the codelets on their own threads.
-        self.code = CodeCache(self.codelets)
 
     def _add(self, more: Codelets) -> None:
         with self.lock:
             self.codelets.merge(more)
-            self.code = CodeCache(self.codelets)
         self._channel.send(["done"])
 
     def add_files(self, paths: list[str], kind: Any, flags: str, directory: str) -> None:

@@ -1,4 +1,4 @@
-"""An executable, and then its engine. Each public method but the last two answers the request of its name."""
+"""An executable, and then its engine. Public methods answer the requests of their names."""
 
 import dataclasses
 import sys
@@ -20,6 +20,7 @@ from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.graph.flat import FlatGraph
 from ipusim.host_access import HostAccess
+from ipusim.lowering.code import CodeCache
 from ipusim.profile import Profile
 from ipusim.profiler.memory import memory_profile
 from ipusim.profiler.recorder import Profiling
@@ -72,6 +73,8 @@ class EngineService:
         self._profile = profiles.RunningProfile()
         self._pieces: dict[HostTensor, Pieces] = {}
         self._cycles = 0
+        self._run = 0  # The number of the latest.
+        self._stopped_run = -1
 
     @property
     def _executable(self) -> Executable:
@@ -93,7 +96,7 @@ class EngineService:
         with source.lock:
             flat = read_flat_graph(tables, parts, source.codelets)
             try:
-                executable = build_flat(flat, choices.layout, source.code)
+                executable = build_flat(flat, choices.layout, CodeCache(source.codelets))
                 self._built = dataclasses.replace(executable, floating_point=choices.floating_point)
             except DoesNotFit as refusal:
                 self._built = refusal
@@ -126,11 +129,13 @@ class EngineService:
         self._engine = None  # Its memory goes before the new one's comes.
         tools = (Profiling(spans_runs=True),) if choices.is_profiled else ()
         settings = Settings(options=choices.run, sanitize=choices.sanitize, more_tools=tools)
-        self._engine = Engine.of(HostAccess(executable), settings, RemoteHost(self._channel, executable))
+        host = RemoteHost(self._channel, executable, self._stop_if_asked)
+        self._engine = Engine.of(HostAccess(executable), settings, host)
         self._channel.send(["done"])
 
-    def run(self, program: int) -> None:
+    def run(self, program: int, number: int) -> None:
         assert self._choices
+        self._run = number
         try:
             run = self._loaded.run(program, self._choices.max_cycles)
             cycles = run.cycles
@@ -186,9 +191,13 @@ class EngineService:
     def owes_profile(self) -> bool:
         return bool(self._choices and self._choices.profile_path)
 
-    def stop(self) -> None:
-        """From the main thread."""
-        if engine := self._engine:
+    def stop(self, run: int | None = None) -> None:
+        """From the main thread, which may hear of it before that run starts, or after it has ended."""
+        self._stopped_run = self._run if run is None else run
+        self._stop_if_asked()
+
+    def _stop_if_asked(self) -> None:
+        if (engine := self._engine) and self._stopped_run == self._run:
             engine.stop()
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """The host of a run, when it is a C++ program. libpoplar's HostEnds.cpp answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ipusim.arrays import Bytes, Ints
@@ -14,8 +14,9 @@ from ipusim.values import as_bytes
 
 
 class RemoteHost:
-    def __init__(self, channel: Channel, executable: Executable) -> None:
+    def __init__(self, channel: Channel, executable: Executable, on_start: Callable[[], None]) -> None:
         self._channel = channel
+        self._on_start = on_start
         self._numbers: dict[object, int] = {
             each: number
             for of_one_kind in (executable.streams, executable.remote_buffers, executable.host_functions)
@@ -30,19 +31,19 @@ class RemoteHost:
         return reply.parts
 
     def start_run(self) -> None:
-        """Rings keep their places from run to run."""
+        self._on_start()
 
     def take(self, stream: Stream) -> Bytes:
         return self._ask("take", stream)[0]
 
     def give(self, stream: Stream, data: Bytes) -> None:
-        self._ask("give", stream, [data])
+        self._channel.send(["give", self._numbers[stream]], [data])
 
     def fetch(self, buffer: RemoteBuffer, rows: Ints) -> Bytes:
         return self._ask("fetch", buffer, [as_bytes(rows)])[0]
 
     def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes) -> None:
-        self._ask("store", buffer, [as_bytes(rows), data])
+        self._channel.send(["store", self._numbers[buffer]], [as_bytes(rows), data])
 
     def call(self, function: HostFunction, inputs: list[Bytes]) -> list[Bytes]:
         return self._ask("call", function, inputs)

@@ -2,22 +2,25 @@
 
 import atexit
 import contextlib
+import functools
 import os
 import signal
 import socket
 import struct
 import sys
 import threading
-from typing import NoReturn
+from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn
 
 from ipusim import progress, sdk
-from ipusim.bridge import exceptions
 from ipusim.bridge.channel import Channel, Closed, Message
 from ipusim.bridge.codelet_service import CodeletService
-from ipusim.bridge.engine_service import EngineService
 from ipusim.errors import Error
 
-_ORDER = struct.Struct("=II")  # What to do, and the number of a channel.
+if TYPE_CHECKING:
+    from ipusim.bridge.engine_service import EngineService
+
+_ORDER = struct.Struct("=III")  # What to do, the number of a channel, and that of one of its runs.
 _OPEN, _STOP = range(2)
 _STACK_BYTES = 64 << 20  # LLVM recurses deeply, and a thread's usual stack may be small.
 
@@ -28,7 +31,8 @@ class _Conversation(threading.Thread):
     def __init__(self, channel: Channel, server: "_Server") -> None:
         super().__init__(daemon=True)
         self.channel = channel
-        self.service: CodeletService | EngineService | None = None
+        self.codelets: CodeletService | None = None
+        self.engine: EngineService | None = None
         self._server = server
 
     def run(self) -> None:
@@ -36,22 +40,38 @@ class _Conversation(threading.Thread):
             while True:
                 self._answer(self.channel.receive())
         except Closed:
-            if isinstance(self.service, EngineService):
-                self.service.close()
+            if self.engine:
+                self.engine.close()
         finally:
             self.channel.close()
             del self._server.conversations[self.channel.number]
 
     def _answer(self, request: Message) -> None:
         if request.verb == "codelets":
-            self.service = CodeletService(self.channel, *request.arguments)
+            self.codelets = CodeletService(self.channel, *request.arguments)
             return
         try:
             self._server.expect_same_release()
-            self.service = self.service or EngineService(self.channel, self._server.codelets_of)
-            getattr(self.service, request.verb)(*request.arguments, *request.parts)
+            getattr(self.codelets or self._engine(), request.verb)(*request.arguments, *request.parts)
         except Exception as error:
-            self.channel.send(["error", *exceptions.translate(error, request.verb)])
+            from ipusim.bridge.exceptions import translate
+
+            self.channel.send(["error", *translate(error, request.verb)])
+        if request.verb == "declaration":
+            _import_engine_meanwhile()
+
+    def _engine(self) -> "EngineService":
+        if not self.engine:
+            from ipusim.bridge.engine_service import EngineService
+
+            self.engine = EngineService(self.channel, self._server.codelets_of)
+        return self.engine
+
+
+@functools.cache
+def _import_engine_meanwhile() -> None:
+    """The host has begun to add vertices, and needs little from us while it does."""
+    threading.Thread(target=import_module, args=["ipusim.bridge.engine_service"], daemon=True).start()
 
 
 class _Server:
@@ -67,8 +87,8 @@ class _Server:
             )
 
     def codelets_of(self, channel: int) -> CodeletService:
-        service = self.conversations[channel].service
-        assert isinstance(service, CodeletService)
+        service = self.conversations[channel].codelets
+        assert service
         return service
 
     def take_orders(self, control: socket.socket) -> None:
@@ -76,20 +96,20 @@ class _Server:
             data, descriptors, _, _ = socket.recv_fds(control, _ORDER.size, 1)
             if len(data) < _ORDER.size:
                 return
-            order, number = _ORDER.unpack(data)
+            order, number, run = _ORDER.unpack(data)
             if order == _OPEN:
                 channel = Channel(socket.socket(fileno=descriptors[0]), number)
                 self.conversations[number] = conversation = _Conversation(channel, self)
                 conversation.start()
-            elif (known := self.conversations.get(number)) and isinstance(known.service, EngineService):
-                known.service.stop()
+            elif (known := self.conversations.get(number)) and known.engine:
+                known.engine.stop(run)
 
     def finish(self) -> None:
         """Only a profile is worth waiting for."""
         for conversation in list(self.conversations.values()):
             conversation.channel.interrupt()
-            if isinstance(conversation.service, EngineService) and conversation.service.owes_profile:
-                conversation.service.stop()
+            if conversation.engine and conversation.engine.owes_profile:
+                conversation.engine.stop()
                 conversation.join()
 
 

@@ -16,7 +16,7 @@ MAGIC = b"\x7fIPUEXE\n"
 VERSION = 2
 MAX_BYTES = 1 << 36  # Unpacked.
 _HEADER = struct.Struct("<8sIQQ")  # The magic, the version, the bytes of JSON, and all unpacked bytes.
-_PACKED_SIZE = struct.Struct("<Q")  # Then this, so that other data may follow in the file,
+_PACKED_SIZE = struct.Struct("<Q")  # Then this, so that other data may follow in a C++ stream,
 _DIGEST_BYTES = 32  # and the SHA-256 of all else.
 _FIRST_WITH_PACKED_SIZE = 2
 _PIECE_BYTES = 1 << 26
@@ -102,6 +102,9 @@ def unpack(kind: type[_Document], read: Callable[[int], bytes], name: str) -> _D
 def load(kind: type[_Document], path: str | os.PathLike[str]) -> _Document:
     try:
         with open(path, "rb") as file:
-            return unpack(kind, file.read, os.fspath(path))
+            document = unpack(kind, file.read, os.fspath(path))
+            if file.read(1):
+                raise ExecutableError(f"{os.fspath(path)} is damaged, or has other data after the executable")
+            return document
     except OSError as error:
         raise ExecutableError(f"cannot read {os.fspath(path)}: {error.strerror}") from None

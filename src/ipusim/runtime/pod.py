@@ -73,11 +73,11 @@ class Pod:
     def run(self, program: int, max_cycles: int | None) -> list[Done]:
         """One for each chip. They agree on the cycles."""
         self._latest = ""
-        self.host.start_run()
         for runner in self.runners:
             runner.host_calls.write = self._print
             runner.host_calls.show = self.host.show_text
             runner.start(program, max_cycles)
+        self.host.start_run()
         replies: Sequence[Reply] = [None] * len(self.runners)
         while True:
             outcomes = list(map(self._resume, self.runners, replies))

@@ -38,7 +38,13 @@ void Channel::sendAll(std::string_view bytes) const {
 }
 
 void Channel::receiveAll(void *bytes, std::size_t size) const {
-  moveAll(static_cast<char *>(bytes), size, MSG_WAITALL, ::recv);
+  if (received.empty() && size && size < smallPart) {
+    std::array<char, smallPart> chunk;
+    received.assign(chunk.data(), std::max<ssize_t>(0, ::recv(socket, chunk.data(), chunk.size(), 0)));
+  }
+  const std::size_t known = received.copy(static_cast<char *>(bytes), size);
+  received.erase(0, known);
+  moveAll(static_cast<char *>(bytes) + known, size - known, MSG_WAITALL, ::recv);
 }
 
 Channel::Channel() { std::tie(socket, id) = openChannelToChild(); }
@@ -52,7 +58,7 @@ void Channel::send(const JsonList &head, ArrayRef<std::string_view> parts) const
   const std::string text = jsonText(JsonList{head, sizes});
   const std::uint64_t size = text.size();
   std::string pending = std::string(reinterpret_cast<const char *>(&size), sizeof size) + text;
-  constexpr std::size_t smallPart = 16384; // These go with the head, and wake the child once.
+
   for (const std::string_view part : parts) {
     if (part.size() <= smallPart) {
       pending += part;
@@ -87,7 +93,7 @@ Message Channel::ask(const JsonList &head, ArrayRef<std::string_view> parts) con
   return reply;
 }
 
-void Channel::stopRun() const { tellChildToStopRun(id); }
+void Channel::stopRun(unsigned run) const { tellChildToStopRun(id, run); }
 
 void throwIfError(const Message &reply) {
   if (reply.verb() == "error")

@@ -28,7 +28,7 @@ public:
   void receive(Message &message) const; // Reuses the memory of its parts.
   // The reply, or the exception that it stands for.
   Message ask(const JsonList &head, ArrayRef<std::string_view> parts = {}) const;
-  void stopRun() const; // From any thread.
+  void stopRun(unsigned run) const; // From any thread.
 
 private:
   template <class Byte, class Move>
@@ -36,6 +36,9 @@ private:
   void sendAll(std::string_view bytes) const;
   void receiveAll(void *bytes, std::size_t size) const;
 
+  static constexpr std::size_t smallPart = 16384; // These share one system call with the head.
+
+  mutable std::string received; // And not yet taken.
   int socket;
   unsigned id;
 };

@@ -54,14 +54,14 @@ public:
     if (!isAlive())
       start();
     const std::array<int, 2> ends = socketPair();
-    order(Order::Open, ++channels, ends[1]);
+    order(Order::Open, ++channels, 0, ends[1]);
     close(ends[1]);
     return {ends[0], channels}; // If the order failed, its first use finds it closed.
   }
 
-  void stopRun(unsigned channel) {
+  void stopRun(unsigned channel, unsigned run) {
     const std::lock_guard lock(mutex);
-    order(Order::Stop, channel, -1);
+    order(Order::Stop, channel, run, -1);
   }
 
   // The child saves profiles as it leaves, and they should be there when this process has gone.
@@ -109,8 +109,8 @@ private:
                                  ". Run `ipusim sdk` again, and keep libpoplar.so in that folder");
   }
 
-  void order(Order what, unsigned channel, int descriptor) const {
-    std::uint32_t words[] = {static_cast<std::uint32_t>(what), channel};
+  void order(Order what, unsigned channel, unsigned run, int descriptor) const {
+    std::uint32_t words[] = {static_cast<std::uint32_t>(what), channel, run};
     iovec data{words, sizeof words};
     alignas(cmsghdr) char rights[CMSG_SPACE(sizeof descriptor)] = {};
     msghdr message{};
@@ -147,7 +147,7 @@ const struct ChildGuard {
 
 std::pair<int, unsigned> openChannelToChild() { return Child::instance().openChannel(); }
 
-void tellChildToStopRun(unsigned channel) { Child::instance().stopRun(channel); }
+void tellChildToStopRun(unsigned channel, unsigned run) { Child::instance().stopRun(channel, run); }
 
 void throwChildIsGone(unsigned channel) {
   Child::instance().finish(channel);

@@ -6,7 +6,7 @@
 namespace poplar::core {
 
 std::pair<int, unsigned> openChannelToChild(); // Its socket and its number.
-void tellChildToStopRun(unsigned channel);
+void tellChildToStopRun(unsigned channel, unsigned run);
 [[noreturn]] void throwChildIsGone(unsigned channel); // The next channel then gets a new child.
 
 } // namespace poplar::core

@@ -53,7 +53,7 @@ public:
     isStopping = false;
     runningThread = std::this_thread::get_id();
     const std::shared_ptr<void> whenDone(nullptr, [this](void *) { runningThread = std::thread::id(); });
-    compiled->channel.send({"run", program});
+    compiled->channel.send({"run", program, ++runs});
     const std::exception_ptr thrown = serveRun();
     if (thrown)
       std::rethrow_exception(thrown);
@@ -64,7 +64,7 @@ public:
   void stop() {
     isStopping = true;
     if (runningThread != std::this_thread::get_id())
-      compiled->channel.stopRun();
+      compiled->channel.stopRun(runs);
   }
 
   std::size_t tensorNumber(const Declared &declared, StringRef handle, const void *begin,
@@ -90,26 +90,28 @@ private:
   // Until the run ends, which it is told to do once a callback has thrown or has called stop.
   std::exception_ptr serveRun() {
     std::exception_ptr thrown;
+    bool isChildTold = false;
     for (compiled->channel.receive(message); message.verb() != "done" && message.verb() != "error";
          compiled->channel.receive(message)) {
-      const bool isText = message.verb() == "printf" || message.verb() == "print_tensor";
+      const std::string &verb = message.verb();
+      const bool awaitsAnswer = verb == "take" || verb == "fetch" || verb == "call";
       try {
-        if (isText)
-          *(message.verb() == "printf" ? printStream : tensorStream) << message.parts[0] << std::flush;
-        else if (isStopping)
-          compiled->channel.send({"stop"});
-        else
+        if (verb == "printf" || verb == "print_tensor")
+          *(verb == "printf" ? printStream : tensorStream) << message.parts[0] << std::flush;
+        else if (!isStopping)
           ends.serve(message, compiled->channel);
-        if (isStopping)
-          compiled->channel.stopRun();
+        else if (awaitsAnswer)
+          compiled->channel.send({"stop"});
       } catch (const unrecoverable_runtime_error &) {
         throw;
       } catch (...) {
         thrown = thrown ? thrown : std::current_exception();
         isStopping = true;
-        if (!isText)
+        if (awaitsAnswer)
           compiled->channel.send({"stop"});
       }
+      if (isStopping && !std::exchange(isChildTold, true))
+        compiled->channel.stopRun(runs);
     }
     return thrown;
   }
@@ -117,6 +119,7 @@ private:
   std::mutex conversation;
   std::atomic<std::thread::id> runningThread{std::thread::id()};
   std::atomic<bool> isStopping = false;
+  std::atomic<unsigned> runs = 0; // An order to stop names its run, since it may arrive during the next.
   Message message;
 };
 

@@ -59,8 +59,7 @@ std::vector<std::string_view> FlatGraph::parts() const {
 Index FlatGraph::viewOf(const Strip &strip, std::size_t itemBytes) {
   scratch.clear();
   strip.appendRunsTo(scratch);
-  if (!itemBytes)
-    itemBytes = scratch.empty() ? 1 : sizeOf(state.variables->holding(scratch[0].start).type);
+
   std::uint64_t hash = itemBytes;
   const std::size_t first = runs.size();
   for (const Run &run : scratch)
@@ -97,17 +96,19 @@ void FlatGraph::addVariables() {
   Numbering<std::vector<std::size_t>> shapes;
   std::vector<Index> &table = column("variables"), &initial = column("initial_views"),
                      &tiles = column("tiles");
-  for (const Variable &variable : state.variables->all) {
+  const auto add = [&](const Variable &variable) {
     const Index size = variable.elements.size(), item = static_cast<Index>(sizeOf(variable.type));
     table.insert(table.end(), {names(variable.name, [&] { return variable.name; }),
                                shapes(variable.shape, [&] { return jsonList(variable.shape); }),
                                variable.elements.begin, size, item, variable.isConstant});
     if (!variable.isConstant || size == 0)
-      continue;
+      return;
     initial.push_back(viewOf({nullptr, {variable.elements.begin, size, 1}}, item));
     for (std::size_t done = 0; done < static_cast<std::size_t>(size * item); done += variable.bytes.size())
       initialBytes += variable.bytes;
-  }
+  };
+  std::for_each(state.variables->all.begin(), state.variables->all.end(), add);
+  std::for_each(literals.begin(), literals.end(), add);
   for (const InitialValue &value : state.initialValues) {
     initial.push_back(viewOf(value.tensor));
     initialBytes += value.bytes;
@@ -138,6 +139,20 @@ void FlatGraph::addVertices() {
   tables["compute_sets"] = names;
 }
 
+// The constant is on no tile, so the lowering gives it to its vertices. One may write its plain fields.
+Index FlatGraph::viewOfLiteral(const Vertex &vertex, const Field &field, const std::string &bytes) {
+  const auto [shared, isNew] = sharedLiterals.try_emplace({vertex.tile, &field, bytes});
+  if (!isNew && !field.isPlain)
+    return shared->second;
+  const std::deque<Variable> &earlier = literals.empty() ? state.variables->all : literals;
+  const Index base = earlier.empty() ? 0 : earlier.back().elements.end + 1;
+  const std::size_t item = sizeOf(field.scalarType), count = bytes.size() / item;
+  const Stretch elements{base, base + static_cast<Index>(count)};
+  literals.push_back(
+      {vertex.declared->name + "." + field.name, field.scalarType, {count}, elements, true, bytes, {}});
+  return shared->second = viewOf({nullptr, {base, elements.size(), 1}}, item);
+}
+
 void FlatGraph::addRows(unsigned id, Index number) {
   const Vertex &vertex = state.vertices[id];
   for (unsigned place = 0; place < vertex.declared->fields.size(); ++place) {
@@ -151,11 +166,14 @@ void FlatGraph::addRows(unsigned id, Index number) {
                                    " is not connected");
     if (!connection.isSet && !field.isNested)
       rows.insert(rows.end(), {number, place, viewOf({}, 1)});
-    for (const std::optional<Strip> &row : connection.rows) {
-      if (!row && !field.isPlain)
+    for (const Row &row : connection.rows) {
+      if (!row.isSet && !field.isPlain)
         fail<graph_connection_error>("row ", &row - connection.rows.data(), " of field ",
                                      inQuotes(field.name), " of ", state.describe(id), " is not connected");
-      rows.insert(rows.end(), {number, place, viewOf(row.value_or(Strip()), 0)});
+      const Index view = row.literal >= 0
+                             ? viewOfLiteral(vertex, field, state.literals[row.literal])
+                             : viewOf(row.strip, row.bytes ? row.bytes / row.strip.run.length : 1);
+      rows.insert(rows.end(), {number, place, view});
     }
   }
 }

@@ -13,7 +13,7 @@ public:
   std::vector<std::string_view> parts() const;
 
   std::vector<Index> &column(const std::string &name) { return columns[name]; }
-  // Equal views get one number. Zero bytes stands for those of the strip's own elements.
+  // Equal views get one number.
   Index viewOf(const Strip &strip, std::size_t itemBytes);
   Index viewOf(const Tensor &tensor);
   Index computeSetNumber(unsigned computeSet); // In the order of first use.
@@ -25,6 +25,7 @@ private:
   void addVariables();
   void addVertices();
   void addRows(unsigned id, Index number);
+  Index viewOfLiteral(const Vertex &vertex, const Field &field, const std::string &bytes);
   void addHostEnds();
   Json hostTensors(const std::map<std::string, Tensor> &declared, bool areWritten);
 
@@ -34,6 +35,9 @@ private:
   std::vector<Index> &rows = column("rows");   // Vertex, field of its class, and view.
   std::unordered_multimap<std::uint64_t, Index> viewsByHash;
   Runs scratch;
+  std::deque<Variable> literals; // They follow the graph's own variables.
+  std::map<std::tuple<int, const Field *, std::string_view>, Index>
+      sharedLiterals; // Views, by tile and value.
   std::vector<unsigned> computeSets;
   std::unordered_map<unsigned, Index> computeSetNumbers;
   std::string initialBytes;

@@ -8,9 +8,17 @@
 
 namespace poplar::core {
 
-// What one field of one vertex is connected to: one strip, or one for each row of a nested field.
+// Elements of the graph, or else values that become a constant once the vertex's tile is certain.
+struct Row {
+  Strip strip;
+  std::size_t bytes = 0;
+  int literal = -1; // Its place among the graph's.
+  bool isSet = false;
+};
+
+// What one field of one vertex is connected to: one row, or those of a nested field.
 struct Connection {
-  std::vector<std::optional<Strip>> rows;
+  std::vector<Row> rows;
   bool isSet = false;
 };
 
@@ -62,6 +70,7 @@ public:
   std::vector<Vertex> vertices;
   std::deque<Connection> connections;
   std::string memberBytes;
+  std::vector<std::string> literals;
   std::vector<program::Program> functions;
 
   std::map<std::string, Tensor> hostWrites;

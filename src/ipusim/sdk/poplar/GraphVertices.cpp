@@ -47,15 +47,17 @@ public:
     } else if (field.isNested && !isIndexed) {
       if (!field.hasScalarRows)
         refuse(" is nested: give each row its values, as in vertex[\"", field.name, "\"][0]");
-      std::vector<Tensor> rows;
+      expectRowCount(bytes.size() / field.elementBytes);
+      connection = {{}, true};
       for (std::size_t at = 0; at < bytes.size(); at += field.elementBytes)
-        rows.push_back(constantOf(bytes.substr(at, field.elementBytes)));
-      connect(rows, Tensor());
+        connection.rows.push_back(literalRow(bytes.substr(at, field.elementBytes)));
     } else if (isIndexed && !field.isNested) {
-      std::string &held = ownConstant().bytes;
+      if (!row() || row()->literal < 0)
+        refuse(" has no elements to set: call setFieldSize first");
+      std::string &held = state.literals[row()->literal];
       setBytes(held.data(), held.size(), bytes);
     } else {
-      setRow(checkedRow(constantOf(bytes)));
+      setRow(literalRow(bytes));
     }
   }
 
@@ -68,7 +70,8 @@ public:
       if (currentSize() != size && (field.isMember || row()))
         refuse(" has ", currentSize(), " elements, and cannot be given the size ", size);
     } else if (currentSize() != size || !row()) {
-      setRow(checkedRow(constantOf(std::string(core::product({size, field.elementBytes}), '\0'))));
+      expectFit(core::product({size, field.elementBytes}), [&] { return core::text("the size ", size); });
+      setRow(literalRow(std::string(size * field.elementBytes, '\0')));
     }
   }
 
@@ -77,11 +80,7 @@ public:
       return field.mostElements;
     if (field.isNested && !isIndexed)
       return connection.rows.size();
-    const core::Strip *strip = row();
-    if (!strip || strip->run.length == 0)
-      return 0;
-    const Type type = state.variables->holding(strip->part({0, 1, 1}).runs()[0].start).type;
-    return strip->run.length * core::sizeOf(type) / field.elementBytes;
+    return row() ? row()->bytes / field.elementBytes : 0;
   }
 
 private:
@@ -92,18 +91,16 @@ private:
 
   std::size_t rowNumber() const { return field.isNested ? index : 0; }
 
-  const core::Strip *row() const {
-    if (rowNumber() >= connection.rows.size())
-      return nullptr;
-    const std::optional<core::Strip> &held = connection.rows[rowNumber()];
-    return held ? &*held : nullptr;
+  const core::Row *row() const {
+    const bool isSet = rowNumber() < connection.rows.size() && connection.rows[rowNumber()].isSet;
+    return isSet ? &connection.rows[rowNumber()] : nullptr;
   }
 
   // Rows may be connected before setFieldSize is called.
-  void setRow(core::Strip strip) {
+  void setRow(core::Row made) {
     expectRowCount(std::max(rowNumber(), rowNumber() + 1));
     connection.rows.resize(std::max(connection.rows.size(), rowNumber() + 1));
-    connection.rows[rowNumber()] = std::move(strip);
+    connection.rows[rowNumber()] = std::move(made);
     connection.isSet = true;
   }
 
@@ -124,28 +121,39 @@ private:
     return rows;
   }
 
-  core::Strip checkedRow(const Tensor &tensor) const {
+  template <class Describe> void expectFit(std::size_t bytes, const Describe &given) const {
+    const std::size_t count = bytes / field.elementBytes;
+    if (bytes % field.elementBytes)
+      refuse(" holds ", field.typeName, " of ", field.elementBytes, " bytes each, but is given ", given());
+    if (field.hasScalarRows && count != 1)
+      refuse(" is a single ", field.typeName, ", but is given ", given());
+    if (count > field.mostElements)
+      refuse(" is given ", count, " elements, but its layout holds ", field.mostElements);
+  }
+
+  core::Row literalRow(std::string bytes) {
+    const std::size_t size = bytes.size();
+    expectFit(size, [&] { return core::text(size, " bytes"); });
+    state.literals.push_back(std::move(bytes));
+    return {{}, size, static_cast<int>(state.literals.size() - 1), true};
+  }
+
+  core::Row checkedRow(const Tensor &tensor) const {
     const core::TensorData &data = state.own(tensor);
     if (field.isMember)
       refuse(" is a plain member: it takes a value, not a tensor");
     const core::TypeFacts &facts = core::factsOf(data.type);
     if (!field.isStruct && std::strcmp(facts.dtype, core::factsOf(field.scalarType).dtype) != 0)
       refuse<type_error>(" holds ", field.typeName, ", but is given ", core::describe(tensor));
-    const std::size_t bytes = tensor.numElements() * facts.size, count = bytes / field.elementBytes;
-    if (bytes % field.elementBytes)
-      refuse(" holds ", field.typeName, " of ", field.elementBytes, " bytes each, but is given ",
-             core::describe(tensor));
-    if (field.hasScalarRows && count != 1)
-      refuse(" is a single ", field.typeName, ", but is given ", core::describe(tensor));
-    if (count > field.mostElements)
-      refuse(" is given ", count, " elements, but its layout holds ", field.mostElements);
-    return data.view.flat();
+    const std::size_t bytes = tensor.numElements() * facts.size;
+    expectFit(bytes, [&] { return core::describe(tensor); });
+    return {data.view.flat(), bytes, -1, true};
   }
 
   void connectMetadata(const Tensor &tensor) {
     if (field.metadataField >= 0 && tensor.valid() && tensor.hasMetadata())
       state.connections[vertex.firstConnection + field.metadataField] = {
-          {core::stripOf(tensor.getMetadata())}, true};
+          {{core::stripOf(tensor.getMetadata()), 1, -1, true}}, true};
   }
 
   std::string bytesOf(const core::Numbers &values) const {
@@ -162,26 +170,6 @@ private:
       refuse(" takes ", wanted / field.elementBytes, " of ", field.typeName, " in ", wanted, " bytes, not ",
              bytes.size(), " bytes");
     std::memcpy(held + (isIndexed ? index * field.elementBytes : 0), bytes.data(), bytes.size());
-  }
-
-  // It is on no tile, so the lowering gives it to the vertex.
-  Tensor constantOf(std::string bytes) {
-    const std::size_t count = bytes.size() / core::sizeOf(field.scalarType);
-    core::Variable &variable = state.variables->add(constantName(), field.scalarType, {count});
-    variable.isConstant = true;
-    variable.bytes = std::move(bytes);
-    return state.whole(variable);
-  }
-
-  std::string constantName() const { return vertex.declared->name + "." + field.name; }
-
-  core::Variable &ownConstant() {
-    const core::Strip *strip = row();
-    if (strip && !strip->source)
-      if (core::Variable &held = state.variables->all[state.variables->idOf(strip->run.start)];
-          held.name == constantName())
-        return held;
-    refuse(" has no elements to set: call setFieldSize first");
   }
 
   core::GraphState &state;

@@ -157,7 +157,8 @@ void HostEnds::moveRows(Message &request, const Channel &channel) {
     else
       storeRow(buffer, row, &request.parts[1][index * width]);
   }
-  channel.send({"data"}, {transfer});
+  if (isFetch)
+    channel.send({"data"}, {transfer});
 }
 
 void HostEnds::serve(Message &request, const Channel &channel) {
@@ -166,7 +167,6 @@ void HostEnds::serve(Message &request, const Channel &channel) {
     take(number, channel);
   } else if (request.verb() == "give") {
     give(number, request.parts[0]);
-    channel.send({"data"});
   } else if (request.verb() == "call") {
     call(number, request, channel);
   } else {

@@ -42,7 +42,7 @@ void drawGraph(const core::GraphState &state, std::ostream &out, bool drawsVerti
     for (const core::Field &field : vertex.declared->fields)
       for (const auto &row :
            state.connections[vertex.firstConnection + (&field - vertex.declared->fields.data())].rows)
-        for (const core::Run &run : row ? row->runs() : core::Runs()) {
+        for (const core::Run &run : row.strip.runs()) {
           const unsigned id = state.variables->idOf(run.start);
           const std::string variable = "variable" + std::to_string(id);
           lines.insert(core::text(variable,

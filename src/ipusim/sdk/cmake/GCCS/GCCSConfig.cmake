@@ -19,7 +19,7 @@ set(ENABLED_TEST_VARIANTS "NoTarget;IpuModel2;Sim2" CACHE STRING
 
 if(PROJECT_NAME STREQUAL "poplibs")
   # PopLibs makes every warning an error, and compilers have gained warnings since it was written.
-  add_compile_options(-Wno-error)
+  add_compile_options(-Wno-error -Wno-narrowing)
 
   # Unless told otherwise it asks for Boost with a static runtime, which no distribution's Boost has.
   find_library(IPUSIM_BOOST_SAMPLE boost_filesystem HINTS ${BOOST_ROOT} ${Boost_ROOT} ENV BOOST_ROOT

@@ -6,11 +6,22 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ipusim.errors import CompileError, LinkError
+from ipusim.isa import decode
 from ipusim.objects.codelets import Codelets
 from ipusim.objects.image import Image, LinkedSection
-from ipusim.objects.model import SUPERVISOR_SUFFIX, TEMPORARY_PREFIX, ObjectFile, Relocation, Section, Symbol
+from ipusim.objects.model import (
+    SUPERVISOR_SUFFIX,
+    TEMPORARY_PREFIX,
+    ObjectFile,
+    Relocation,
+    Section,
+    Symbol,
+    Traits,
+)
 from ipusim.objects.relocations import relocate
 from ipusim.objects.stacks import CallGraph, Place
+
+_BOTH_MODES = ("memcpy", "memmove", "memset", "memcmp")
 
 
 class _Origin(NamedTuple):
@@ -52,12 +63,21 @@ class Selection:
             self._globals[name] = place
         return place
 
+    def _callee(self, section: Section, relocation: Relocation) -> str:
+        """The SDK's memory routines serve both modes, and of ours only the supervisor's copies do."""
+        name = relocation.symbol
+        if name not in _BOTH_MODES or Traits.COMPILED in section.traits_at(relocation.offset):
+            return name
+        words = memoryview(section.data)[: len(section.data) & ~3].cast("I")
+        may_be_supervisor = all(decode(word, self._codelets.arch, "supervisor") for word in words)
+        return name + SUPERVISOR_SUFFIX if may_be_supervisor else name
+
     def _follow_references(self) -> None:
         for index, section in enumerate(self.sections):  # The list grows as references are followed.
             targets = []
             for relocation in section.relocations:
                 try:
-                    targets.append(self._find(relocation.symbol, self._origins[index].obj))
+                    targets.append(self._find(self._callee(section, relocation), self._origins[index].obj))
                 except CompileError as error:
                     if error.file:
                         raise

@@ -193,3 +193,9 @@ def test_a_callback_stops_the_run_and_the_next_one_runs(graph):
     assert len(seen) == 2
     engine.run()
     assert len(seen) == 7
+
+
+def test_blocks_name_their_steps_in_a_profile(graph, chatty):
+    block = ipusim.program.Block
+    run = Engine(graph, block("outer", Repeat(1, block("inner", chatty))), profile=True).run()
+    assert [step.name for step in run.profile.recording.steps] == ["outer/inner/chatty"]

@@ -1,5 +1,6 @@
 """The executable. Its annotations, and those of all that it holds, are the format of its file."""
 
+import functools
 import os
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from ipusim.executable import file
 from ipusim.executable.addresses import AddressMap
 from ipusim.executable.memory_map import Allocation, MemoryMap
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Fetch, HostCall, Print, Step, Store, Transfer
+from ipusim.executable.steps import Block, Control, Fetch, HostCall, Print, Step, Store, Transfer
 from ipusim.executable.vertices import VertexTable
 
 
@@ -76,6 +77,20 @@ class Executable:
             case HostCall():
                 return step.inputs, step.outputs
         return (), ()
+
+    @functools.cached_property
+    def block_paths(self) -> dict[int, str]:
+        """For each step, the names of the blocks around its first use, each with a slash after it."""
+        paths: dict[int, str] = {}
+        pending = [(root, "") for root in reversed(self.programs)]
+        while pending:
+            number, path = pending.pop()
+            if number not in paths:
+                paths[number], step = path, self.steps[number]
+                if isinstance(step, Control):
+                    inner = f"{path}{step.name}/" if isinstance(step, Block) else path
+                    pending += [(part, inner) for part in reversed(step.parts)]
+        return paths
 
     def describe_vertex(self, vertex: int) -> str:
         table = self.vertices

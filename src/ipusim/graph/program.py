@@ -248,7 +248,7 @@ def _check_arguments(
 
 @dataclass(frozen=True, eq=False)
 class Block(Program):
-    """Gives a part of a program a name, which profiles and errors show."""
+    """Gives a part of a program a name, which profiles show before those of its steps."""
 
     name: str
     body: Program

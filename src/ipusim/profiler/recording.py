@@ -55,7 +55,7 @@ class _Records:
             step, tiles = self._executable.steps[number], np.flatnonzero(self._busy[number])
             assert isinstance(step, steps.Action)
             yield records.Step(
-                name=step.name,
+                name=self._executable.block_paths[number] + step.name,
                 kind=_KINDS.get(type(step), "control"),
                 runs=totals.runs,
                 compute=totals.compute,

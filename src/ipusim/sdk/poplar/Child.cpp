@@ -67,7 +67,7 @@ public:
   // The child saves profiles as it leaves, and they should be there when this process has gone.
   void finish(unsigned channel = UINT_MAX) {
     const std::lock_guard lock(mutex);
-    if (parent != getpid() || channel < firstChannel)
+    if (control < 0 || parent != getpid() || channel < firstChannel)
       return;
     shutdown(control, SHUT_RDWR);
     while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
@@ -125,7 +125,7 @@ private:
       header->cmsg_type = SCM_RIGHTS;
       std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
     }
-    while (sendmsg(control, &message, MSG_NOSIGNAL) < 0 && errno == EINTR) {
+    while (control >= 0 && sendmsg(control, &message, MSG_NOSIGNAL) < 0 && errno == EINTR) {
     }
   }
 

@@ -91,7 +91,7 @@ void convertEach(const void *source, void *destination, std::size_t count, const
 template <class Use> void withNumber(const TypeTraits &traits, const Use &use) {
   if (!traits.isFloat && !traits.isIntegral)
     core::fail<type_error>("a value of ", traits.size, " bytes that is no number cannot be converted");
-  switch (traits.size) {
+  switch (traits.size) { // NOLINTBEGIN(bugprone-branch-clone): the zeros differ in type.
   case 1:
     return traits.isSigned ? use(std::int8_t()) : use(std::uint8_t());
   case 2:
@@ -102,7 +102,7 @@ template <class Use> void withNumber(const TypeTraits &traits, const Use &use) {
     return traits.isFloat ? use(0.) : traits.isSigned ? use(std::int64_t()) : use(std::uint64_t());
   default:
     return traits.isFloat ? use(0.L) : core::unsupported("integers of more than 64 bits");
-  }
+  } // NOLINTEND(bugprone-branch-clone)
 }
 
 TypeTraits traitsOf(const Type &type) {

@@ -151,7 +151,7 @@ Tensor Graph::cloneN(const Type &type, const Tensor &metadata, const Tensor &ten
   const core::View flat = core::View::of(core::joined(strips), {core::product(shape)});
   Tensor result = core::tensorLike(whole.getImpl(), flat.reshaped(shape));
   if (!flat.source && flat.axes[0].stride == 1) // Messages can then name elements as the program does.
-    state.variables->all.back().shape = shape;
+    state.variables->all.back().shape = std::move(shape);
   return result;
 }
 

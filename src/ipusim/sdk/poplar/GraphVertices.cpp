@@ -169,7 +169,7 @@ private:
     if (const std::size_t wanted = isIndexed ? field.elementBytes : size; bytes.size() != wanted)
       refuse(" takes ", wanted / field.elementBytes, " of ", field.typeName, " in ", wanted, " bytes, not ",
              bytes.size(), " bytes");
-    std::memcpy(held + (isIndexed ? index * field.elementBytes : 0), bytes.data(), bytes.size());
+    std::copy(bytes.begin(), bytes.end(), held + (isIndexed ? index * field.elementBytes : 0));
   }
 
   core::GraphState &state;

@@ -58,6 +58,7 @@ void HostEnds::connectFunction(StringRef handle, std::unique_ptr<HostCallback> c
 
 std::vector<std::string> HostEnds::listStreams() const {
   std::vector<std::string> names;
+  names.reserve(streams.size());
   for (std::size_t stream = 0; stream < streams.size(); ++stream)
     names.push_back(streams[stream]["name"].asString() +
                     (streams[stream]["is_to_device"].asBool() ? "+" : "-"));

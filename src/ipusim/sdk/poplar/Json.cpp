@@ -124,11 +124,12 @@ private:
     static constexpr std::string_view escapes = "\"\\/bfnrt", meanings = "\"\\/\b\f\n\r\t";
     std::string result;
     for (char letter = next(); letter != '"'; letter = next()) {
+      const char escape = letter == '\\' ? next() : '\0';
       if (letter != '\\')
         result += letter;
-      else if ((letter = next()) == 'u')
+      else if (escape == 'u')
         result += escapedCharacter();
-      else if (const std::size_t index = escapes.find(letter); index != escapes.npos)
+      else if (const std::size_t index = escapes.find(escape); index != escapes.npos)
         result += meanings[index];
       else
         refuse("an escape");

@@ -88,7 +88,7 @@ Step remoteCopy(Kind kind, const RemoteBuffer &buffer, const Tensor &tensor, con
   return step;
 }
 
-const Tensor &checkedPredicate(const Tensor &predicate) {
+Tensor checkedPredicate(const Tensor &predicate) {
   if (predicate.numElements() != 1)
     core::fail<control_program_error>("a predicate or selector has one element, unlike ",
                                       core::describe(predicate));

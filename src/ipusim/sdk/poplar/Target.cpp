@@ -56,7 +56,8 @@ Target Target::createIPUTarget(StringRef system, const OptionFlags &options) {
   const std::string name = lowered(system);
   const std::size_t pod = name.find("pod");
   const unsigned boxed = name.find("2000") == name.npos ? 1 : 4;
-  return createIPUTarget(pod == name.npos ? boxed : std::atoi(name.c_str() + pod + 3), system, options);
+  return createIPUTarget(pod == name.npos ? boxed : std::strtoul(name.c_str() + pod + 3, nullptr, 10), system,
+                         options);
 }
 
 // Poplar's has one tile for each IPU, and no limit to its memory. Ours is a real tile.

@@ -84,6 +84,7 @@ std::vector<Tensor> cycleStamp(Graph &graph, program::Sequence &sequence, const 
   const Tensor stamps = wordsOnTiles(graph, tiles, counterWords, name);
   sequence.add(builtInStep(graph, "CycleStamp", tiles, {{"stamp", stamps}}, {}, name));
   std::vector<Tensor> rows;
+  rows.reserve(tiles.size());
   for (std::size_t row = 0; row < tiles.size(); ++row)
     rows.push_back(stamps[row]);
   return rows;

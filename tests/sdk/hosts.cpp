@@ -291,6 +291,12 @@ CASE(quarters) {
   CHECK(printed.str() == "q: [   0.00000 -120.00000    0.50000]\n");
 }
 
+CASE(text) {
+  std::ostringstream out;
+  out << ArrayRef<unsigned>({1, 2}) << QuarterMetadata::Format::F143 << Interval(2, 5) << UNSIGNED_INT;
+  CHECK(out.str() == "[1,2]F143[2,5)unsigned int");
+}
+
 CASE(refusals) {
   Fixture f;
   std::stringstream broken("struct Broken { int x = ; };"), messages;

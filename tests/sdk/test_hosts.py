@@ -18,7 +18,9 @@ from ipusim.sdk import fingerprint
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.xdist_group("sdk hosts")
-SELF_CHECKING = "fields control streamsAndBuffers endingRuns enginesOnThreads tileState quarters refusals"
+SELF_CHECKING = (
+    "fields control streamsAndBuffers endingRuns enginesOnThreads tileState quarters text refusals"
+)
 
 
 @pytest.fixture(scope="module")

@@ -88,10 +88,6 @@ std::int8_t QuarterMetadata::getScale() const {
   return static_cast<std::int8_t>(((byte & scaleMask) ^ scaleSign) - scaleSign);
 }
 
-std::ostream &operator<<(std::ostream &out, QuarterMetadata::Format format) {
-  return out << (format == QuarterMetadata::Format::F143 ? "F143" : "F152");
-}
-
 std::ostream &operator<<(std::ostream &out, const QuarterMetadata &metadata) {
   return out << "{format: " << metadata.getFormat() << ", scale: " << +metadata.getScale() << '}';
 }

@@ -102,6 +102,14 @@ template <class T, class Allocator> ArrayRef(const std::vector<T, Allocator> &) 
 template <class T> ArrayRef(const gccs::ArrayRef<T> &) -> ArrayRef<std::remove_const_t<T>>;
 #endif
 
+template <class T>
+auto operator<<(std::ostream &out, const ArrayRef<T> &items) -> decltype(out << std::declval<const T &>()) {
+  out << '[';
+  for (std::size_t index = 0; index < items.size(); ++index)
+    out << (index ? "," : "") << items[index];
+  return out << ']';
+}
+
 // Half-open.
 template <class T> class GenericInterval {
 public:

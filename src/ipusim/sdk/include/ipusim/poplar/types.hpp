@@ -98,7 +98,12 @@ private:
   std::uint8_t byte = 0;
 };
 
-std::ostream &operator<<(std::ostream &out, QuarterMetadata::Format format);
+// A template, so that it gives way to the operator that PopLibs' tests define.
+template <class Format,
+          class = typename std::enable_if<std::is_same<Format, QuarterMetadata::Format>::value>::type>
+std::ostream &operator<<(std::ostream &out, Format format) {
+  return out << (format == Format::F143 ? "F143" : "F152");
+}
 std::ostream &operator<<(std::ostream &out, const QuarterMetadata &metadata);
 
 namespace core {

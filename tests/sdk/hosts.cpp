@@ -280,10 +280,15 @@ CASE(quarters) {
   const Tensor scale = createConstantMetadataTensor(f.graph, QuarterMetadata::Format::F143, -1);
   const Tensor given = f.graph.addConstant<float>(QUARTER, scale, {3}, {0.5, -120, 0});
   const Tensor copied = f.variable("copied", {3}, QUARTER);
-  Engine engine = f.loaded({Sequence{Copy(given.reverse(0), copied), PrintTensor("q", copied)}});
+  Sequence steps{Copy(given.reverse(0), copied), PrintTensor("q", copied)};
+  const Tensor minusTwo = f.graph.addConstant(SIGNED_CHAR, {}, -2);
+  f.graph.createHostRead(
+      "made", createVariableMetadataTensor(f.graph, QuarterMetadata::Format::F143, minusTwo, steps));
+  Engine engine = f.loaded({steps});
   std::ostringstream printed;
   engine.setPrintTensorStream(printed);
   engine.run();
+  CHECK(read<unsigned char>(engine, "made")[0] == 0xbe);
   QuarterMetadata metadata;
   std::vector<unsigned char> bits(3);
   engine.readTensor("copied", metadata, bits);

@@ -1,4 +1,5 @@
-// Steps on cycle counters, floating-point control and seeds. Each runs one of ipusim's built-in vertices.
+// Steps on cycle counters, floating-point control, metadata and seeds. Each runs one of ipusim's built-in
+// vertices.
 #include <ipusim/poplar/steps.hpp>
 
 #include <numeric>
@@ -136,6 +137,28 @@ Tensor getAndModifyFloatingPointBehaviour(Graph &graph, program::Sequence &seque
 Tensor getFloatingPointBehaviour(Graph &graph, program::Sequence &sequence, const DebugContext &context) {
   const FloatingPointBehaviour nothing = !FloatingPointBehaviour();
   return getAndModifyFloatingPointBehaviour(graph, sequence, nothing, nothing, context);
+}
+
+Tensor createVariableMetadataTensor(Graph &graph, const Tensor &format, const Tensor &scale,
+                                    program::Sequence &sequence, const DebugContext &context) {
+  const DebugContext name(context, "metadata");
+  Tensor metadata = graph.addVariable(QUARTER_METADATA, {1}, name);
+  graph.setTileMapping(metadata, 0);
+  const TileFields fields{{"format", format.flatten()}, {"scale", scale.flatten()}, {"metadata", metadata}};
+  sequence.add(builtInStep(graph, "MakeMetadata", {0}, fields, {}, name));
+  return metadata;
+}
+
+Tensor createVariableMetadataTensor(Graph &graph, QuarterMetadata::Format format, const Tensor &scale,
+                                    program::Sequence &sequence, const DebugContext &context) {
+  return createVariableMetadataTensor(graph, graph.addConstant(UNSIGNED_CHAR, {}, format), scale, sequence,
+                                      context);
+}
+
+Tensor createVariableMetadataTensor(Graph &graph, const Tensor &format, int scale,
+                                    program::Sequence &sequence, const DebugContext &context) {
+  return createVariableMetadataTensor(graph, format, graph.addConstant(SIGNED_CHAR, {}, scale), sequence,
+                                      context);
 }
 
 Tensor getHwSeeds(Graph &graph, program::Sequence &sequence, const DebugContext &context) {

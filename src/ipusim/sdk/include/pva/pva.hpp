@@ -115,6 +115,7 @@ public:
 class Graph {
 public:
   std::uint64_t numVertices() const { throw Unavailable("Graph::numVertices"); }
+  std::uint64_t numComputeSets() const { throw Unavailable("Graph::numComputeSets"); }
 };
 
 class CompilationReport {

@@ -102,8 +102,10 @@ template <class T, class Allocator> ArrayRef(const std::vector<T, Allocator> &) 
 template <class T> ArrayRef(const gccs::ArrayRef<T> &) -> ArrayRef<std::remove_const_t<T>>;
 #endif
 
-template <class T>
-auto operator<<(std::ostream &out, const ArrayRef<T> &items) -> decltype(out << std::declval<const T &>()) {
+// So general that it gives way to an operator of the program's own.
+template <class Items, class T = typename Items::value_type,
+          class = typename std::enable_if<std::is_same<Items, ArrayRef<T>>::value>::type>
+auto operator<<(std::ostream &out, const Items &items) -> decltype(out << std::declval<const T &>()) {
   out << '[';
   for (std::size_t index = 0; index < items.size(); ++index)
     out << (index ? "," : "") << items[index];

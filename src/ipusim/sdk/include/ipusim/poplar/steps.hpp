@@ -45,6 +45,14 @@ Tensor getAndModifyFloatingPointBehaviour(Graph &graph, program::Sequence &seque
                                           const FloatingPointBehaviour &set,
                                           const DebugContext &context = {});
 
+// Metadata that a step works out, on tile 0. A format is an UNSIGNED_CHAR, and a scale a SIGNED_CHAR.
+Tensor createVariableMetadataTensor(Graph &graph, const Tensor &format, const Tensor &scale,
+                                    program::Sequence &sequence, const DebugContext &context = {});
+Tensor createVariableMetadataTensor(Graph &graph, QuarterMetadata::Format format, const Tensor &scale,
+                                    program::Sequence &sequence, const DebugContext &context = {});
+Tensor createVariableMetadataTensor(Graph &graph, const Tensor &format, int scale,
+                                    program::Sequence &sequence, const DebugContext &context = {});
+
 // The state of each worker's generator, of shape {tiles, 6, 4}.
 Tensor getHwSeeds(Graph &graph, program::Sequence &sequence, const DebugContext &context = {});
 void setHwSeeds(Graph &graph, const Tensor &seeds, program::Sequence &sequence,

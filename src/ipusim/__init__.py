@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # For editors and type checkers.
     from ipusim import profile as profile
     from ipusim import program as program
     from ipusim.arch.floating_point import FloatingPoint as FloatingPoint
+    from ipusim.arch.links import Links as Links
     from ipusim.arch.target import Target as Target
     from ipusim.assembler import assemble as assemble
     from ipusim.assembler import disassemble as disassemble
@@ -50,6 +51,7 @@ _HOMES = {
     "Error": "errors",
     "Executable": "executable.model",
     "FloatingPoint": "arch.floating_point",
+    "Links": "arch.links",
     "Graph": "graph",
     "GraphError": "errors",
     "GraphWarning": "errors",

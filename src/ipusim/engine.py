@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ipusim.arch.floating_point import FloatingPoint
+from ipusim.arch.links import Links
 from ipusim.declarations import HostFunction, RemoteBuffer, Stream
 from ipusim.errors import GraphError, TileFault
 from ipusim.executable.memory_map import MemoryMap
@@ -63,6 +64,7 @@ class Run:
     exchange_cycles: int
     sync_cycles: int
     stdout: str
+    host_cycles: int = 0  # The part of `exchange_cycles` that is spent on the host.
     profile: Any = None  # An `ipusim.profile.Profile`, with `profile=True`.
     findings: Sequence[TileFault] = ()  # What the sanitizer collected or logged.
     excused: int = 0  # Instructions at which a strict sanitizer would have stopped.
@@ -148,8 +150,11 @@ class Engine:
         tight_alignment: bool = False,
         translate: Translate = True,
         echo: bool = False,
+        links: Links | None = None,
     ) -> None:
-        options = RunOptions(threads=threads, seed=seed, floating_point=floating_point, translate=translate)
+        options = RunOptions(
+            threads=threads, seed=seed, floating_point=floating_point, translate=translate, links=links
+        )
         settings = Settings(options=options, sanitize=sanitize, profile=profile, echo=echo)
         if isinstance(graph, Graph):
             layout = LayoutOptions(stack_size=stack_size, tight_alignment=tight_alignment)
@@ -238,6 +243,7 @@ class Engine:
             compute_cycles=cost.compute,
             exchange_cycles=cost.exchange,
             sync_cycles=cost.sync,
+            host_cycles=cost.host,
             stdout=self.stdout,
         )
         # For each tool, its report from each chip.

@@ -46,14 +46,14 @@ def chip():
     return ipusim.Chip(ipusim.Target("ipu21"))
 
 
-def check_delivery(chip, messages, tiles, rng, end=END):
+def check_delivery(chip, messages, tiles, rng, end=END, wide=False):
     expected = {tile: rng.integers(0, 2**32, (end - DATA) // 4, np.uint32) for tile in tiles}
     for tile, contents in expected.items():
         chip.tile(tile).write(DATA, contents)
     for m in messages:
         for receiver, destination in zip(m.receivers, m.destination, strict=True):
             expected[receiver][words(destination, m.count)] = expected[m.sender][words(m.source, m.count)]
-    chip.call(plan(messages).load(chip))
+    chip.call(plan(messages, wide=wide).load(chip))
     for tile, contents in expected.items():
         np.testing.assert_array_equal(chip.tile(tile).read(DATA, len(contents), np.uint32), contents)
 
@@ -66,6 +66,26 @@ def test_random_messages(chip, kind, shared_elements):
         tiles = rng.choice(1472, rng.integers(2, 9), replace=False).tolist()
         count = rng.integers(1, 9 if kind == "long" else 150)
         check_delivery(chip, random_messages(rng, tiles, count, LENGTHS[kind], shared_elements), tiles, rng)
+
+
+@pytest.mark.parametrize("shared_elements", [False, True])
+def test_wide_messages_among_narrow_ones(chip, shared_elements):
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        pairs = [[2 * pair, 2 * pair + 1] for pair in rng.choice(736, 3, replace=False).tolist()]
+        tiles = [tile for pair in pairs for tile in pair]
+        messages = random_messages(rng, tiles, 60, LENGTHS["near the store latency"], shared_elements)
+        for slot in range(20):
+            senders, *others = rng.permutation(pairs).tolist()[: rng.integers(2, 4)]
+            receivers, count = np.ravel(others).tolist(), 2 * int(rng.integers(64, 110))
+            destinations = [0xC0000 + 1024 * slot] * len(receivers)
+            messages.append(Message(rng.choice(senders), receivers, 0x90000 + 8 * slot, destinations, count))
+        check_delivery(chip, messages, tiles, rng, wide=True)
+
+
+def test_wide_items_take_half_the_time():
+    messages = [Message(0, [10, 11], DATA, DATA, 4000)]
+    assert plan(messages).cycles - plan(messages, wide=True).cycles in range(1995, 2001)
 
 
 def test_a_broadcast_and_a_shuffle_on_the_whole_chip(chip):

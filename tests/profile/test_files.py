@@ -34,7 +34,7 @@ def rewritten(profile, path, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda document: document.update(version=2), "version 2 .* upgrade"),
+        (lambda document: document.update(version=3), "version 3 .* upgrade"),
         (lambda document: document.pop("format"), "damaged"),
         (lambda document: document["recording"].update(steps=[{"name": 3}]), "damaged"),
         (lambda document: document["recording"].update(instructions=[]), "damaged"),

@@ -328,6 +328,19 @@ CASE(refusals) {
   THROWS(graph_memory_allocation_error, "big", engine.load(f.device));
 }
 
+CASE(exchangeCodeMustFit) {
+  Fixture f;
+  const std::size_t count = 100000;
+  const Tensor from = f.graph.addVariable(INT, {count}, "from"), to = f.graph.addVariable(INT, {count}, "to");
+  f.graph.setTileMapping(from, 0);
+  f.graph.setTileMapping(to, 1);
+  f.graph.createHostRead("to", to);
+  std::vector<Tensor> scattered;
+  for (std::size_t index = 0; index < count; ++index)
+    scattered.push_back(from[index * index % count]);
+  THROWS(graph_memory_allocation_error, "exchange code", Engine(f.graph, Copy(concat(scattered), to)));
+}
+
 CASE(printing) {
   Fixture f;
   const Tensor x = f.variable("x", {2, 2}), index = f.variable("index", {});

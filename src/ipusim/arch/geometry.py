@@ -73,3 +73,13 @@ def mux_latency(sender: Ids, receiver: Ids) -> Ids:
 def store_latency(receiver: Ids) -> Ids:
     """Cycles from the receiver's mux to its memory."""
     return 52 + 2 * (receiver // 64)
+
+
+def barrier_lag(tile: Ids) -> Ids:
+    """Cycles that the tile adds to a barrier if it is the last to arrive.
+
+    Its request travels to the barrier, and its own clock is as far behind, since releases travel too.
+    """
+    place = coordinates(tile)
+    lag: Ids = 2 * (place.row + 4 * place.column)
+    return lag

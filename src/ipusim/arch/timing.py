@@ -39,6 +39,8 @@ LOCAL_SYNC = 6  # From the last worker's exit to the instruction after `sync`.
 
 WORKER_START = 1  # INF: from the end of `run` or `runall` to the first worker's first slot.
 
-# INF: from the last request to release. Half of the 300 cycles that graphcore-research/jit-dynamic-lookup
-# reports for a look-up across tiles; no measurement of the barrier alone is public.
-BARRIER = 150
+# HW osmarks/ipu-stack e4eb9ab: what a multicast from tile 0 leaves once its code is counted. INF: to this
+# comes `geometry.barrier_lag` of the last tile to arrive.
+BARRIER = 37
+ROW_CALL = 30  # INF: Poplar's code around a row is not public. It sets two bases, calls the row, and returns.
+USUAL_LATENCY = 150  # Of a word and its row, where no plan says. It is from 25 to 171.

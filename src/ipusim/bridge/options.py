@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ipusim.arch.floating_point import FloatingPoint
+from ipusim.arch.links import Links
 from ipusim.errors import Error, GraphError, suggestion
 from ipusim.lowering.options import LayoutOptions
 from ipusim.runtime.options import RunOptions
@@ -26,6 +27,7 @@ _FAMILIES = [
     "target",
 ]
 _OWN_OPTIONS = [
+    "links",
     "max_cycles",
     "profile",
     "sanitize",
@@ -109,6 +111,13 @@ def _sanitizer(wanted: Any) -> bool | Sanitizer:
         ) from None
 
 
+def _links(wanted: Any) -> Links:
+    try:
+        return Links(**wanted)
+    except TypeError:
+        raise GraphError(f"links is an object of the arguments of ipusim.Links, not {wanted!r}") from None
+
+
 def _profile_path(wanted: Any, poplar: _PoplarOptions, directory: str) -> Path | None:
     if wanted:
         if wanted is not True and not isinstance(wanted, str):
@@ -132,11 +141,13 @@ def choose(options: dict[str, str], ipusim_options: str, directory: str) -> Choi
             layout=LayoutOptions(
                 stack_size=own.get("stack_size", poplar.number("target.workerStackSizeInBytes")),
                 tight_alignment=bool(own.get("tight_alignment")),
+                copies_must_fit=True,
             ),
             run=RunOptions(
                 threads=own.get("threads"),
                 seed=own.get("seed", poplar.number("prng.seed")),
                 translate=own.get("translate", True),
+                links=_links(own.get("links", {})),
             ),
             floating_point=poplar.floating_point(),
             may_overflow=poplar.flag("debug.allowOutOfMemory"),

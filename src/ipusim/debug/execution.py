@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from ipusim.arch.memory import TILE_STRIDE
 from ipusim.arrays import Ints
 from ipusim.engine import Engine, Run
-from ipusim.executable.steps import Compute, Cost, Step
+from ipusim.executable.steps import Compute, Step
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.probes.watcher import Watcher
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.records import CODE_WORDS, NEVER
 from ipusim.machine.state.tile import Context, context_index
+from ipusim.runtime.clocks import Cost
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
 

@@ -11,7 +11,7 @@ from ipusim.arch import memory
 from ipusim.arch.memory import FETCH_AHEAD
 from ipusim.exchange.messages import Message, PlanError, Span, Traffic, elements
 from ipusim.exchange.rows import SIT_OUT, duration, encode_row
-from ipusim.exchange.schedule import schedule
+from ipusim.exchange.schedule import schedule_traffic
 from ipusim.exchange.vertices import add_compute_set
 
 _ROW_ALIGNMENT = 8
@@ -23,9 +23,9 @@ class Plan:
     `rows` has the machine code of each tile that takes part, and `cycles` the length of the longest row.
     """
 
-    def __init__(self, traffic: Traffic) -> None:
+    def __init__(self, traffic: Traffic, wide: bool = False) -> None:
         self._traffic = traffic
-        timelines = schedule(traffic)
+        timelines = schedule_traffic(traffic, wide)
         self.rows = {tile: np.array(encode_row(timeline), np.uint32) for tile, timeline in timelines.items()}
         self.cycles = max(map(duration, timelines.values()), default=0)
 
@@ -82,10 +82,12 @@ class Plan:
             )
 
 
-def plan(messages: Iterable[Message], *, relative: bool = False) -> Plan:
+def plan(messages: Iterable[Message], *, relative: bool = False, wide: bool = False) -> Plan:
     """Time the rows that deliver `messages` after one barrier.
 
     With `relative`, addresses count from `$OUTGOING_BASE` and `$INCOMING_BASE`, and on each tile the words
     sent and the words received must lie in different memory elements. `Plan.add_to` arranges both.
+    With `wide`, a message of 128 words or more to pairs of partner tiles goes as 64-bit items, if all its
+    addresses are multiples of 8.
     """
-    return Plan(Traffic(messages, relative))
+    return Plan(Traffic(messages, relative), wide)

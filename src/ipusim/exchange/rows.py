@@ -10,30 +10,45 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ipusim.arch.geometry import NOBODY
+from ipusim.arch.geometry import NOBODY, WIDE
 from ipusim.arch.registers import LINK_REGISTER
 from ipusim.exchange.messages import WORD
 from ipusim.exchange.schedule import Timeline
 from ipusim.isa import forms_of
+from ipusim.routing.schedule import SETTLING_CYCLES
 
-SETTLING_CYCLES = 6  # After its last store a row waits as long as Poplar's rows do.
 _ZONE_ABSTENTIONS, _ZONE_CHIP = 1, 3
-_SET_MUX, _SET_POINTER, _SET_FORMAT = 0, 0, 1  # The kinds of control; `sendpic` adds 2 to the last two.
-_SENDPIC_RECEIVE = 2
-_MUX_SHIFT = 18  # In the data word of a `sendpicp`.
+_OWN_MUX, _BOTH_MUXES = range(2)
+_POINTER, _FORMAT = range(2)
+_SENDPIC_RECEIVE = 2  # What `sendpic` adds to the kind of a control of the receiver.
+_MUX_SHIFT, _MUX_KIND_SHIFT = 18, 31  # In the data word of a `sendpicp`.
 _LONGEST = {
     mnemonic: len(forms_of(mnemonic)[0].operands[0].values)
     for mnemonic in ("delay", "delaypic", "delayxpic", "send", "sendoff", "sendpic", "sendpicp")
 }
 
 
+class _Control(NamedTuple):
+    kind: int
+    value: int
+
+
+class _Settings(NamedTuple):
+    """A `sendpicp` sets two controls. One that is not needed is given the value that it has."""
+
+    mux: int = NOBODY
+    format: int = 0
+    pointer: int = 0  # Worked out only where both muxes are set, since the format may not be then.
+
+
 class _Step(NamedTuple):
-    """One timed instruction. Addresses are in words."""
+    """One timed instruction. Its source is in items."""
 
     mnemonic: str
     cycles: int
-    mux: int  # As the step leaves it.
-    pointer: int | None = None
+    settings: _Settings
+    mux: _Control | None = None
+    receiver: _Control | None = None
     source: int = 0
     flags: int = 0
 
@@ -48,63 +63,98 @@ SIT_OUT = (_word("sans", 0), _word("sync", _ZONE_ABSTENTIONS), RETURN)
 
 
 def _encode(step: _Step) -> list[int]:
-    mnemonic, cycles, mux, pointer, source, flags = step
-    operands: tuple[int, ...] = ()
+    mnemonic, cycles, settings, mux, receiver, source, flags = step
+    operands: tuple[int, ...] = mux or receiver or ()
     match mnemonic:
         case "sendpicp":
-            # A control that is not needed is given the value that it has.
-            kind, value = (_SET_FORMAT, 0) if pointer is None else (_SET_POINTER, pointer)
-            return [_word(mnemonic, cycles - 1, source, flags, kind), mux << _MUX_SHIFT | value]
+            mux = mux or _Control(_OWN_MUX, settings.mux)
+            if not receiver and mux.kind == _BOTH_MUXES:
+                receiver = _Control(_POINTER, settings.pointer)
+            receiver = receiver or _Control(_FORMAT, settings.format)
+            data = mux.kind << _MUX_KIND_SHIFT | mux.value << _MUX_SHIFT | receiver.value
+            return [_word(mnemonic, cycles - 1, source, flags, receiver.kind), data]
         case "send":
             operands = source, flags
         case "sendoff":
             operands = 0, flags
-        case "sendpic":
-            operands = (_SET_MUX, mux) if pointer is None else (_SENDPIC_RECEIVE + _SET_POINTER, pointer)
-        case "delayxpic" | "delaypic":
-            operands = (_SET_MUX, mux) if pointer is None else (_SET_POINTER, pointer)
+        case "sendpic" if receiver:
+            operands = _SENDPIC_RECEIVE + receiver.kind, receiver.value
     return [_word(mnemonic, cycles - 1, *operands)]
 
 
-def _filler(mnemonic: str, cycles: int, mux: int, source: int = 0, flags: int = 0) -> Iterator[_Step]:
+def _filler(
+    mnemonic: str, cycles: int, settings: _Settings, source: int = 0, flags: int = 0
+) -> Iterator[_Step]:
     """Cycles in which no control changes."""
     longest = _LONGEST[mnemonic]
     for done in range(0, cycles, longest):
-        yield _Step(mnemonic, min(longest, cycles - done), mux, None, source + done if flags else 0, flags)
+        origin = source + done if flags else 0
+        yield _Step(mnemonic, min(longest, cycles - done), settings, None, None, origin, flags)
+
+
+def _controls(timeline: Timeline) -> tuple[dict[int, _Control], dict[int, _Control]]:
+    """By cycle: those of the mux, and those of the receiver."""
+    muxes, receivers = {}, {}
+    for is_opening in False, True:  # A message that directly follows another replaces the closing of the mux.
+        for each in timeline.receives:
+            # The earlier partner sets both muxes. The later repeats it, and so always knows its own.
+            kind = _BOTH_MUXES if each.format and not each.is_later else _OWN_MUX
+            cycle = each.mux_cycle + each.is_later + (0 if is_opening else each.items)
+            muxes[cycle] = _Control(kind, each.bus if is_opening else NOBODY)
+    paired = {cycle for cycle, control in muxes.items() if control.kind == _BOTH_MUXES}
+    for each in timeline.receives:
+        receivers[each.store_cycle] = _Control(_POINTER, each.address // WORD)
+        if each.format:  # It must not change in a cycle in which both muxes do.
+            first, last = each.store_cycle - 2, each.store_cycle - 2 + each.items
+            receivers[first - (first in paired)] = _Control(_FORMAT, each.format)
+            receivers[last + (last in paired)] = _Control(_FORMAT, 0)
+    return muxes, receivers
+
+
+def _pointer_at(timeline: Timeline, cycle: int) -> int:
+    for each in timeline.receives:
+        if 0 <= (stored := cycle - each.store_cycle) < each.items:
+            return each.address // WORD + stored * (2 if each.format else 1)
+    return 0  # The next message sets it.
 
 
 def _steps(timeline: Timeline, end: int) -> Iterator[_Step]:
-    # A message that directly follows another replaces the closing of the mux.
-    muxes = {receive.mux_cycle + receive.words: NOBODY for receive in timeline.receives}
-    muxes |= {receive.mux_cycle: receive.sender for receive in timeline.receives}
-    pointers = {receive.store_cycle: receive.address // WORD for receive in timeline.receives}
+    muxes, receivers = _controls(timeline)
     sends = {send.cycle: send for send in timeline.sends}
-    cuts = sorted({*muxes, *pointers, *sends, *(send.cycle + send.words for send in timeline.sends), end})
+    cuts = sorted({*muxes, *receivers, *sends, *(send.cycle + send.items for send in timeline.sends), end})
 
-    now, mux, send = 0, NOBODY, None
+    now, settings, send = 0, _Settings(), None
     for cycle, following in pairwise(cuts):
-        send, pointer = sends.get(cycle, send), pointers.get(cycle)
-        controls = (cycle in muxes) + (pointer is not None)
-        new_mux = muxes.get(cycle, mux)
-        if send and cycle < send.cycle + send.words:
-            yield from _filler("delay", cycle - now, mux)
-            mnemonic = (
-                "send" if not controls else "sendpicp" if controls == 2 or cycle in sends else "sendpic"
-            )
-            cycles = min(following - cycle, _LONGEST[mnemonic])
-            source = send.address // WORD + cycle - send.cycle
-            yield _Step(mnemonic, cycles, new_mux, pointer, source, send.flags)
-            yield from _filler("sendoff", following - cycle - cycles, new_mux, source + cycles, send.flags)
+        send, mux, receiver = sends.get(cycle, send), muxes.get(cycle), receivers.get(cycle)
+        changed = _Settings(
+            mux.value if mux else settings.mux,
+            receiver.value if receiver and receiver.kind == _FORMAT else settings.format,
+            _pointer_at(timeline, cycle) if mux and mux.kind == _BOTH_MUXES else 0,
+        )
+        if send and cycle < send.cycle + send.items:
+            yield from _filler("delay", cycle - now, settings)
+            source = send.address // (2 * WORD if send.flags & WIDE else WORD) + cycle - send.cycle
+            whole = _Step("", following - cycle, changed, mux, receiver, source, send.flags)
+            yield from _sending(whole, is_first=cycle in sends)
             now = following
-        elif controls:
+        elif mux or receiver:
             # The delays act in their last cycle, so they take in the wait before it.
-            mnemonic = "sendpicp" if controls == 2 else "delayxpic" if pointer is None else "delaypic"
-            cycles = 1 if controls == 2 else min(cycle + 1 - now, _LONGEST[mnemonic])
-            yield from _filler("delay", cycle + 1 - now - cycles, mux)
-            yield _Step(mnemonic, cycles, new_mux, pointer)
+            mnemonic = "sendpicp" if mux and receiver else "delayxpic" if mux else "delaypic"
+            cycles = 1 if mux and receiver else min(cycle + 1 - now, _LONGEST[mnemonic])
+            yield from _filler("delay", cycle + 1 - now - cycles, settings)
+            yield _Step(mnemonic, cycles, changed, mux, receiver)
             now = cycle + 1
-        mux = new_mux
-    yield from _filler("delay", end - now, mux)
+        settings = changed
+    yield from _filler("delay", end - now, settings)
+
+
+def _sending(whole: _Step, is_first: bool) -> Iterator[_Step]:
+    """Cycles of one message, of which only the first may change controls."""
+    controls = bool(whole.mux) + bool(whole.receiver)
+    mnemonic = "send" if not controls else "sendpicp" if controls == 2 or is_first else "sendpic"
+    cycles = min(whole.cycles, _LONGEST[mnemonic])
+    yield whole._replace(mnemonic=mnemonic, cycles=cycles)
+    yield from _filler("sendoff", whole.cycles - cycles, whole.settings, whole.source + cycles, whole.flags)
 
 
 def _in_two_words(step: _Step) -> list[int]:
@@ -119,8 +169,8 @@ def _in_two_words(step: _Step) -> list[int]:
 
 def duration(timeline: Timeline) -> int:
     """Cycles from the barrier to the row's return."""
-    sent = (send.cycle + send.words for send in timeline.sends)
-    stored = (receive.store_cycle + receive.words + SETTLING_CYCLES for receive in timeline.receives)
+    sent = (send.cycle + send.items for send in timeline.sends)
+    stored = (receive.store_cycle + receive.items + SETTLING_CYCLES for receive in timeline.receives)
     return max([*sent, *stored])
 
 

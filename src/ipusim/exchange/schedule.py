@@ -1,33 +1,33 @@
-"""Choose the cycle in which each message leaves.
-
-A tile puts one word a cycle on its bus and stores one word a cycle. Messages are placed largest first, each
-at the earliest cycle that leaves both free for its whole length.
-"""
+"""Each tile's timeline: what it sends and receives, and when."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ipusim.arch import geometry
-from ipusim.exchange.messages import Traffic, Transfer
+from ipusim.arch.target import TILES_PER_CHIP
+from ipusim.arrays import Ints, ints
+from ipusim.exchange.messages import Traffic
+from ipusim.routing.schedule import Deliveries, Messages, Schedule, may_be_wide, schedule
 
 
 class Send(NamedTuple):
     cycle: int
-    words: int
+    items: int
     address: int
     flags: int
 
 
 class Receive(NamedTuple):
-    mux_cycle: int  # When the first word passes the mux.
+    mux_cycle: int  # When the first item passes the mux, or for a wide one, the earlier partner's mux.
     store_cycle: int
-    words: int
+    items: int
     address: int
-    sender: int  # A physical id.
+    bus: int  # A physical id.
+    format: int  # Zero, or the direction in which wide items travel.
+    is_later: bool
 
 
 @dataclass
@@ -38,71 +38,42 @@ class Timeline:
     receives: list[Receive] = field(default_factory=list)
 
 
-class _Route(NamedTuple):
-    sender: int  # A physical id.
-    flag: int
-    to_mux: int  # Cycles from the sender's read.
-    to_memory: int
+def timelines_of(
+    messages: Messages, deliveries: Deliveries, times: Schedule, source: Ints, destination: Ints
+) -> dict[int, Timeline]:
+    """Of one exchange, given the address of each message and of each delivery."""
+    message, receiver = deliveries
+    start, end = geometry.physical_id(messages.sender)[message], geometry.physical_id(receiver)
+    direction, is_wide = geometry.direction(start, end), messages.is_wide[message]
+    flags = messages.is_wide * geometry.WIDE
+    np.bitwise_or.at(flags, message, direction)
+    sends = times.start, messages.items, source, flags
+    bus = start ^ (end & 2) * is_wide  # Each partner hears one half of the item.
+    receives = *times[1:3], messages.items[message], destination, bus, direction * is_wide, times.is_later
 
-
-@dataclass
-class _Port:
-    busy: int = 0  # A bit for each cycle.
-
-
-def _routes(transfers: list[Transfer]) -> list[list[_Route]]:
-    """For each transfer, the way to each of its receivers."""
-    pairs = [(transfer.sender, receiver) for transfer in transfers for receiver in transfer.receivers]
-    senders, receivers = geometry.physical_id(np.array(pairs, np.int64).reshape(-1, 2)).T
-    to_mux = geometry.mux_latency(senders, receivers)
-    columns = (
-        senders,
-        geometry.direction(senders, receivers),
-        to_mux,
-        to_mux + geometry.store_latency(receivers),
-    )
-    routes = map(_Route, *(column.tolist() for column in columns))
-    return [list(islice(routes, len(transfer.receivers))) for transfer in transfers]
-
-
-def _first_gap(busy: int, length: int) -> int:
-    """Where the first `length` clear bits in a row begin."""
-    width = 1  # A bit is set if any of the `width` cycles from it on is busy.
-    while width < length:
-        step = min(width, length - width)
-        busy |= busy >> step
-        width += step
-    return (busy ^ busy + 1).bit_length() - 1
-
-
-def _priority(transfer: Transfer, tiles: int) -> tuple[int, int]:
-    """Messages that go equally far round the ring of tiles never compete, so they fill one round."""
-    return -transfer.words * len(transfer.receivers), (transfer.receivers[0] - transfer.sender) % tiles
-
-
-def schedule(traffic: Traffic) -> dict[int, Timeline]:
-    outputs = {tile: _Port() for tile in traffic.reads}
-    # An element serves one access a cycle, so a tile that would need two sends and stores by turns.
-    inputs = {tile: outputs[tile] if traffic.shares_an_element(tile) else _Port() for tile in traffic.writes}
     timelines: dict[int, Timeline] = defaultdict(Timeline)
-    tiles = max([*outputs, *inputs], default=0) + 1
-    work = zip(traffic.transfers, _routes(traffic.transfers), strict=True)
-    for transfer, routes in sorted(work, key=lambda item: _priority(item[0], tiles)):
-        sender, receivers, source, destinations, words = transfer
-        busy, earliest, flags = outputs[sender].busy, 0, 0
-        for receiver, route in zip(receivers, routes, strict=True):
-            busy |= inputs[receiver].busy >> route.to_memory
-            # Sending and setting the mux at once takes a `sendpicp`, which cannot directly follow the `sync`.
-            first_mux_cycle = 1 if receiver in outputs else 0
-            earliest = max(earliest, first_mux_cycle - route.to_mux)
-            flags |= route.flag
-        start = earliest + _first_gap(busy >> earliest, words)
-
-        cycles = (1 << words) - 1 << start
-        outputs[sender].busy |= cycles
-        timelines[sender].sends.append(Send(start, words, source, flags))
-        for receiver, destination, route in zip(receivers, destinations, routes, strict=True):
-            inputs[receiver].busy |= cycles << route.to_memory
-            arrival = Receive(start + route.to_mux, start + route.to_memory, words, destination, route.sender)
-            timelines[receiver].receives.append(arrival)
+    for tile, *fields in zip(*(each.tolist() for each in (messages.sender, *sends)), strict=True):
+        timelines[tile].sends.append(Send(*fields))
+    for tile, *fields in zip(*(each.tolist() for each in (receiver, *receives)), strict=True):
+        timelines[tile].receives.append(Receive(*fields))
     return dict(sorted(timelines.items()))
+
+
+def schedule_traffic(traffic: Traffic, wide: bool) -> dict[int, Timeline]:
+    if not traffic.transfers:
+        return {}
+    sender, source, words = ints([(each.sender, each.source, each.words) for each in traffic.transfers]).T
+    message, receiver, destination = ints(
+        [
+            (number, *end)
+            for number, each in enumerate(traffic.transfers)
+            for end in sorted(zip(each.receivers, each.destinations, strict=True))
+        ]
+    ).T
+    deliveries = Deliveries(message, receiver)
+    is_wide = wide & may_be_wide(words, deliveries, (source[message] | destination) % 8 == 0)
+    messages = Messages(np.zeros_like(sender), sender, words >> is_wide, is_wide)
+    # An element serves one access a cycle, so a tile that would need two sends and stores by turns.
+    by_turns = np.zeros(TILES_PER_CHIP, np.bool_)
+    by_turns[[tile for tile in traffic.writes if traffic.shares_an_element(tile)]] = True
+    return timelines_of(messages, deliveries, schedule(messages, deliveries, by_turns), source, destination)

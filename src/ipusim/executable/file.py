@@ -13,12 +13,11 @@ from ipusim.executable.codec import Reader, Writer
 from ipusim.files import write_whole
 
 MAGIC = b"\x7fIPUEXE\n"
-VERSION = 2
+VERSION = 1
 MAX_BYTES = 1 << 36  # Unpacked.
-_HEADER = struct.Struct("<8sIQQ")  # The magic, the version, the bytes of JSON, and all unpacked bytes.
-_PACKED_SIZE = struct.Struct("<Q")  # Then this, so that other data may follow in a C++ stream,
-_DIGEST_BYTES = 32  # and the SHA-256 of all else.
-_FIRST_WITH_PACKED_SIZE = 2
+# The magic, the version, and three sizes: of the JSON, of all when unpacked, and of all as it is packed.
+_HEADER = struct.Struct("<8sIQQQ")
+_DIGEST_BYTES = 32  # Then the SHA-256 of all else.
 _PIECE_BYTES = 1 << 26
 _Document = TypeVar("_Document")
 
@@ -40,8 +39,7 @@ def pack(document: object) -> bytes:
     text += b" " * (-len(text) % 8)  # So that the arrays are aligned.
     compressor = zlib.compressobj(1)
     packed = b"".join([*map(compressor.compress, [text, *writer.chunks]), compressor.flush()])
-    header = _HEADER.pack(MAGIC, VERSION, len(text), len(text) + sum(map(len, writer.chunks)))
-    header += _PACKED_SIZE.pack(len(packed))
+    header = _HEADER.pack(MAGIC, VERSION, len(text), len(text) + sum(map(len, writer.chunks)), len(packed))
     return header + _digest(header, packed) + packed
 
 
@@ -75,16 +73,12 @@ def unpack(kind: type[_Document], read: Callable[[int], bytes], name: str) -> _D
         raise ExecutableError(f"{name} is not an ipusim executable, or it is damaged")
     if len(header) < _HEADER.size:
         raise damaged
-    _, version, text_size, size = _HEADER.unpack(header)
+    _, version, text_size, size, packed_size = _HEADER.unpack(header)
     if version > VERSION:
         raise ExecutableError(
             f"{name} has version {version} of the executable format, and this release reads up to "
             f"version {VERSION}: upgrade ipusim"
         )
-    packed_size = MAX_BYTES
-    if version >= _FIRST_WITH_PACKED_SIZE:
-        header += read(_PACKED_SIZE.size)
-        packed_size = int.from_bytes(header[_HEADER.size :], "little")
     digest, packed = read(_DIGEST_BYTES), _read_up_to(read, packed_size)
     if _digest(header, packed) != digest:
         raise damaged

@@ -20,7 +20,7 @@ NO_IMAGE = -1
 
 
 class Use(IntEnum):
-    """What an allocation is for. The first four are blocks; the others belong to a tile's image."""
+    """What an allocation is for. Four from `CODE` on belong to a tile's image; the others are blocks."""
 
     VARIABLE = 0
     CONSTANT = 1
@@ -30,10 +30,20 @@ class Use(IntEnum):
     GLOBAL = 5
     STACK = 6
     SCRATCH = 7
+    EXCHANGE_CODE = 8
+    COPY_VERTICES = 9
+    EXCHANGE_BUFFER = 10
 
     @property
     def label(self) -> str:
         return self.name.lower().replace("_", " ")
+
+
+_OVERHEADS = {
+    Use.EXCHANGE_CODE: "rows of all copies",
+    Use.COPY_VERTICES: "code and jobs of copies within the tile",
+    Use.EXCHANGE_BUFFER: "words on their way",
+}
 
 
 class Allocation(NamedTuple):
@@ -103,6 +113,8 @@ class MemoryMap:
 
     def allocation(self, address: int, size: int, use: int, subject: int, lifetime: int) -> Allocation:
         place = None if address < 0 else address
+        if use >= Use.EXCHANGE_CODE:
+            return Allocation(_OVERHEADS[Use(use)], Use(use), place, size, lifetime)
         if use == Use.VERTEX_STATE:
             return Allocation(f"vertices of {self.compute_sets[subject]}", Use(use), place, size, lifetime)
         name = self.variables.names[subject] if subject >= 0 else "empty"

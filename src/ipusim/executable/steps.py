@@ -1,29 +1,15 @@
 """The steps of programs. An action does one thing to the chips; a control step runs others, by number."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ipusim.arrays import Ints
 from ipusim.executable.pieces import Pieces
+from ipusim.executable.timing import Timing
 
-
-class Cost(NamedTuple):
-    """The cycles of one action."""
-
-    compute: int = 0
-    exchange: int = 0
-    sync: int = 0
-    tiles: Ints | None = None  # The tiles that took part,
-    busy: Ints | None = None  # and the cycles for which each worked.
-
-    @property
-    def total(self) -> int:
-        return self.compute + self.exchange + self.sync
-
-
-# Actions. All but `Compute` run no code, and their cycles come from `arch.link_costs`.
+# Actions. All but `Compute` run no code, and have their timing worked out.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +42,7 @@ class Move:
     """
 
     name: str
-    cost: Cost
+    timing: Timing
     routes: tuple[Route, ...]
     echoes: tuple[Route, ...]
     may_overlap: bool  # Whether all must be read before any is written.
@@ -67,7 +53,7 @@ class Transfer:
     """A `Copy` from or to a stream."""
 
     name: str
-    cost: Cost
+    timing: Timing
     stream: int
     pieces: Pieces
 
@@ -77,7 +63,7 @@ class RemoteCopy:
     """A `Copy` of whole rows from or to a remote buffer."""
 
     name: str
-    cost: Cost
+    timing: Timing
     buffer: int
     pieces: Pieces
     rows: int  # How many.
@@ -97,7 +83,7 @@ class Store(RemoteCopy):
 @dataclass(frozen=True, eq=False)
 class HostCall:
     name: str
-    cost: Cost
+    timing: Timing
     function: int
     inputs: tuple[Pieces, ...]
     outputs: tuple[Pieces, ...]
@@ -117,14 +103,14 @@ class Decide:
     """Read a predicate or a selector, for the control step around it."""
 
     name: str
-    cost: Cost
+    timing: Timing
     pieces: Pieces
 
 
 @dataclass(frozen=True, eq=False)
 class Barrier:
     name: str
-    cost: Cost
+    timing: Timing
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,5 +210,6 @@ class Block:
 
 HostAction = Transfer | Fetch | Store | HostCall | Print | Abort
 Action = Compute | Move | Decide | Barrier | Undefine | HostAction
+TimedAction = Move | Decide | Barrier | Transfer | Fetch | Store | HostCall
 Control = Series | Repeat | While | Switch | Block
 Step = Action | Control

@@ -14,6 +14,7 @@ _CLASSES = {
         "SwapFloatingPoint",
         "RestoreFloatingPoint",
     ),
+    ("copies.cpp", "copies.S"): ("CopyPieces",),
     ("metadata.cpp",): ("MakeMetadata",),
     ("seeds.cpp",): ("GetSeeds", "SetSeeds"),
     ("transposes.cpp",): ("Transpose1D", "Transpose1DSingleWorker", "SplitTranspose1D", "Transpose2D"),

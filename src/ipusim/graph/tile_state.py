@@ -14,7 +14,7 @@ from ipusim.arch.target import WORKERS
 from ipusim.errors import BadProgram, GraphError, TypeMismatch
 from ipusim.graph.built_in import NAMESPACE
 from ipusim.graph.graph import Graph
-from ipusim.graph.program import Execute, Sequence
+from ipusim.graph.program import Execute, Sequence, Sync
 from ipusim.graph.tensor import Tensor
 from ipusim.graph.windows import Windows
 
@@ -56,22 +56,22 @@ def _given_words(function: str, graph: Graph, tensor: Tensor, shape: tuple[int, 
 
 
 def cycle_stamp(
-    graph: Graph, prog: Sequence, tile: int | Iterable[int] = 0, sync_type: Any = None, name: str = ""
+    graph: Graph, prog: Sequence, tile: int | Iterable[int] = 0, *, sync: bool = True, name: str = ""
 ) -> Tensor:
     """Read a tile's cycle counter, as two words with the low one first. Several tiles give a row each.
 
-    `sync_type` is ignored, since each step ends on all tiles at once.
+    With `sync`, all tiles first meet at a barrier, so that the work of the others counts too.
     """
     _check_call("cycle_stamp", graph, prog)
     name = name or "cycle stamp"
     tiles = list(tile) if isinstance(tile, Iterable) else [tile]
     with graph.transaction():
         stamps = _words(graph, name, tiles, _COUNTER)
-        prog.add(_step(graph, name, "CycleStamp", tiles, stamp=stamps))
+        prog.add(*[Sync()] * sync, _step(graph, name, "CycleStamp", tiles, stamp=stamps))
     return stamps if isinstance(tile, Iterable) else stamps[0]
 
 
-def cycle_count(graph: Graph, prog: Sequence, tile: int = 0, sync_type: Any = None, name: str = "") -> Tensor:
+def cycle_count(graph: Graph, prog: Sequence, tile: int = 0, *, sync: bool = True, name: str = "") -> Tensor:
     """Time all that `prog` holds so far. The result is as of `cycle_stamp`."""
     _check_call("cycle_count", graph, prog)
     name = name or "cycle count"
@@ -80,7 +80,8 @@ def cycle_count(graph: Graph, prog: Sequence, tile: int = 0, sync_type: Any = No
         cycles = _words(graph, name, [tile], _COUNTER)
         first = _step(graph, f"{name}/start", "CycleStamp", [tile], stamp=start)
         last = _step(graph, f"{name}/end", "CyclesSince", [tile], start=start, cycles=cycles)
-    prog.programs[:] = [first, *prog.programs, last]
+    barrier = [Sync()] * sync
+    prog.programs[:] = [*barrier, first, *prog.programs, *barrier, last]
     return cycles[0]
 
 

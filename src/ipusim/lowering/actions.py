@@ -1,19 +1,20 @@
 """The outline's operations as the actions of an executable, once everything has its address."""
 
+import functools
+
 import numpy as np
 
-from ipusim.arch.memory import TILE_STRIDE
-from ipusim.arrays import Flags, Ints, ints
+from ipusim.arrays import Ints, ints
 from ipusim.executable import steps
 from ipusim.executable.addresses import AddressMap
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Cost, Step
+from ipusim.executable.steps import Step
+from ipusim.executable.timing import Timing
 from ipusim.graph.flat import Kind
-from ipusim.lowering import costs
 from ipusim.lowering.control import Operation, Outline
-from ipusim.lowering.copies import Mover, free_of_charge
 from ipusim.lowering.layout import Layout
 from ipusim.lowering.liveness import Liveness
+from ipusim.lowering.transport.movements import Role, barrier_timing, decision_timing
 from ipusim.runs import Runs
 
 _LISTED = 3  # Labels, in the name of copies that share a step.
@@ -42,63 +43,65 @@ class _Planner:
         self._liveness = liveness
         self._addresses = addresses
         self._graph = layout.wiring.graph
-        self._mover = Mover(self._graph, addresses, layout.blocks.segment_block)
+        self._movements = layout.movements
+        self._origins = layout.block_address - layout.blocks.lead
+        self._barrier = functools.cache(lambda: barrier_timing(self._graph.target))
+        self._decision = functools.cache(lambda: decision_timing(self._graph.target))
         self._first_part = first_part
         self.parts: list[Step] = []
-        wiring, compute_sets = layout.wiring, np.arange(len(self._graph.compute_sets) + 1)
+        compute_sets = np.arange(len(self._graph.compute_sets) + 1)
         self._launch_edges = np.searchsorted(layout.launches.compute_set, compute_sets)
-        self._temporary_edges = np.searchsorted(
-            wiring.compute_set[wiring.row_vertex[layout.blocks.temporary_rows]], compute_sets
-        )
 
     def _pieces(self, view: int) -> Pieces:
         return self._addresses.pieces(self._graph.views.runs_of(ints([view]))[1])
 
     def step(self, number: int, operation: Operation) -> Step:
-        graph, target, arguments = self._graph, self._graph.target, operation.arguments
+        graph, arguments = self._graph, operation.arguments
+        timing = self._movements.timings.get((number, Role.WHOLE), Timing())
         label = _listed(operation.labels)
         match operation.kind:
             case Kind.EXECUTE:
-                return self._execute(int(arguments[0]))
+                return self._execute(number, int(arguments[0]))
             case Kind.COPY:
-                return self._copy(arguments[::2], arguments[1::2], operation.copies, label)
+                return self._copy(number, arguments[::2], arguments[1::2], operation.copies, label)
             case Kind.TRANSFER:
                 stream, pieces = int(arguments[0]), self._pieces(arguments[1])
                 name = label or f"stream {graph.streams[stream].name}"
-                return steps.Transfer(name, costs.stream_cost(target, pieces), stream, pieces)
+                return steps.Transfer(name, timing, stream, pieces)
             case Kind.FETCH | Kind.STORE:
-                return self._remote_copy(operation.kind, arguments, label)
+                return self._remote_copy(operation.kind, arguments, label, timing)
             case Kind.HOST_CALL:
                 name = label or f"call {graph.host_functions[arguments[0]].name}"
                 ends = graph.host_ends(operation.kind, arguments)
                 inputs, outputs = (tuple(map(self._pieces, views)) for views in ends)
-                cost = costs.host_cost(target, inputs, outputs)
-                return steps.HostCall(name, cost, int(arguments[0]), inputs, outputs)
+                return steps.HostCall(name, timing, int(arguments[0]), inputs, outputs)
             case Kind.ABORT:
                 return steps.Abort(label)
             case Kind.SWITCH:
                 name = f"branch on {graph.name_of(arguments[0])}"
-                return steps.Decide(name, costs.decision_cost(target), self._pieces(arguments[0]))
+                return steps.Decide(name, self._decision(), self._pieces(arguments[0]))
             case Kind.PRINT:
                 title, dtype, shape, style = graph.programs.printouts[arguments[0]]
                 return steps.Print(title, dtype, shape, self._pieces(arguments[1]), style)
             case Kind.UNDEFINE:
                 return self._undefine(number, arguments)
-        return steps.Barrier(label or "sync", Cost(sync=costs.barrier(target)))
+        return steps.Barrier(label or "sync", self._barrier())
 
-    def _remote_copy(self, kind: Kind, arguments: Ints, label: str) -> Step:
+    def _remote_copy(self, kind: Kind, arguments: Ints, label: str, timing: Timing) -> Step:
         graph, number = self._graph, int(arguments[0])
         buffer, pieces = graph.remote_buffers[number], self._pieces(arguments[1])
         if not pieces.nbytes:
             return steps.Series(())
         rows, offsets = pieces.nbytes // buffer.row_bytes, Pieces.join(list(map(self._pieces, arguments[2:])))
         if kind is Kind.FETCH:
-            cost = costs.host_cost(graph.target, [offsets], [pieces])
-            return steps.Fetch(label or f"fetch from {buffer.name}", cost, number, pieces, rows, offsets)
-        cost = costs.host_cost(graph.target, [offsets, pieces])
-        return steps.Store(label or f"store in {buffer.name}", cost, number, pieces, rows, offsets)
+            return steps.Fetch(label or f"fetch from {buffer.name}", timing, number, pieces, rows, offsets)
+        return steps.Store(label or f"store in {buffer.name}", timing, number, pieces, rows, offsets)
 
-    def _copy(self, sources: Ints, destinations: Ints, copies: int, label: str) -> Step:
+    def _move(self, name: str, step: int, role: Role, may_overlap: bool) -> Step:
+        routes, echoes = self._movements.drafts[step, role].routes(self._graph.target, self._origins)
+        return steps.Move(name, self._movements.timings[step, role], routes, echoes, may_overlap)
+
+    def _copy(self, step: int, sources: Ints, destinations: Ints, copies: int, label: str) -> Step:
         graph = self._graph
         if not len(sources):
             return steps.Series(())
@@ -111,7 +114,7 @@ class _Planner:
                 graph.variables.holding(graph.views.runs_of(end)[1].start) for end in (sources, destinations)
             )
             may_overlap = bool(np.isin(read, written).any())
-        return self._mover.between_views(label or name, sources, destinations, may_overlap)
+        return self._move(label or name, step, Role.WHOLE, may_overlap)
 
     def _undefine(self, step: int, views: Ints) -> Step:
         _, start, stop = self._graph.views.elements_of(views)
@@ -120,8 +123,8 @@ class _Planner:
             self._addresses.pieces(runs.take(self._liveness.holds_memory_after(step, runs.start)))
         )
 
-    def _execute(self, compute_set: int) -> Step:
-        layout, wiring, blocks = self._layout, self._layout.wiring, self._layout.blocks
+    def _execute(self, step: int, compute_set: int) -> Step:
+        layout, wiring = self._layout, self._layout.wiring
         name = self._graph.compute_sets[compute_set]
         launches = slice(*self._launch_edges[compute_set : compute_set + 2])
         compute = steps.Compute(
@@ -132,27 +135,15 @@ class _Planner:
             launch_sizes=layout.launches.size[launches],
             lifetime=int(self._liveness.of_compute_set[compute_set]),
         )
-        temporaries = np.arange(*self._temporary_edges[compute_set : compute_set + 2])
-        temporaries = temporaries[blocks.size[blocks.variable_blocks + temporaries] > 0]
-        if not len(temporaries):
+        names = {Role.INPUTS: "inputs", Role.OLD_OUTPUTS: "old outputs", Role.OUTPUTS: "outputs"}
+        moves = {
+            role: self._move(f"{noun} of {name}", step, role, may_overlap=False)
+            for role, noun in names.items()
+            if (step, role) in self._movements.drafts
+        }
+        if not moves:
             return compute
-        block = blocks.variable_blocks + temporaries
-        views = wiring.row_view[blocks.temporary_rows[temporaries]]
-        addresses = blocks.requests.tile[block] * TILE_STRIDE + layout.block_address[block]
-        is_read, is_written = blocks.temporary_is_read[temporaries], blocks.temporary_is_written[temporaries]
-
-        def chosen(which: Flags) -> tuple[Ints, Ints]:
-            return views[which], addresses[which]
-
+        after = [moves.pop(Role.OUTPUTS)] if Role.OUTPUTS in moves else []
         first = self._first_part + len(self.parts)
-        if is_read.any():
-            self.parts.append(self._mover.to_temporaries(f"inputs of {name}", *chosen(is_read)))
-        if not is_read.all():
-            # Not on the chip, hence free: what a vertex leaves unwritten keeps its value, copied or not.
-            self.parts.append(
-                free_of_charge(self._mover.to_temporaries(f"old outputs of {name}", *chosen(~is_read)))
-            )
-        self.parts.append(compute)
-        if is_written.any():
-            self.parts.append(self._mover.from_temporaries(f"outputs of {name}", *chosen(is_written)))
+        self.parts += [*moves.values(), compute, *after]
         return steps.Series(tuple(range(first, self._first_part + len(self.parts))))

@@ -171,9 +171,10 @@ class Liveness:
         self._of_cell[list(_bits(timeline.permanent))] = ALWAYS
         self.of_compute_set = np.full(len(graph.compute_sets), NEVER)
         for compute_set, step in outline.executions.items():
-            self.of_compute_set[compute_set] = self._number(
-                (each, each + 1) for each in timeline.points[step]
-            )
+            self.of_compute_set[compute_set] = self.of_step(step)
+
+    def of_step(self, step: int) -> int:
+        return self._number((each, each + 1) for each in self._timeline.points[step])
 
     def _number(self, intervals: Iterable[tuple[int, int]]) -> int:
         return self._numbers.setdefault(_joined(intervals), len(self._numbers))

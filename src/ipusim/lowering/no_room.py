@@ -1,11 +1,13 @@
 """Say why a tile does not fit."""
 
+import warnings
 from collections import Counter
 
 import numpy as np
 
 from ipusim.arch import memory
-from ipusim.errors import GraphError
+from ipusim.arrays import totals
+from ipusim.errors import GraphError, GraphWarning
 from ipusim.executable.memory_map import MemoryMap, Use
 from ipusim.lowering.layout import Layout
 
@@ -22,6 +24,16 @@ class NoRoom(GraphError):
 def check_fit(layout: Layout) -> None:
     if layout.placement.stuck:
         raise _refusal(layout, layout.memory_map())
+    code = layout.left_out.take(layout.left_out.use != Use.EXCHANGE_BUFFER).requests
+    if len(code.tile):
+        sizes = totals(code.tile, code.size, int(code.tile.max()) + 1)
+        others = f", nor have {count - 1:,} more tiles" if (count := np.count_nonzero(sizes)) > 1 else ""
+        problem = f"tile {sizes.argmax()} has no room for the {sizes.max():,} bytes of exchange code"
+        warnings.warn(
+            f"{problem} and copy vertices that its copies need{others}: it would not fit a chip",
+            GraphWarning,
+            stacklevel=6,
+        )
 
 
 def _demands(layout: Layout, block: int) -> list[str]:

@@ -26,7 +26,7 @@ def lower(graph: FlatGraph, codelets: CodeCache, options: LayoutOptions) -> Exec
     homes = Homes(graph, outline, wiring, accesses)
     launches = Launches(wiring)
     code = codelets.select(wiring.classes.vertices, options.fallback_stack)
-    layout = lay_out(wiring, homes, liveness, launches, code, options.tight_alignment)
+    layout = lay_out(outline, wiring, homes, liveness, launches, code, options)
     check_fit(layout)
     addresses = layout.address_map()
     steps = plan_steps(outline, layout, liveness, addresses)

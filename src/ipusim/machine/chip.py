@@ -162,9 +162,10 @@ class Chip:
         entries: NDArray[np.int64],
         arguments: NDArray[np.int64],
         max_cycles: int | None,
+        starts: NDArray[np.int64] | None = None,
     ) -> NDArray[np.int64]:
         """As `step`, with an argument for each `$m1`, and no checks: the engine repeats this very often."""
-        return self.stepper.run(tiles, entries, arguments, self._everyone, max_cycles)
+        return self.stepper.run(tiles, entries, arguments, self._everyone, max_cycles, starts)
 
     @property
     def poison(self) -> Block | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ipusim.arch import link_costs, timing
+from ipusim.arch import timing
 from ipusim.arch.target import WORKERS
 from ipusim.arrays import Ints, ints
 from ipusim.graph.tensor import Shape
@@ -25,7 +25,8 @@ _MOST_BUFFER_BYTES = 256 * 1024  # Weights and partial sums must fit the interle
 # each block of weights.
 _RUN_SLOTS = 12
 _PASS_CYCLES = 70
-_STEP_CYCLES = 2 * (timing.BARRIER + link_costs.EXCHANGE_LATENCY)
+_STEP_CYCLES = 600  # Two exchanges, with their barriers.
+_EXCHANGE_BYTES_PER_CYCLE = 4
 _VERTICES_PER_CYCLE = 4  # Of two blockings that are as fast on the chip, the smaller is quicker to simulate.
 
 
@@ -164,7 +165,7 @@ def choose_blocking(problem: ConvolutionProblem, tiles: int, free: int, spare: i
     runs = _up(lines, WORKERS) + np.where((lines % WORKERS > 0) & (lines > 1), 1, 0)
     slots = mode.slots * _up(lines * columns, WORKERS) + runs * (_RUN_SLOTS + 2 * mode.slots)
     multiply = out_groups * in_groups * tall * wide * (slots * timing.SLOT + _PASS_CYCLES)
-    exchange = link_costs.EXCHANGE_BYTES_PER_CYCLE
+    exchange = _EXCHANGE_BYTES_PER_CYCLE
     finish = partial_bytes / 8 * (1 + 8 / ways) + np.where(ways > 1, partial_bytes / exchange, 0)
     cycles = waves * (steps * (_STEP_CYCLES + operand_bytes / exchange + multiply) + _STEP_CYCLES + finish)
     cycles += output_blocks * sum_blocks / _VERTICES_PER_CYCLE

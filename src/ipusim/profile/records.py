@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 
 class Step(NamedTuple):
-    """A compute set, a copy or another step of the program, summed over the times it ran."""
+    """A compute set, a copy or another step of the program, summed over the times it ran.
+
+    Its cycles are what it added to the run: none, if it always ended before other tiles' earlier work.
+    """
 
     name: str
     kind: str  # "compute set", "copy", "stream" or "control"
@@ -19,6 +22,12 @@ class Step(NamedTuple):
     tiles: list[int]
     busy: list[int]
     worker_cycles: int  # The time that workers were running, summed over them.
+    host: int  # The part of `exchange` that was spent on the host.
+    computing: list[int]  # Of each tile's `busy`, the part in vertices, those that copy included,
+    hosting: list[int]  # and the part in transfers with the host. The rest is exchange.
+    nbytes: int  # That one run of it moves.
+    tensors: list[str]  # The first few that it moves.
+    is_estimated: bool  # Whether a formula gave any of its cycles. If not, they are counted from code.
 
     @property
     def cycles(self) -> int:

@@ -11,7 +11,7 @@ from ipusim.errors import Error
 from ipusim.files import write_whole
 from ipusim.profile.records import Recording
 
-FORMAT, VERSION = "ipusim profile", 1
+FORMAT, VERSION = "ipusim profile", 2
 MAX_BYTES = 1 << 30  # Unpacked.
 
 
@@ -53,6 +53,19 @@ def damaged(path: str | os.PathLike[str]) -> ProfileError:
     return ProfileError(f"{os.fspath(path)} is damaged, or is no ipusim profile")
 
 
+def _add_version_2(recording: Any) -> None:
+    for step in recording["steps"]:
+        idle, is_stream = [0] * len(step["busy"]), step["kind"] == "stream"
+        step.update(
+            host=step["exchange"] * is_stream,
+            computing=idle if step["exchange"] else step["busy"],
+            hosting=step["busy"] if is_stream else idle,
+            nbytes=0,
+            tensors=[],
+            is_estimated=step["kind"] != "compute set",
+        )
+
+
 def read(path: str | os.PathLike[str]) -> Recording:
     try:
         with gzip.open(path) as file:
@@ -67,6 +80,8 @@ def read(path: str | os.PathLike[str]) -> Recording:
                 f"{os.fspath(path)} has version {document['version']} of the profile format, "
                 f"and this release reads up to version {VERSION}: upgrade ipusim"
             )
+        if document["version"] == 1:
+            _add_version_2(document["recording"])
         recording: Recording = _typed(document["recording"], Recording)
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
         raise damaged(path) from None

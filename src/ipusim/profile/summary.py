@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ipusim.arch import memory
 from ipusim.profile.advice import advise
+from ipusim.profile.records import Step
 from ipusim.profile.sums import PEAK_FLOP, Share, Sums
 
 
@@ -45,9 +46,17 @@ def headline(profile: Sums) -> list[tuple[str, str]]:
         f"{profile.compute_cycles:,} compute, {profile.exchange_cycles:,} exchange, "
         f"{profile.sync_cycles:,} sync"
     )
+    if profile.host_cycles:
+        parts += f"; {profile.host_cycles:,} of the exchange is the host's"
+    means = ", ".join(
+        f"{value:,.0f} {name.replace('_', ' ')}" for name, value in profile.tile_means._asdict().items()
+    )
+    basis = f"{profile.estimated_cycles:,} cycles are estimated, in the steps marked ~; the rest are counted"
     active = sum(tile.compute > 0 for tile in profile.tiles)
     return [
         ("Cycles", f"{profile.cycles:,}: {parts}"),
+        *[("Means", f"for a tile: {means}")] * (count > 1),
+        *[("Basis", basis)] * (profile.estimated_cycles > 0),
         (
             "Tiles",
             f"{active:,} of {count:,} compute; their workers are idle {profile.idle_workers:.0%} of the time",
@@ -65,13 +74,23 @@ def headline(profile: Sums) -> list[tuple[str, str]]:
     ]
 
 
+def _marked(step: Step) -> str:
+    return f"{'~' * step.is_estimated}{step.cycles:,}"
+
+
 def summarise(profile: Sums, limit: int) -> str:
     lines = [f"{name:7}{text}" for name, text in headline(profile)]
     steps = sorted(profile.steps, key=lambda step: -step.cycles)
     rows = [
-        (s.cycles, f"{s.cycles / max(profile.cycles, 1):.1%}", s.runs, len(s.tiles), s.name) for s in steps
+        (_marked(s), f"{s.cycles / max(profile.cycles, 1):.1%}", s.runs, len(s.tiles), s.name) for s in steps
     ]
     lines += _table("step", ("cycles", "share", "runs", "tiles"), rows if len(rows) > 1 else [], limit)
+    moves = [
+        (_marked(s), s.nbytes, len(s.tiles), f"{s.name}: {', '.join(s.tensors)}")
+        for s in steps
+        if s.tensors and s.nbytes
+    ]
+    lines += _table("copy: its tensors", ("cycles", "bytes", "tiles"), moves, limit)
     for title, shares in (
         ("vertex", profile.vertices()),
         ("function", profile.functions()),

@@ -25,6 +25,15 @@ class TileCycles(NamedTuple):
     worker_cycles: int
 
 
+class TileMeans(NamedTuple):
+    """Cycles for each tile on average, as Poplar reports them. They add up to those of the run."""
+
+    compute: float
+    exchange: float
+    host_exchange: float
+    waiting: float  # At barriers, for the host, and for the run to end.
+
+
 class Share(NamedTuple):
     name: str
     worker_cycles: int
@@ -70,12 +79,30 @@ class Sums:
     def cycles(self) -> int:
         return sum(step.cycles for step in self.steps)
 
+    @property
+    def host_cycles(self) -> int:
+        return sum(step.host for step in self.steps)
+
+    @property
+    def estimated_cycles(self) -> int:
+        """Those of steps that a formula has timed. The others are counted."""
+        return sum(step.cycles for step in self.steps if step.is_estimated)
+
+    @property
+    def tile_means(self) -> TileMeans:
+        busy, compute, host = (
+            sum(sum(getattr(step, part)) for step in self.steps) / self.recording.tile_count
+            for part in ("busy", "computing", "hosting")
+        )
+        return TileMeans(compute, busy - compute - host, host, self.cycles - busy)
+
     @functools.cached_property
     def tiles(self) -> list[TileCycles]:
         compute, exchange, workers = ([0] * self.recording.tile_count for _ in range(3))
         for step in self.steps:
-            for tile, busy in zip(step.tiles, step.busy, strict=True):
-                (exchange if step.exchange else compute)[tile] += busy
+            for tile, busy, computing in zip(step.tiles, step.busy, step.computing, strict=True):
+                compute[tile] += computing
+                exchange[tile] += busy - computing
         for vertices in self.recording.vertices:
             for tile, cycles in zip(vertices.tiles, vertices.worker_cycles, strict=True):
                 workers[tile] += cycles

@@ -19,6 +19,7 @@ class StepTotals:
     compute: int = 0
     exchange: int = 0
     sync: int = 0
+    host: int = 0
 
 
 class Tallies(NamedTuple):
@@ -50,6 +51,7 @@ class Harvest:
             totals.compute += more.compute
             totals.exchange += more.exchange
             totals.sync += more.sync
+            totals.host += more.host
         self.tallies = [
             Tallies(own.tiles, own.counts + more.counts, np.maximum(own.stack_depths, more.stack_depths))
             for own, more in zip(self.tallies, later.tallies, strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ipusim.arch import launcher, memory
 from ipusim.arrays import Ints, ints, segment_of
-from ipusim.executable.steps import Cost, Undefine
+from ipusim.executable.steps import Undefine
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.probes.counter import Counter
 from ipusim.machine.state import probe_records
@@ -14,6 +14,7 @@ from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.records import CODE_WORDS, SUPERVISOR
 from ipusim.machine.state.tile import Context
 from ipusim.profiler.harvest import TIMELINE_SPANS, TIMELINE_STEPS, Harvest, StepTotals, Tallies
+from ipusim.runtime.clocks import Cost
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
 
@@ -116,6 +117,7 @@ class Recorder(Instrument):
         totals.compute += cost.compute
         totals.exchange += cost.exchange
         totals.sync += cost.sync
+        totals.host += cost.host
         if cost.tiles is not None and cost.busy is not None:
             own = slice(*np.searchsorted(cost.tiles, [tiles.start, tiles.stop]))
             totals.busy[cost.tiles[own] - tiles.start] += cost.busy[own]

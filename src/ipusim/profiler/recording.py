@@ -9,6 +9,7 @@ from ipusim.arrays import Ints, ints, join
 from ipusim.executable import steps
 from ipusim.executable.model import Executable
 from ipusim.executable.tile_image import TileImage
+from ipusim.executable.timing import Exchange, HostTrip, OnTile, Timing
 from ipusim.machine.state.records import SUPERVISOR
 from ipusim.profile import Profile, records
 from ipusim.profiler.harvest import Harvest, Tallies
@@ -50,10 +51,24 @@ class _Records:
             assert linked
             yield linked, tallies
 
+    def _cycles_in(self, timing: Timing, kind: type[OnTile | Exchange]) -> Ints:
+        """For each tile, in the phases of one kind."""
+        cycles = np.zeros(self._executable.target.num_tiles, np.int64)
+        for phase in timing.phases:
+            if isinstance(phase, kind):
+                cycles[phase.tiles] += phase.cycles
+        return cycles
+
     def _step_records(self) -> Iterator[records.Step]:
         for number, totals in self._first.steps.items():
             step, tiles = self._executable.steps[number], np.flatnonzero(self._busy[number])
             assert isinstance(step, steps.Action)
+            busy, timing = (
+                self._busy[number],
+                step.timing if isinstance(step, steps.TimedAction) else Timing(),
+            )
+            computing, rows = (totals.runs * self._cycles_in(timing, kind) for kind in (OnTile, Exchange))
+            has_host = any(isinstance(phase, HostTrip) for phase in timing.phases)
             yield records.Step(
                 name=self._executable.block_paths[number] + step.name,
                 kind=_KINDS.get(type(step), "control"),
@@ -64,6 +79,12 @@ class _Records:
                 tiles=tiles.tolist(),
                 busy=self._busy[number][tiles].tolist(),
                 worker_cycles=int(self._vertex_cycles[_WORKERS, self._vertices_of(number)].sum()),
+                host=totals.host,
+                computing=(busy if isinstance(step, steps.Compute) else computing)[tiles].tolist(),
+                hosting=((busy - computing - rows) * has_host)[tiles].tolist(),
+                nbytes=timing.nbytes,
+                tensors=list(timing.tensors),
+                is_estimated=timing.is_estimated,
             )
 
     def _vertex_records(self) -> tuple[list[records.Vertices], Ints]:

@@ -5,10 +5,11 @@ from typing import Protocol
 
 from ipusim.arrays import Ints
 from ipusim.errors import TileFault
-from ipusim.executable.steps import Compute, Cost
+from ipusim.executable.steps import Compute
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.tile import Context
+from ipusim.runtime.clocks import Cost
 from ipusim.runtime.loaded_chip import LoadedChip
 
 

@@ -52,11 +52,13 @@ class LoadedChip:
     def share_of(self, pieces: Pieces) -> Pieces:
         return pieces if self.executable.target.ipus == 1 else pieces.take(self.holds(pieces))
 
-    def launch(self, tiles: Ints, entries: Ints, arguments: Ints, max_cycles: int | None) -> Ints:
+    def launch(
+        self, tiles: Ints, entries: Ints, arguments: Ints, max_cycles: int | None, starts: Ints | None
+    ) -> Ints:
         """Call each tile's entry with its argument in `$m1`. Returns the cycles that each took."""
         first = self.tiles.start
         try:
-            return self.chip.launch(tiles - first if first else tiles, entries, arguments, max_cycles)
+            return self.chip.launch(tiles - first if first else tiles, entries, arguments, max_cycles, starts)
         except TileFault as fault:
             fault.tile += first
             if first and fault.kind == "deadlock":

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ipusim.arrays import Bytes
 from ipusim.errors import TileFault
-from ipusim.executable.steps import Cost
+from ipusim.runtime.clocks import Cost
 
 
 @dataclass(frozen=True)
@@ -15,10 +15,10 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Meeting:
-    """Every chip stops for one at the same step. Each gets back the parcels for it, and the most cycles."""
+    """Every chip stops for one at the same step. Each gets its parcels, and the greatest readings."""
 
     parcels: dict[int, Parcel] = field(default_factory=dict)  # By receiver; in the reply, by sender.
-    cycles: int = 0
+    readings: list[int] = field(default_factory=list)  # Of clocks.
 
 
 @dataclass(frozen=True)

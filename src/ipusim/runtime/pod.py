@@ -139,7 +139,8 @@ class Pod:
 
 
 def _hold(meetings: list[Meeting]) -> list[Meeting]:
-    replies = [Meeting(cycles=max(each.cycles for each in meetings)) for _ in meetings]
+    readings = list(map(max, zip(*(each.readings for each in meetings), strict=True)))
+    replies = [Meeting(readings=readings) for _ in meetings]
     for sender, meeting in enumerate(meetings):
         for receiver, parcel in meeting.parcels.items():
             replies[receiver].parcels[sender] = parcel

@@ -1,4 +1,4 @@
-"""Where a run is in its program: all of a runner's control state."""
+"""Where a run is in its program."""
 
 from dataclasses import dataclass, field
 

@@ -1,12 +1,13 @@
 """Runs an executable on one chip, until it needs the host or the other chips."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ipusim.arch import launcher
+from ipusim.arch.links import Links
 from ipusim.arrays import Ints, ints
 from ipusim.errors import TileFault
 from ipusim.executable.model import Executable
@@ -14,21 +15,22 @@ from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import (
     Abort,
     Action,
-    Barrier,
     Compute,
     Control,
-    Cost,
     Decide,
     Fetch,
     HostCall,
     Move,
     Print,
     Store,
+    TimedAction,
     Transfer,
 )
+from ipusim.executable.timing import Timing
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.tile import Context
 from ipusim.runtime import diagnosis
+from ipusim.runtime.clocks import Clocks, Cost
 from ipusim.runtime.host_calls import HostCalls
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.loaded_chip import LoadedChip
@@ -38,6 +40,8 @@ from ipusim.runtime.options import RunOptions
 from ipusim.runtime.position import Position
 
 _FREE = Cost()
+_Result = TypeVar("_Result")
+_Waiting = Generator[Outcome, Any, _Result]  # It yields what it waits for, and is sent the reply.
 
 
 class _Launch(NamedTuple):
@@ -68,6 +72,8 @@ class Runner:
         self._launchers = ints([each.image.symbols[launcher.LAUNCH] for each in executable.memory.images])
         self._launches: dict[Compute, _Launch] = {}
         self._shares: dict[Pieces, Pieces] = {}
+        self._clocks = Clocks(self.loaded.tiles, options.links or Links())
+        self._origin = 0  # The chip's clock at the start of the run.
         self.start(None, None)
 
     def _serve(self, stop: Fault, server: Callable[[int, Context], bool]) -> None:
@@ -76,19 +82,20 @@ class Runner:
 
     def close(self) -> None:
         """The chip and its instruments refer to each other, and would wait for the garbage collector."""
+        self._running.close()
         self.loaded.chip.drop_callbacks()
         self.host_calls.write = self.host_calls.show = lambda text: None
 
     def start(self, program: int | None, max_cycles: int | None) -> None:
-        self._position = Position([] if program is None else [[self.executable.programs[program], 0]])
         self._max_cycles = max_cycles
-        self._has_begun = False
         self.loaded.chip.stepper.is_stopping = False
-        self._number = 0  # Of the action at hand,
-        self.action: Action | None = None  # which is this.
-        self._own_cost = _FREE  # Of a `Compute`, on this chip.
-        self._compute = self._exchange = self._sync = 0
+        self.action: Action | None = None  # The one at hand.
+        self._clocks.begin_run()
+        self._total = Cost()
         self._free_actions = 0
+        self._running = self._run(
+            Position([] if program is None else [[self.executable.programs[program], 0]])
+        )
 
     def stop(self) -> None:
         """From any thread. `resume` then raises `Stopped`."""
@@ -97,87 +104,89 @@ class Runner:
     @property
     def cycles(self) -> int:
         """Of the actions that have ended in this run."""
-        return self._compute + self._exchange + self._sync
+        return self._clocks.latest
 
     def resume(self, reply: Reply = None) -> Outcome:
         try:
-            return self._run(reply)
+            return self._running.send(reply)
         except TileFault as fault:
             if fault.kind == "timeout" and fault.pc:  # The chip knew only what was left of the limit.
                 fault.detail = f"still running after the limit of {self._max_cycles:,} cycles"
             return Faulted(fault)
 
-    def _run(self, reply: Reply) -> Outcome:
-        if self._has_begun:
-            self._end(self._finish(reply))
-        else:
-            self._has_begun = True
-            self._construct()
-            for instrument in self.instruments:
-                instrument.begin_run()
-        steps = self.executable.steps
-        while (number := self._position.next_action(steps)) is not None:
+    def _run(self, position: Position) -> _Waiting[None]:
+        chip, steps = self.loaded.chip, self.executable.steps
+        chip.stepper.recover()
+        self._construct()
+        self._origin = chip.cycles
+        for instrument in self.instruments:
+            instrument.begin_run()
+        while (number := position.next_action(steps)) is not None:
             action = steps[number]
             assert not isinstance(action, Control)
-            self._number, self.action = number, action
-            self.loaded.chip.stepper.stop_if_asked()
-            result = self._begin(action)
-            if not isinstance(result, Cost):
-                return result
-            self._end(result)
-        cost = Cost(self._compute, self._exchange, self._sync)
-        return Done(cost, tuple(instrument.report() for instrument in self.instruments))
+            self.action = action
+            chip.stepper.stop_if_asked()
+            if isinstance(action, Compute):
+                cost = yield from self._settle(*self._run_vertices(action))
+            else:
+                yield from self._move_bytes(number, action, position)
+                cost = (
+                    (yield from self._take_time(action.timing)) if isinstance(action, TimedAction) else _FREE
+                )
+            self._end(number, cost)
+        yield Done(self._total, tuple(instrument.report() for instrument in self.instruments))
 
-    def _begin(self, action: Action) -> Cost | Meeting | NeedsHost:
-        """Its cost if it is complete, or else what it waits for."""
+    def _move_bytes(self, number: int, action: Action, position: Position) -> _Waiting[None]:
         loaded = self.loaded
         match action:
-            case Compute():
-                self._own_cost = self._run_vertices(action)
-                return self._own_cost if self._is_alone else Meeting(cycles=self._own_cost.compute)
             case Move():
                 parcels = self._send(action)
                 if not self._is_alone and any(route.sender != route.receiver for route in action.routes):
-                    return Meeting(parcels)
-                return self._receive(action, parcels)
+                    parcels = (yield Meeting(parcels)).parcels
+                self._receive(action, parcels)
             case Decide():
                 share = self.share_of(action.pieces)
                 value = Parcel(loaded.read(share))
-                if self._is_alone:
-                    return self._decide(action, value)
-                return Meeting(dict.fromkeys(range(self.executable.target.ipus), value) if len(share) else {})
+                if not self._is_alone:
+                    everyone = range(self.executable.target.ipus if len(share) else 0)
+                    (value,) = (yield Meeting(dict.fromkeys(everyone, value))).parcels.values()
+                position.decided = int.from_bytes(value.data.tobytes(), "little")
             case Transfer() | Fetch() | Store() | HostCall() | Print() | Abort():
-                sent, _ = self.executable.host_ends(action)
-                return NeedsHost(self._number, [loaded.read(self.share_of(each)) for each in sent])
-            case Barrier():
-                return self._wait(action.cost)
-        return _FREE
+                sent, received = self.executable.host_ends(action)
+                answers = yield NeedsHost(number, [loaded.read(self.share_of(each)) for each in sent])
+                for pieces, data in zip(received, answers, strict=True):
+                    loaded.write(self.share_of(pieces), data)
 
-    def _finish(self, reply: Reply) -> Cost:
-        match self.action, reply:
-            case Compute(), Meeting(cycles=slowest):
-                self.loaded.chip.advance(slowest - self._own_cost.compute)
-                return self._own_cost._replace(compute=slowest)
-            case Move() as move, Meeting(parcels=parcels):
-                return self._receive(move, parcels)
-            case Decide() as decide, Meeting(parcels=parcels):
-                return self._decide(decide, *parcels.values())
-            case Transfer() | Fetch() | Store() | HostCall() as action, list(answers):
-                for pieces, data in zip(self.executable.host_ends(action)[1], answers, strict=True):
-                    self.loaded.write(self.share_of(pieces), data)
-                return self._wait(action.cost)
-        return _FREE
+    def _take_time(self, timing: Timing) -> _Waiting[Cost]:
+        if not timing.phases:
+            return _FREE
+        shares = self._clocks.shares_of(timing)
+        for share in shares.phases:
+            arrival = self._clocks.arrival(share)
+            if share.across_chips is not None:
+                (arrival,) = (yield Meeting(readings=[arrival])).readings
+            self._clocks.take(share, arrival)
+        return (yield from self._settle(shares.tiles, shares.busy))
 
-    def _end(self, cost: Cost) -> None:
+    def _settle(self, tiles: Ints, busy: Ints) -> _Waiting[Cost]:
+        readings = self._clocks.readings()
+        if not self._is_alone:
+            readings = (yield Meeting(readings=readings)).readings
+        cost = self._clocks.settle(readings, tiles, busy)
+        self.loaded.chip.stepper.cycles = self._origin + self._clocks.latest
+        return cost
+
+    def _end(self, number: int, cost: Cost) -> None:
         for instrument in self.instruments:
-            instrument.after(self._number, cost)
-        self._compute += cost.compute
-        self._exchange += cost.exchange
-        self._sync += cost.sync
+            instrument.after(number, cost)
+        compute, exchange, sync, host, *_ = self._total
+        self._total = Cost(
+            compute + cost.compute, exchange + cost.exchange, sync + cost.sync, host + cost.host
+        )
         if self._max_cycles is None:
             return
         # A loop of actions that take no cycles must end too.
-        if not cost.total:
+        if cost is _FREE:
             self._free_actions += 1
         if max(self.cycles, self._free_actions - len(self.executable.steps)) > self._max_cycles:
             assert self.action
@@ -192,10 +201,6 @@ class Runner:
 
     # Actions that run no code
 
-    def _wait(self, cost: Cost) -> Cost:
-        self.loaded.chip.advance(cost.total)
-        return cost
-
     def _send(self, move: Move) -> dict[int, Parcel]:
         """Copy what can be copied at once, and pack the rest for its receiver."""
         parcels = {}
@@ -208,18 +213,13 @@ class Runner:
                 parcels[route.receiver] = self.loaded.pack(route.source)
         return parcels
 
-    def _receive(self, move: Move, parcels: dict[int, Parcel]) -> Cost:
+    def _receive(self, move: Move, parcels: dict[int, Parcel]) -> None:
         for route in move.routes:
             if route.receiver == self.loaded.number and route.sender in parcels:
                 self.loaded.unpack(route.destination, parcels[route.sender])
         for echo in move.echoes:
             if echo.receiver == self.loaded.number:
                 self.loaded.copy(echo.source, echo.destination)
-        return self._wait(move.cost)
-
-    def _decide(self, decide: Decide, value: Parcel) -> Cost:
-        self._position.decided = int.from_bytes(value.data.tobytes(), "little")
-        return self._wait(decide.cost)
 
     # Code
 
@@ -230,20 +230,27 @@ class Runner:
             self._launches[step] = _Launch(step.tiles[own], entries, step.launches[own])
         return self._launches[step]
 
-    def _run_vertices(self, step: Compute) -> Cost:
+    def _run_vertices(self, step: Compute) -> tuple[Ints, Ints]:
+        """The tiles, and the cycles of each."""
         launch = self._launch_of(step)
-        if not len(launch.tiles):
-            return _FREE
+        own = launch.tiles - self.loaded.tiles.start
+        if not len(own):
+            self._clocks.compute(own, own)
+            return own, own
+        starts = self._origin + self._clocks.of_tile[own]
         left = None if self._max_cycles is None else self._max_cycles - self.cycles
-        run: Callable[[], Ints] = functools.partial(self._launch, launch, step, left)
+        run: Callable[[], Ints] = functools.partial(self._launch, launch, step, left, starts)
         for instrument in reversed(self.instruments):
             run = functools.partial(instrument.around, step, run)
         cycles = run()
-        return Cost(int(cycles.max()), 0, 0, launch.tiles, cycles)
+        self._clocks.compute(own, cycles)
+        return launch.tiles, cycles
 
-    def _launch(self, launch: _Launch, step: Compute | None, max_cycles: int | None) -> Ints:
+    def _launch(
+        self, launch: _Launch, step: Compute | None, max_cycles: int | None, starts: Ints | None = None
+    ) -> Ints:
         try:
-            return self.loaded.launch(*launch, max_cycles)
+            return self.loaded.launch(*launch, max_cycles, starts)
         except TileFault as fault:
             raise self._explained(fault, step) from None
         except KeyboardInterrupt as interrupt:

@@ -11,7 +11,7 @@ from ipusim.arrays import Ints, ints
 from ipusim.errors import TileFault
 from ipusim.executable.memory_map import Use
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Compute, Cost, Undefine
+from ipusim.executable.steps import Compute, Undefine
 from ipusim.isa import COISSUE_BIT
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.probes.checker.probe import Checker
@@ -20,6 +20,7 @@ from ipusim.machine.state.probe_records import ROW_BITS, STAMP_CLOCK, Access, Or
 from ipusim.machine.state.tile import Context, context_index
 from ipusim.runtime import diagnosis
 from ipusim.runtime.backtrace import frames_at
+from ipusim.runtime.clocks import Cost
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.sanitizer.extents import Extents, Program

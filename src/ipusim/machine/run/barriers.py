@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ipusim.arch import timing
+from ipusim.arch import geometry, timing
 from ipusim.errors import TileFault
 from ipusim.machine.state.codes import Status, Stop
 from ipusim.machine.state.faults import Fault
@@ -48,7 +48,11 @@ class Barrier:
         since = storage.tiles["port"]["abstaining_since"]
         clocks = supervisors["clock"][members]
         count = int(self._abstentions.min()) or 1
-        release = int(np.where(abstaining, since[members], clocks).max()) + count * timing.BARRIER
+        lags = geometry.barrier_lag(geometry.physical_id(members))
+        release = (
+            int((np.where(abstaining, since[members], clocks).astype(np.int64) + lags).max()) + timing.BARRIER
+        )
+        release += (count - 1) * (timing.BARRIER + int(lags.max()))
         too_early = members[self._arrived & abstaining & (clocks < release)]
         if too_early.size:
             raise self._fault(Fault.STILL_ABSTAINING.kind, Fault.STILL_ABSTAINING.message, too_early[0])

@@ -146,7 +146,7 @@ class _Scheduler:
     def _begin_step(self) -> None:
         tile = self.tile
         supervisor = self.supervisor
-        start = self.chip["start"]
+        start = self.chip["clocks", self.number]
         tile["step"] = self.chip["step"]
         tile["busy_since"] = start
         tile["full_since"] = NEVER

@@ -64,25 +64,32 @@ class Stepper:
         self.on_round_end: Callable[[], None] | None = None
 
     def run(
-        self, tiles: Tiles, entries: Tiles, arguments: Tiles | int, members: Tiles, max_cycles: int | None
+        self,
+        tiles: Tiles,
+        entries: Tiles,
+        arguments: Tiles | int,
+        members: Tiles,
+        max_cycles: int | None,
+        starts: Tiles | None = None,
     ) -> NDArray[np.int64]:
-        """Run `tiles`, with barriers among `members`. Returns the cycles that each took."""
-        if self._unfinished:
-            self._recover()
+        """Run `tiles`, with barriers among `members`. Returns the cycles that each took.
+
+        They start at the chip's clock, from which `max_cycles` counts, unless each has an earlier start.
+        """
+        self.recover()
         chip = self._chip
         start = self.cycles
         limit = NEVER if max_cycles is None else min(start + max_cycles + 1, NEVER)
         self._unfinished = True
         length = FIRST_ROUND
         chip["step"] += 1
-        chip["start"] = start
         chip["horizon"] = min(start + length, limit)
         chip["entries"][tiles] = entries
         chip["arguments"][tiles] = arguments
         self._stops[:] = _FINISHED
         self._stops[tiles] = _NONE
-        self._clocks[tiles] = start
-        self._begin_phase(start)
+        self._clocks[tiles] = start if starts is None else starts
+        self._begin_phase(start if starts is None else int(starts.min()))
         self._run_in_parallel(tiles)
         while not self._finished():
             self.stop_if_asked()
@@ -104,12 +111,12 @@ class Stepper:
         self._end_phase()
         if self._storage.supervisors["ANS_DCOUNT"][tiles[:1]].any():
             Barrier(self._storage, members).fire()
-        taken: NDArray[np.int64] = self._clocks[tiles].astype(np.int64) - start
-        if (end := start + int(taken.max(initial=0))) >= limit:
+        ends: NDArray[np.int64] = self._clocks[tiles].astype(np.int64)
+        if (end := int(ends.max(initial=start))) >= limit:
             raise self._timeout(tiles, limit, max_cycles)
         self._unfinished = False
         self.cycles = end
-        return taken
+        return ends - (start if starts is None else starts)
 
     def stop_if_asked(self) -> None:
         if self.is_stopping:
@@ -118,8 +125,11 @@ class Stepper:
     def _finished(self) -> bool:
         return bool((self._stops == _FINISHED).all() and self._chip["window"] >= self._chip["quiet_from"])
 
-    def _recover(self) -> None:
+    def recover(self) -> None:
         """Forget what a step that faulted or was interrupted left half done."""
+        if not self._unfinished:
+            return
+        self._unfinished = False
         storage = self._storage
         tiles = np.arange(len(self._storage.tiles))
         self.cycles = max(self.cycles, int(storage.contexts["clock"].max())) + BUS_HISTORY

@@ -153,7 +153,6 @@ CHIP = record(
     first_threshold=U32,  # How often a block runs before the translator hears of it.
     # The step in progress.
     step=U64,
-    start=U64,
     horizon=U64,
     claimed=U32,  # How many of the active tiles the threads have taken.
     active_count=U32,

@@ -303,6 +303,21 @@ std::string Engine::reportTiming(const TimerTimePoint &start, const TimerTimePoi
                     std::chrono::duration<double>(end.host - start.host).count(), " s on this host");
 }
 
+void printGraphSummary(std::ostream & /*out*/, const std::string & /*report*/,
+                       const OptionFlags & /*options*/) {
+  core::unsupported("printGraphSummary of a saved report: use Engine::printProfileSummary");
+}
+
+void printExecutionSummary(std::ostream & /*out*/, const std::string & /*report*/,
+                           const OptionFlags & /*options*/) {
+  core::unsupported("printExecutionSummary of a saved report: use Engine::printProfileSummary");
+}
+
+void printProfileSummary(std::ostream & /*out*/, const std::string & /*report*/,
+                         const OptionFlags & /*options*/) {
+  core::unsupported("printProfileSummary of a saved report: use Engine::printProfileSummary");
+}
+
 pva::Report Engine::getReport(bool /*reportExecution*/) {
   core::unsupported("Engine::getReport: set IPUSIM_OPTIONS to get ipusim's own profile");
 }

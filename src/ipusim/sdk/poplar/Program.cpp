@@ -260,7 +260,8 @@ Call::Call(HostFunction function, ArrayRef<Tensor> inputs, ArrayRef<Tensor> outp
 Block::Block(const Program &body, const DebugContext &context)
     : Program(stepWith(Kind::Block, {}, {body}, context)) {}
 
-Sync::Sync(SyncType /*type*/, const DebugContext &context) : Program(Step(Kind::Sync, context)) {}
+Sync::Sync(SyncType type, const DebugContext &context)
+    : Program(Step(type == SyncType::NONE ? Kind::Sequence : Kind::Sync, context)) {}
 
 WriteUndef::WriteUndef(const Tensor &tensor, const DebugContext &context)
     : Program(stepWith(Kind::Undefine, {tensor}, {}, context)) {}

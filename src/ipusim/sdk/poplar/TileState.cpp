@@ -64,25 +64,28 @@ void modifyControl(Graph &graph, program::Sequence &sequence, std::uint32_t clea
 } // namespace
 
 // Every step ends on all tiles at once, so none needs a barrier of its own.
-Tensor cycleCount(Graph &graph, program::Sequence &sequence, unsigned tile, SyncType /*sync*/,
-                  const DebugContext &context) {
-  return cycleCount(graph, sequence, tile, context);
+Tensor cycleCount(Graph &graph, program::Sequence &sequence, unsigned tile, const DebugContext &context) {
+  return cycleCount(graph, sequence, tile, SyncType::INTERNAL, context);
 }
 
-Tensor cycleCount(Graph &graph, program::Sequence &sequence, unsigned tile, const DebugContext &context) {
+Tensor cycleCount(Graph &graph, program::Sequence &sequence, unsigned tile, SyncType sync,
+                  const DebugContext &context) {
   const DebugContext name(context, "cycleCount");
   const Tensor start = wordsOnTiles(graph, {tile}, counterWords, {name, "start"});
   const Tensor cycles = wordsOnTiles(graph, {tile}, counterWords, name);
+  const program::Sync barrier(sync, name);
   sequence = program::Sequence{
-      builtInStep(graph, "CycleStamp", {tile}, {{"stamp", start}}, {}, {name, "start"}), sequence,
+      barrier, builtInStep(graph, "CycleStamp", {tile}, {{"stamp", start}}, {}, {name, "start"}), sequence,
+      barrier,
       builtInStep(graph, "CyclesSince", {tile}, {{"start", start}, {"cycles", cycles}}, {}, {name, "end"})};
   return cycles[0];
 }
 
 std::vector<Tensor> cycleStamp(Graph &graph, program::Sequence &sequence, const std::vector<unsigned> &tiles,
-                               const DebugContext &context) {
+                               SyncType sync, const DebugContext &context) {
   const DebugContext name(context, "cycleStamp");
   const Tensor stamps = wordsOnTiles(graph, tiles, counterWords, name);
+  sequence.add(program::Sync(sync, name));
   sequence.add(builtInStep(graph, "CycleStamp", tiles, {{"stamp", stamps}}, {}, name));
   std::vector<Tensor> rows;
   rows.reserve(tiles.size());
@@ -92,17 +95,17 @@ std::vector<Tensor> cycleStamp(Graph &graph, program::Sequence &sequence, const 
 }
 
 std::vector<Tensor> cycleStamp(Graph &graph, program::Sequence &sequence, const std::vector<unsigned> &tiles,
-                               SyncType /*sync*/, const DebugContext &context) {
-  return cycleStamp(graph, sequence, tiles, context);
+                               const DebugContext &context) {
+  return cycleStamp(graph, sequence, tiles, SyncType::INTERNAL, context);
 }
 
 Tensor cycleStamp(Graph &graph, program::Sequence &sequence, unsigned tile, const DebugContext &context) {
-  return cycleStamp(graph, sequence, std::vector<unsigned>{tile}, context)[0];
+  return cycleStamp(graph, sequence, tile, SyncType::INTERNAL, context);
 }
 
-Tensor cycleStamp(Graph &graph, program::Sequence &sequence, unsigned tile, SyncType /*sync*/,
+Tensor cycleStamp(Graph &graph, program::Sequence &sequence, unsigned tile, SyncType sync,
                   const DebugContext &context) {
-  return cycleStamp(graph, sequence, tile, context);
+  return cycleStamp(graph, sequence, std::vector<unsigned>{tile}, sync, context)[0];
 }
 
 void setFloatingPointBehaviour(Graph &graph, program::Sequence &sequence,

@@ -88,6 +88,8 @@ std::int8_t QuarterMetadata::getScale() const {
   return static_cast<std::int8_t>(((byte & scaleMask) ^ scaleSign) - scaleSign);
 }
 
+std::string QuarterMetadata::toString() const { return core::text(*this); }
+
 std::ostream &operator<<(std::ostream &out, const QuarterMetadata &metadata) {
   return out << "{format: " << metadata.getFormat() << ", scale: " << +metadata.getScale() << '}';
 }

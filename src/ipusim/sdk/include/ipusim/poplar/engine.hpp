@@ -56,6 +56,11 @@ Executable compileGraph(const Graph &graph, ArrayRef<program::Program> programs,
                         const OptionFlags &options = {}, const ProgressFunc &progress = {},
                         const DebugContext &context = {});
 
+// Not supported, since they read PopVision's reports.
+void printGraphSummary(std::ostream &out, const std::string &report, const OptionFlags &options = {});
+void printExecutionSummary(std::ostream &out, const std::string &report, const OptionFlags &options = {});
+void printProfileSummary(std::ostream &out, const std::string &report, const OptionFlags &options = {});
+
 class Engine {
 public:
   using ProgressFunc = poplar::ProgressFunc;

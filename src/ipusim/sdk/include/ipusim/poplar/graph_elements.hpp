@@ -23,7 +23,7 @@ enum class TensorCloneMethod {
 enum class TensorCloneDuplicationMethod { DUPLICATE_BY_OUTER_DIMENSION, DUPLICATE_BY_TILE_CONTIGUOUS_REGION };
 enum class ReplicatedStreamMode { REPLICATE, BROADCAST };
 enum class DataStreamType { HostToDeviceFIFO, DeviceToHostFIFO, HostToDeviceBuffer, DeviceToHostBuffer };
-enum class SyncType { INTERNAL, EXTERNAL, GLOBAL };
+enum class SyncType { INTERNAL, EXTERNAL, GLOBAL, NONE };
 enum class SerializationFormat { Binary, JSON };
 enum class FunctionBufferMappingType { REMOTE };
 

@@ -89,6 +89,7 @@ public:
   Format getFormat() const;
   std::int8_t getScale() const;
   std::uint8_t getBinary() const { return byte; }
+  std::string toString() const;
   void setFormat(Format format) { *this = QuarterMetadata(format, getScale()); }
   void setScale(int scale) { *this = QuarterMetadata(getFormat(), scale); }
   bool operator==(const QuarterMetadata &other) const { return byte == other.byte; }

@@ -62,3 +62,11 @@ struct Spin : Vertex {
       asm volatile("");
   }
 };
+
+// It reaches past its field, into the rest of the variable.
+class [[poplar::constraint("elem(*first) != elem(*second)")]] Second : public Vertex {
+public:
+  Input<Vector<int, VectorLayout::ONE_PTR>> first;
+  Output<Vector<int, VectorLayout::ONE_PTR>> second;
+  void compute() { second[0] = first[1]; }
+};

@@ -337,8 +337,30 @@ CASE(exchangeCodeMustFit) {
   f.graph.createHostRead("to", to);
   std::vector<Tensor> scattered;
   for (std::size_t index = 0; index < count; ++index)
-    scattered.push_back(from[index * index % count]);
+    scattered.push_back(from[index * index % count].flatten());
   THROWS(graph_memory_allocation_error, "exchange code", Engine(f.graph, Copy(concat(scattered), to)));
+}
+
+CASE(whatPopLibsReliesOn) {
+  Fixture f;
+  const Tensor x = f.variable("x", {8}), y = f.variable("y", {1});
+  f.graph.setTileMapping(concat(x, y), 5);
+  Engine engine = f.loaded({f.step("Second", {{"first", x.slice(0, 1)}, {"second", y}})});
+  const Ints longer{1, 2, 3, 4, 5, 6, 7, 8, 9};
+  engine.writeTensor("x", longer.data(), longer.data() + longer.size());
+  engine.run();
+  CHECK(read(engine, "y")[0] == 2);
+
+  const std::vector<std::vector<Interval>> regions{{{0, 4}}, {{4, 8}}};
+  CHECK(concat(y.slices(regions)).numElements() == 0);
+  THROWS(poplar_error, "slice", x.slice(0, 5).slices(regions));
+  CHECK(f.graph.getTarget().getVectorWidth(BOOL) == 1);
+
+  const Tensor clones = f.graph.cloneN(f.variable("spread", {32}), 3, "",
+                                       TensorCloneMethod::GATHER_AND_PRESERVE_TILE_ORDER_AND_ALIASES,
+                                       TensorCloneDuplicationMethod::DUPLICATE_BY_TILE_CONTIGUOUS_REGION);
+  for (const Tensor &part : {clones, clones.slice(32, 64)})
+    CHECK(f.graph.getSortedContiguousRegions(part, f.graph.getTileMapping(part)[2]).size() == 1);
 }
 
 CASE(printing) {

@@ -19,7 +19,8 @@ from ipusim.sdk import fingerprint
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.xdist_group("sdk hosts")
 SELF_CHECKING = (
-    "fields control streamsAndBuffers endingRuns enginesOnThreads tileState quarters text refusals"
+    "fields control streamsAndBuffers endingRuns enginesOnThreads tileState quarters text refusals "
+    "exchangeCodeMustFit whatPopLibsReliesOn"
 )
 
 
@@ -140,6 +141,34 @@ def test_halves_and_quarters_round_as_numpy_does(any_sdk, tmp_path):
     with np.errstate(all="ignore"):
         expected = [(values / scale).astype(dtype).astype(np.float64) * scale for dtype, scale in kinds]
     np.testing.assert_array_equal(np.fromfile(tmp_path / "out").reshape(len(kinds), -1), expected)
+
+
+STREAMING_QUARTERS = """#include <poplar_test/Util.hpp>
+using namespace poplar;
+int main() {
+  const Device device = Device::createCPUDevice();
+  Graph graph(device);
+  const Tensor x = graph.addVariable(QUARTER, {2}, VariableMappingMethod::LINEAR), y = graph.clone(x);
+  program::Sequence up, down;
+  poplar_test::StreamMap streams;
+  const auto in = poplar_test::allocateHostMemoryForTensor(x, "x", graph, up, boost::none, streams);
+  const auto out = poplar_test::allocateHostMemoryForTensor(y, "y", graph, boost::none, down, streams);
+  Engine engine(graph, program::Sequence{up, program::Copy(x, y), down});
+  poplar_test::attachStreams(engine, streams);
+  std::vector<double> values{1.125, -6};
+  QuarterMetadata given(QuarterMetadata::Format::F143, 3), found;
+  poplar_test::copy(graph.getTarget(), values, QUARTER, given, in.get());
+  engine.loadAndRun(device);
+  poplar_test::copy(graph.getTarget(), QUARTER, found, out.get(), values);
+  std::cout << values[0] << ' ' << values[1] << ' ' << +found.getScale();
+}"""
+
+
+def test_the_helpers_of_tests_stream_quarters_with_their_metadata(sdk, tmp_path):
+    (tmp_path / "boost.cpp").write_text("#include <boost/multi_array.hpp>")
+    if sdk.execute(["c++", "-M", "boost.cpp"], cwd=tmp_path, check=False).returncode:
+        pytest.skip("needs Boost's headers")
+    assert sdk.run(STREAMING_QUARTERS, cwd=tmp_path).stdout == "1.125 -6 3"
 
 
 @pytest.mark.parametrize("standard", ["c++11", "c++20"])

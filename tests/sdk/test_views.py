@@ -128,8 +128,11 @@ class Mirror:
         is_row_major = method == ROW_MAJOR or (method == UNLESS_ALIASES and len(set(flat)) < len(flat))
         keys = list(enumerate(flat)) if is_row_major else [(element, element) for element in flat]
         order = sorted(set(keys), key=lambda key: (self.tiles[key[1]] * (method == GATHERED), key))
-        # A region is consecutive elements on one tile.
-        cuts = [(self.tiles[element], rank - place) for place, (rank, element) in enumerate(order)]
+        # A region is consecutive elements on one tile, or all of them once they are gathered.
+        cuts = [
+            (self.tiles[element], (rank - place) * (method != GATHERED))
+            for place, (rank, element) in enumerate(order)
+        ]
         regions = np.cumsum(
             [by_region and a != b for a, b in zip([None, *cuts], cuts, strict=False)]
         ).tolist()

@@ -141,6 +141,7 @@ def choose(options: dict[str, str], ipusim_options: str, directory: str) -> Choi
             layout=LayoutOptions(
                 stack_size=own.get("stack_size", poplar.number("target.workerStackSizeInBytes")),
                 tight_alignment=bool(own.get("tight_alignment")),
+                keeps_variables_whole=True,
                 copies_must_fit=True,
             ),
             run=RunOptions(

@@ -26,20 +26,25 @@ from ipusim.arrays import (
 from ipusim.graph.flat import NONE
 from ipusim.lowering.homes import Homes
 from ipusim.lowering.liveness import Liveness
+from ipusim.lowering.options import LayoutOptions
 from ipusim.lowering.requests import OVERREAD, Requests, Separations
 from ipusim.lowering.wiring import WORD, Wiring
 
 USUAL_ALIGNMENT = 8
+_MOST_KEPT_WHOLE = 32 << 10
 
 
 class Blocks:
     """The blocks of variables, in the order of their positions, and then the temporaries."""
 
-    def __init__(self, wiring: Wiring, homes: Homes, liveness: Liveness, tight: bool, copied: Ints) -> None:
+    def __init__(
+        self, wiring: Wiring, homes: Homes, liveness: Liveness, options: LayoutOptions, copied: Ints
+    ) -> None:
         """The rows in `copied` get a temporary of their own, whatever else is true of them."""
         self._wiring = wiring
         self._homes = homes
-        self._tight = tight
+        self._tight = options.tight_alignment
+        self._keeps_whole = options.keeps_variables_whole
         stretches, view, needs = homes.stretches, wiring.row_view, wiring.needs
         is_copied = np.zeros(len(view), np.bool_)
         is_copied[copied] = True
@@ -71,7 +76,10 @@ class Blocks:
         wiring, homes, needs = self._wiring, self._homes, self._wiring.needs
         field = wiring.row_field[rows]
         wanted = np.maximum(needs.alignment, np.where(needs.is_written, WORD, 1))[field]
-        awkward = needs.is_special[field] | ((start - homes.part_start[part]) % wanted != 0) | self._tight
+        awkward = needs.is_special[field] | ((start - homes.part_start[part]) % wanted != 0)
+        if self._keeps_whole:  # A large one might not fit where its fields must lie.
+            awkward &= np.diff(homes.part_start, append=homes.end)[part] > _MOST_KEPT_WHOLE
+        awkward |= self._tight
         chosen = np.flatnonzero(np.bincount(part[awkward], minlength=len(homes.part_start))[part])
         chosen = chosen[np.argsort(start[chosen], kind="stable")]
         start, stop = start[chosen], start[chosen] + wiring.row_bytes[rows[chosen]]

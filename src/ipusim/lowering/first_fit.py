@@ -19,7 +19,7 @@ from ipusim.lowering.requests import FREE, OVERREAD, Requests, Separations
 UNPLACED = -1
 _ELEMENTS = sorted({memory.element(at).start for at in range(memory.BASE, memory.END, memory.BANK_SIZE)})
 _ELEMENT_EDGES = ints([*_ELEMENTS, memory.END])
-_END_MARGIN = 1024  # Kernels with strided loads read this far past their data, and must not fault.
+_END_MARGINS = 16 << 10, 1024  # Kernels read a stride past their data, and must not fault.
 _SLIVER = 7  # Gaps up to this size are not worth a search.
 _Intervals = tuple[Ints, Ints]  # Starts and stops, as `tile * TILE_STRIDE + address`.
 
@@ -60,7 +60,7 @@ class _Placer:
         if code is not None:
             self._is_code[code] = True
         self._floor = np.full(tiles, memory.BASE)
-        self._ceiling = memory.END - (OVERREAD if code is None else _END_MARGIN)
+        self._margins = (OVERREAD,) if code is None else _END_MARGINS
 
         rules = separations.take(separations.is_region == 0)
         pairs, rule = number_distinct(rules.side // 2)
@@ -175,9 +175,10 @@ class _Placer:
 
         lows, highs = np.full((2, len(head.tile)), UNPLACED)
         is_free, downward = head.pinned == FREE, _fills_downward(head)
-        for floor, ceiling in ((self._floor[head.tile], self._ceiling), (memory.BASE, memory.END - OVERREAD)):
+        wishes: list[tuple[Ints | int, int]] = [(self._floor[head.tile], margin) for margin in self._margins]
+        for floor, margin in (*wishes, (memory.BASE, OVERREAD)):
             least = np.where(is_free, np.maximum(head.low, floor), head.low)
-            most = np.where(is_free, np.minimum(head.high, ceiling), head.high)
+            most = np.where(is_free, np.minimum(head.high, memory.END - margin), head.high)
             low = round_up(np.maximum(bottom, least[owner]), head.alignment[owner])
             high = np.minimum(top, most[owner])
             gaps = np.flatnonzero((high - low >= head.size[owner]) & (lows[owner] == UNPLACED))

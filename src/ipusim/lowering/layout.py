@@ -113,7 +113,7 @@ def lay_out(
     ]
 
     def attempt(copied: Ints) -> Layout:
-        blocks = Blocks(wiring, homes, liveness, options.tight_alignment, copied)
+        blocks = Blocks(wiring, homes, liveness, options, copied)
         movements, separations = Movements(outline, wiring, blocks, liveness), blocks.separations()
         wanted, lifetimes = movements.overheads(), liveness.table()
 

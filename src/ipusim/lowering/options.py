@@ -12,6 +12,7 @@ DEFAULT_STACK_SIZE = 4096
 class LayoutOptions:
     stack_size: int | None = None
     tight_alignment: bool = False
+    keeps_variables_whole: bool = False  # As Poplar does. A kernel may then reach beyond its field.
     copies_must_fit: bool = False  # If not, a tile too full for the code of its copies gets only a warning.
 
     def __post_init__(self) -> None:

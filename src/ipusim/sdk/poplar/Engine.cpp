@@ -71,7 +71,7 @@ public:
                            const void *end) const {
     const std::size_t number = declared.find(handle);
     const std::ptrdiff_t given = static_cast<const char *>(end) - static_cast<const char *>(begin);
-    if (given != declared[number]["bytes"].asInt())
+    if (given < declared[number]["bytes"].asInt()) // Poplar takes a longer one too.
       fail<tensor_io_state_error>("the host tensor ", inQuotes(handle), " has ", declared[number]["bytes"],
                                   " bytes, but its buffer has ", given);
     return number;

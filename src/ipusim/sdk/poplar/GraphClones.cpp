@@ -61,10 +61,19 @@ Index placeShares(std::vector<Share> &shares, Index clones, bool gathersTiles, b
   if (gathersTiles)
     std::stable_sort(order.begin(), order.end(),
                      [](const Share *a, const Share *b) { return a->tile < b->tile; });
-  for (Share *share : order) {
-    share->place = duplicatesRegions ? placed * clones : placed;
-    share->pitch = duplicatesRegions ? share->elements.size() : total;
-    placed += share->elements.size();
+  for (auto first = order.begin(); first != order.end();) {
+    // A region is one share, or all those of a tile once they are gathered.
+    const auto end = std::find_if(first + 1, order.end(), [&](const Share *each) {
+      return !gathersTiles || each->tile != (*first)->tile;
+    });
+    Index size = 0;
+    for (auto share = first; share != end; ++share) {
+      (*share)->place = (duplicatesRegions ? placed * clones : placed) + size;
+      size += (*share)->elements.size();
+    }
+    for (; first != end; ++first)
+      (*first)->pitch = duplicatesRegions ? size : total;
+    placed += size;
   }
   return total;
 }

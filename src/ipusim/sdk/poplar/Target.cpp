@@ -100,7 +100,10 @@ const std::vector<unsigned> &Target::getMemoryElementOffsets() const {
 
 std::size_t Target::getTypeSize(const Type &type) const { return core::sizeOf(type); }
 unsigned Target::getDataPathWidth() const { return 8 * dataPathBytes; }
-unsigned Target::getVectorWidth(const Type &type) const { return dataPathBytes / core::sizeOf(type); }
+// There are no vectors of bool, and PopLibs names one in the code that it generates if they have a width.
+unsigned Target::getVectorWidth(const Type &type) const {
+  return type == BOOL ? 1 : dataPathBytes / core::sizeOf(type);
+}
 std::size_t Target::getAtomicStoreGranularity() const { return 4; }
 unsigned Target::getRptCountMax() const { return 65535; }
 unsigned Target::getNumStrideBits() const { return 10; }

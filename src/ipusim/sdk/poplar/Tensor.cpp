@@ -132,10 +132,10 @@ std::vector<Tensor> Tensor::slices(const std::vector<std::vector<Interval>> &lis
   std::vector<Tensor> parts;
   parts.reserve(lists.size());
   for (const std::vector<Interval> &list : lists) {
-    if (!std::all_of(list.begin(), list.end(), isInRange))
-      parts.emplace_back();
-    else
-      parts.push_back(list.empty() ? slice(0, 0, dimension) : concat(slices(list, dimension), dimension));
+    // PopLibs slices scalars as if they were broadcast, and drops the result.
+    const bool isDropped = numElements() == 1 && !std::all_of(list.begin(), list.end(), isInRange);
+    parts.push_back(list.empty() || isDropped ? slice(0, 0, dimension)
+                                              : concat(slices(list, dimension), dimension));
   }
   return parts;
 }

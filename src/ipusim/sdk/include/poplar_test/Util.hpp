@@ -3,6 +3,9 @@
 
 #include <ipusim/poplar.hpp>
 
+#include <map>
+#include <mutex>
+
 #include <boost/multi_array.hpp>
 #include <boost/optional.hpp>
 
@@ -12,6 +15,35 @@ namespace poplar_test {
 using HostMemory = gccs::ArrayRef<char>;
 /// The handles of streams, each with the memory that it moves.
 using StreamMap = std::vector<std::pair<std::string, HostMemory>>;
+
+namespace detail {
+/// The metadata that travels with a buffer of quarters, or null. It is not kept in the buffer, since callers
+/// also pass buffers of their own, which have no room for it.
+inline char *metadataOf(const void *buffer, bool create = false) {
+  static std::mutex mutex;
+  static std::map<const void *, char> bytes;
+  const std::lock_guard<std::mutex> lock(mutex);
+  return create || bytes.count(buffer) ? &bytes[buffer] : nullptr;
+}
+
+inline void addStreams(const poplar::Tensor &tensor, const std::string &name, poplar::Graph &graph,
+                       boost::optional<poplar::program::Sequence &> upload,
+                       boost::optional<poplar::program::Sequence &> download, HostMemory memory,
+                       StreamMap &streams) {
+  if (upload) {
+    const auto stream =
+        graph.addHostToDeviceFIFO(name + "_upload", tensor.elementType(), tensor.numElements());
+    upload->add(poplar::program::Copy(stream, tensor));
+    streams.emplace_back(stream.handle(), memory);
+  }
+  if (download) {
+    const auto stream =
+        graph.addDeviceToHostFIFO(name + "_download", tensor.elementType(), tensor.numElements());
+    download->add(poplar::program::Copy(tensor, stream));
+    streams.emplace_back(stream.handle(), memory);
+  }
+}
+} // namespace detail
 
 /// Zeros, enough to hold the tensor of every replica as the device does.
 inline std::unique_ptr<char[]> allocateHostMemoryForTensor(const poplar::Target &target,
@@ -34,17 +66,14 @@ allocateHostMemoryForTensor(const poplar::Tensor &tensor, const std::string &nam
                             boost::optional<poplar::program::Sequence &> download, StreamMap &streams) {
   std::size_t bytes = 0;
   auto memory = allocateHostMemoryForTensor(graph.getTarget(), tensor, graph.getReplicationFactor(), bytes);
-  if (upload) {
-    const auto stream =
-        graph.addHostToDeviceFIFO(name + "_upload", tensor.elementType(), tensor.numElements());
-    upload->add(poplar::program::Copy(stream, tensor));
-    streams.emplace_back(stream.handle(), HostMemory(memory.get(), bytes));
-  }
-  if (download) {
-    const auto stream =
-        graph.addDeviceToHostFIFO(name + "_download", tensor.elementType(), tensor.numElements());
-    download->add(poplar::program::Copy(tensor, stream));
-    streams.emplace_back(stream.handle(), HostMemory(memory.get(), bytes));
+  detail::addStreams(tensor, name, graph, upload, download, HostMemory(memory.get(), bytes), streams);
+  if (tensor.hasMetadata()) {
+    const poplar::Tensor metadata = tensor.getMetadata();
+    char *byte = detail::metadataOf(memory.get(), true);
+    *byte = 0;
+    detail::addStreams(metadata, name + ".metadata", graph,
+                       metadata.containsConstant() ? boost::none : upload, download, HostMemory(byte, 1),
+                       streams);
   }
   return memory;
 }
@@ -69,6 +98,22 @@ template <class T, std::size_t N> gccs::ArrayRef<T> elements(boost::multi_array_
   return {numbers.data(), numbers.num_elements()};
 }
 
+template <class T>
+void toDevice(const poplar::Type &type, poplar::QuarterMetadata metadata, gccs::ArrayRef<T> source,
+              void *destination) {
+  poplar::convertToDeviceType(type, metadata, source, destination);
+  if (char *byte = type.requiresMetadata() ? metadataOf(destination) : nullptr)
+    *byte = static_cast<char>(metadata.getBinary());
+}
+
+template <class T>
+void fromDevice(const poplar::Type &type, poplar::QuarterMetadata &metadata, const void *source,
+                gccs::ArrayRef<T> destination) {
+  if (const char *byte = type.requiresMetadata() ? metadataOf(source) : nullptr)
+    metadata = poplar::QuarterMetadata(static_cast<std::uint8_t>(*byte));
+  poplar::convertFromDeviceType(type, metadata, source, destination);
+}
+
 template <class Numbers> using IfNumbers = decltype(elements(std::declval<Numbers>()));
 } // namespace detail
 
@@ -77,7 +122,7 @@ template <class Numbers> using IfNumbers = decltype(elements(std::declval<Number
 template <class T>
 void copy(const poplar::Target &, const T *source, std::size_t count, const poplar::Type &type,
           const poplar::QuarterMetadata &metadata, void *destination) {
-  poplar::convertToDeviceType(type, metadata, gccs::ArrayRef<const T>(source, count), destination);
+  detail::toDevice(type, metadata, gccs::ArrayRef<const T>(source, count), destination);
 }
 
 template <class T>
@@ -89,7 +134,7 @@ void copy(const poplar::Target &target, const T *source, std::size_t count, cons
 template <class Numbers, class = detail::IfNumbers<const Numbers &>>
 void copy(const poplar::Target &, const Numbers &source, const poplar::Type &type,
           const poplar::QuarterMetadata &metadata, void *destination) {
-  poplar::convertToDeviceType(type, metadata, detail::elements(source), destination);
+  detail::toDevice(type, metadata, detail::elements(source), destination);
 }
 
 template <class Numbers, class = detail::IfNumbers<const Numbers &>>
@@ -105,24 +150,25 @@ void copy(const poplar::Target &target, const poplar::Type &type,
     poplar_test::copy(target, sources[i], type, destinations.at(i).get());
 }
 
-// And back.
+// And back. A buffer that `allocateHostMemoryForTensor` streams also gives its metadata.
 
 template <class T>
-void copy(const poplar::Target &, const poplar::Type &type, const poplar::QuarterMetadata &metadata,
+void copy(const poplar::Target &, const poplar::Type &type, poplar::QuarterMetadata &metadata,
           const void *source, T *destination, std::size_t count) {
-  poplar::convertFromDeviceType(type, metadata, source, gccs::ArrayRef<T>(destination, count));
+  detail::fromDevice(type, metadata, source, gccs::ArrayRef<T>(destination, count));
 }
 
 template <class T>
 void copy(const poplar::Target &target, const poplar::Type &type, const void *source, T *destination,
           std::size_t count) {
-  copy(target, detail::withoutMetadata(type), poplar::QuarterMetadata(), source, destination, count);
+  poplar::QuarterMetadata unused;
+  copy(target, detail::withoutMetadata(type), unused, source, destination, count);
 }
 
 template <class Numbers, class = detail::IfNumbers<Numbers &>>
-void copy(const poplar::Target &, const poplar::Type &type, const poplar::QuarterMetadata &metadata,
+void copy(const poplar::Target &, const poplar::Type &type, poplar::QuarterMetadata &metadata,
           const void *source, Numbers &&destination) {
-  poplar::convertFromDeviceType(type, metadata, source, detail::elements(destination));
+  detail::fromDevice(type, metadata, source, detail::elements(destination));
 }
 
 template <class Numbers, class = detail::IfNumbers<Numbers &>>

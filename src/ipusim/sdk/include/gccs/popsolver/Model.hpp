@@ -36,7 +36,10 @@ class Solution {
 public:
   /// False if nothing satisfies the constraints. Variables then have no values.
   bool validSolution() const { return valid; }
-  DataType operator[](Variable variable) const { return values.at(variable.id); }
+  /// Zero for a variable that was never made, which PopLibs' planner reads.
+  DataType operator[](Variable variable) const {
+    return variable.id < values.size() ? values[variable.id] : DataType();
+  }
   DataType &operator[](Variable variable) { return values.at(variable.id); }
   ConstraintEvaluationSummary constraintsEvaluated() const { return evaluations; }
 

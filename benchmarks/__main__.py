@@ -18,6 +18,7 @@ commands = [
     ["operators.py"],
     ["large_graphs.py"],
     ["hosts.py"],
+    ["pods.py"],
     ["graphs.py"],
 ]
 if arguments.multi_tile_matmul:

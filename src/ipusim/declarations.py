@@ -52,6 +52,7 @@ class Stream:
     dtype: np.dtype[Any]
     size: int
     direction: StreamDirection
+    is_broadcast: bool = False  # Whether all replicas get the same transfers.
 
 
 @dataclass(frozen=True, eq=False)

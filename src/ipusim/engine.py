@@ -2,6 +2,7 @@
 
 import dataclasses
 import numbers
+import os
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -27,6 +28,9 @@ from ipusim.lowering.options import LayoutOptions
 from ipusim.lowering.pipeline import lower
 from ipusim.machine.translate.policy import Translate
 from ipusim.progress import progress
+from ipusim.ranks import ADDRESS_VARIABLE
+from ipusim.runtime.crew import Chips, Crew
+from ipusim.runtime.footprint import check_room
 from ipusim.runtime.host import Host
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.messages import Done
@@ -68,6 +72,8 @@ class Run:
     profile: Any = None  # An `ipusim.profile.Profile`, with `profile=True`.
     findings: Sequence[TileFault] = ()  # What the sanitizer collected or logged.
     excused: int = 0  # Instructions at which a strict sanitizer would have stopped.
+    # With replicas, the run of each. The cycles and the profile above are those of the one that ended last.
+    by_replica: Sequence["Run"] = dataclasses.field(default=(), repr=False)
 
     @property
     def cycles(self) -> int:
@@ -183,10 +189,10 @@ class Engine:
         self.executable = access.executable
         self._own_host = host if isinstance(host, PythonHost) else PythonHost(self.executable, settings.echo)
         self.pod = Pod(
-            self.executable, settings.options, settings.tools(), self._own_host if host is None else host
+            self.executable, _chips_for(self.executable, settings), self._own_host if host is None else host
         )
         self._running = threading.Lock()
-        weakref.finalize(self, self.pod.close).atexit = False
+        weakref.finalize(self, self.pod.chips.close).atexit = False
 
     def __repr__(self) -> str:
         return repr(self.executable).replace("<Executable", "<Engine", 1)
@@ -194,7 +200,7 @@ class Engine:
     def write(self, tensor: Tensor | RemoteBuffer | str, values: Any, rows: Any = None) -> None:
         """Set a view, a host tensor or a remote buffer from anything that broadcasts to its shape.
 
-        `rows` picks some of a buffer's, as an index of an array does.
+        `rows` picks some of a buffer's, as an index of an array does. Replicas add a first axis.
         """
         self.access.write(self.pod, tensor, values, rows)
 
@@ -202,13 +208,18 @@ class Engine:
         """What `write` sets, as a new array."""
         return self.access.read(self.pod, tensor, rows)
 
-    def connect_stream(self, name: str | Stream, array_or_callable: Any) -> None:
-        """An array holds one transfer after another. A callable returns each transfer, or is passed it."""
-        self._own_host.streams.connect(name, array_or_callable)
+    def connect_stream(self, name: str | Stream, array_or_callable: Any, replica: int | None = None) -> None:
+        """An array holds one transfer after another. A callable returns each transfer, or is passed it.
 
-    def connect_host_function(self, name: str | HostFunction, function: Callable[..., Any]) -> None:
+        Without `replica`, an array has a first axis of replicas, and a callable serves them all.
+        """
+        self._own_host.streams.connect(name, array_or_callable, replica)
+
+    def connect_host_function(
+        self, name: str | HostFunction, function: Callable[..., Any], replica: int | None = None
+    ) -> None:
         """It is passed a flat array for each input, and returns its one output or a tuple of them."""
-        self._own_host.functions.connect(name, function)
+        self._own_host.functions.connect(name, function, replica)
 
     @property
     def stdout(self) -> str:
@@ -224,20 +235,36 @@ class Engine:
         if not self._running.acquire(blocking=False):
             raise GraphError("the engine is running already: wait for that run, or make another engine")
         try:
-            with progress(self.pod.describe):
+            with progress(self.pod.chips.describe):
                 return self._result(self.pod.run(index, limit))
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"ipusim was {self.pod.describe()}")
+            interrupt.add_note(f"ipusim was {self.pod.chips.describe()}")
             raise
         finally:
             self._running.release()
 
     def stop(self) -> None:
         """End the run in progress, from a callback or another thread. It raises `Stopped`."""
-        for runner in self.pod.runners:
-            runner.stop()
+        self.pod.chips.stop()
 
-    def _result(self, outcomes: list[Done]) -> Run:
+    def _result(self, replicas: list[list[Done]]) -> Run:
+        runs = list(map(self._result_of_replica, replicas))
+        if len(runs) == 1:
+            return runs[0]
+        run = dataclasses.replace(max(runs, key=lambda each: each.cycles), by_replica=runs)
+        return self._with_findings(run, [outcome for outcomes in replicas for outcome in outcomes])
+
+    def _with_findings(self, run: Run, outcomes: list[Done]) -> Run:
+        if not self.settings.sanitize:
+            return run
+        from ipusim.sanitizer.checks import Report, merge
+
+        findings, excused = merge(
+            [each for done in outcomes for each in done.reports if isinstance(each, Report)]
+        )
+        return dataclasses.replace(run, findings=findings, excused=excused)
+
+    def _result_of_replica(self, outcomes: list[Done]) -> Run:
         cost = outcomes[0].cost
         run = Run(
             compute_cycles=cost.compute,
@@ -246,18 +273,23 @@ class Engine:
             host_cycles=cost.host,
             stdout=self.stdout,
         )
-        # For each tool, its report from each chip.
-        reports: list[Any] = list(zip(*(outcome.reports for outcome in outcomes), strict=True))
         if self.settings.profile:
             from ipusim.profiler.recording import profile_of
 
-            run = dataclasses.replace(run, profile=profile_of(self.executable, reports.pop()))
-        if self.settings.sanitize:
-            from ipusim.sanitizer.checks import merge
+            harvests: list[Any] = [outcome.reports[-1] for outcome in outcomes]
+            run = dataclasses.replace(run, profile=profile_of(self.executable, harvests))
+        return self._with_findings(run, outcomes)
 
-            findings, excused = merge(reports.pop())
-            run = dataclasses.replace(run, findings=findings, excused=excused)
-        return run
+
+def _chips_for(executable: Executable, settings: Settings) -> Chips:
+    """One chip gains nothing from the ranks of `ipusim pod`."""
+    tools = settings.tools()
+    if executable.chips > 1 and (address := os.environ.get(ADDRESS_VARIABLE)):
+        from ipusim.ranks.client import RemoteChips
+
+        return RemoteChips(address, executable, settings.options, tools)
+    check_room(executable, tools, executable.chips)
+    return Crew(executable, settings.options, tools)
 
 
 def _cycle_limit(max_cycles: float | None) -> int | None:

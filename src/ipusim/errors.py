@@ -102,6 +102,8 @@ class TileFault(Error):
         super().__init__(kind, detail, tile, worker, pc, address)
         self.kind, self.detail = kind, detail
         self.tile, self.worker, self.pc, self.address = tile, worker, pc, address
+        self.replica: int | None = None  # With replicas, `tile` is one of this replica's.
+        self.chip = 0  # Counted through all replicas.
         self.location: str | None = None
         self.vertex: str | None = None
         self.backtrace: list[str] = []
@@ -111,8 +113,20 @@ class TileFault(Error):
         context = "supervisor" if self.worker is None else f"worker {self.worker}"
         place = f"{self.location}: " if self.location else ""
         context += f", pc {self.pc:#x}" if self.pc else ""
-        headline = f"{place}{self.kind} on tile {self.tile}, {context}: {self.detail}"
+        replica = "" if self.replica is None else f" of replica {self.replica} (chip {self.chip})"
+        headline = f"{place}{self.kind} on tile {self.tile}{replica}, {context}: {self.detail}"
         return printable("\n  ".join([headline, *self.notes, *self.backtrace]))
+
+
+class Deadlock(TileFault):
+    """Replicas wait for each other at different steps. No one tile is at fault."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("deadlock", detail, 0, None, 0)
+        self.args = (detail,)
+
+    def __str__(self) -> str:
+        return printable("\n  ".join([f"deadlock: {self.detail}", *self.notes]))
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:

@@ -51,21 +51,42 @@ class HostAccess:
     def write(self, pod: Pod, wanted: Tensor | RemoteBuffer | str, values: Any, rows: Any = None) -> None:
         if buffer := self._buffer(wanted, "write", rows):
             chosen = _rows_of(buffer, rows)
-            array = fit(values, buffer.dtype, (*chosen.shape, buffer.size), f"remote buffer {buffer.name!r}")
-            pod.host.store(buffer, chosen.ravel(), as_bytes(array))
+            parts = self._parts(
+                values, buffer.dtype, (*chosen.shape, buffer.size), f"remote buffer {buffer.name!r}"
+            )
+            for replica, part in enumerate(parts):
+                pod.host.store(buffer, chosen.ravel(), as_bytes(part), replica)
             return
         tensor, pieces = self._find(wanted, "write")
         what = f"host tensor {wanted!r}" if isinstance(wanted, str) else repr(wanted)
-        pod.write(pieces, as_bytes(fit(values, tensor.dtype, tensor.shape, what).transpose(tensor.order)))
+        for replica, part in enumerate(self._parts(values, tensor.dtype, tensor.shape, what)):
+            pod.write(pieces, as_bytes(part.transpose(tensor.order)), replica)
+
+    def _parts(self, values: Any, dtype: np.dtype[Any], shape: tuple[int, ...], what: str) -> list[Array]:
+        """One for each replica."""
+        if (replicas := self.executable.replicas) == 1:
+            return [fit(values, dtype, shape, what)]
+        whole = fit(values, dtype, (replicas, *shape), what)
+        return [whole[replica, ...] for replica in range(replicas)]
 
     def read(self, pod: Pod, wanted: Tensor | RemoteBuffer | str, rows: Any = None) -> Array:
+        parts = [self._read(pod, wanted, rows, replica) for replica in range(self.executable.replicas)]
+        return parts[0] if len(parts) == 1 else np.stack(parts)
+
+    def _read(self, pod: Pod, wanted: Tensor | RemoteBuffer | str, rows: Any, replica: int) -> Array:
         if buffer := self._buffer(wanted, "read", rows):
             chosen = _rows_of(buffer, rows)
             return (
-                pod.host.fetch(buffer, chosen.ravel()).view(buffer.dtype).reshape(*chosen.shape, buffer.size)
+                pod.host.fetch(buffer, chosen.ravel(), replica)
+                .view(buffer.dtype)
+                .reshape(*chosen.shape, buffer.size)
             )
         tensor, pieces = self._find(wanted, "read")
-        stored = pod.read(pieces).view(tensor.dtype).reshape([tensor.shape[axis] for axis in tensor.order])
+        stored = (
+            pod.read(pieces, replica)
+            .view(tensor.dtype)
+            .reshape([tensor.shape[axis] for axis in tensor.order])
+        )
         return np.asarray(stored.transpose(np.argsort(tensor.order)), order="C")
 
     def _buffer(self, wanted: object, verb: Verb, rows: Any) -> RemoteBuffer | None:

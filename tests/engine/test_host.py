@@ -139,7 +139,7 @@ def test_what_a_host_raises_passes_through(graph):
     class Host(PythonHost):
         refusals = 1
 
-        def print_tensor(self, step, data):
+        def print_tensor(self, step, data, replica):
             if self.refusals:
                 self.refusals -= 1
                 raise Unwilling

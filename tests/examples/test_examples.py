@@ -19,6 +19,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("stencil", "30 steps on 64 tiles, equal to NumPy"),
         ("pi", "pi is 3.14159"),
         ("network", "as NumPy has them"),
+        ("data_parallel", "match 1 with the whole batch"),
     ],
 )
 def test_example_runs(name, ending, capsys):

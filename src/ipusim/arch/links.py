@@ -23,6 +23,8 @@ class Links:
     link_bytes_per_cycle: float = 19.9  # Each way, between neighbouring chips.
     link_latency: int = 200
     hop_latency: int = 20
+    gateway_bytes_per_cycle: float = 18.8  # From a machine of four chips to another 64.
+    gateway_latency: int = 2_000
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -36,6 +38,12 @@ class Links:
         """What a barrier costs beyond those on each chip. It goes to the middle of the ladder and back."""
         return 2 * self.hop_latency * (1 + chips // 4)
 
-    def crossing(self, link_bytes: int, hops: int) -> int:
-        """Given the bytes on the busiest link, and the longest route."""
-        return self.link_latency + hops * self.hop_latency + math.ceil(link_bytes / self.link_bytes_per_cycle)
+    def latency(self, hops: int, gateway_bytes: int) -> int:
+        """Of the longest route."""
+        return self.link_latency + hops * self.hop_latency + self.gateway_latency * (gateway_bytes > 0)
+
+    def duration(self, link_bytes: int, gateway_bytes: int) -> int:
+        """Given the bytes on the busiest of each."""
+        return math.ceil(
+            max(link_bytes / self.link_bytes_per_cycle, gateway_bytes / self.gateway_bytes_per_cycle)
+        )

@@ -9,7 +9,7 @@ from ipusim.errors import GraphError, suggestion
 ARCHITECTURES = ("ipu2", "ipu21")
 TILES_PER_CHIP = 1472
 WORKERS = 6
-MAX_IPUS = 64
+MAX_IPUS = 256
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ipusim.arrays import Bytes
 from ipusim.bridge import profiles
 from ipusim.bridge.channel import Channel, encode
@@ -35,9 +37,9 @@ def _bytes_of(each: Stream | HostArgument) -> int:
     return each.size * each.dtype.itemsize
 
 
-def _tensors(declared: tuple[HostTensor, ...]) -> list[dict[str, Any]]:
+def _tensors(declared: tuple[HostTensor, ...], replicas: int) -> list[dict[str, Any]]:
     return [
-        {"name": each.name, "bytes": int(each.elements.length.sum()) * each.dtype.itemsize}
+        {"name": each.name, "bytes": int(each.elements.length.sum()) * each.dtype.itemsize * replicas}
         for each in declared
     ]
 
@@ -46,11 +48,17 @@ def _description(subject: Executable | FlatGraph) -> dict[str, Any]:
     """All that libpoplar checks calls against."""
     return {
         "target": dataclasses.asdict(subject.target),
+        "replicas": subject.replicas,
         "programs": len(subject.programs if isinstance(subject, Executable) else subject.programs.roots),
-        "host_writes": _tensors(subject.host_writes),
-        "host_reads": _tensors(subject.host_reads),
+        "host_writes": _tensors(subject.host_writes, subject.replicas),
+        "host_reads": _tensors(subject.host_reads, subject.replicas),
         "streams": [
-            {"name": each.name, "bytes": _bytes_of(each), "is_to_device": each.direction == "host-to-device"}
+            {
+                "name": each.name,
+                "bytes": _bytes_of(each),
+                "is_to_device": each.direction == "host-to-device",
+                "is_broadcast": each.is_broadcast,
+            }
             for each in subject.streams
         ],
         "remote_buffers": [
@@ -142,7 +150,7 @@ class EngineService:
             for finding in run.findings:
                 print(f"ipusim: {finding}", file=sys.stderr, flush=True)
         except Stopped:
-            cycles = self._loaded.pod.runners[0].cycles
+            cycles = max(self._loaded.pod.chips.cycles().values())
         self._cycles += cycles
         self._channel.send(["done", cycles])
 
@@ -153,12 +161,16 @@ class EngineService:
 
     def write(self, number: int, data: Bytes) -> None:
         tensor = self._executable.host_writes[number]
-        self._loaded.pod.write(self._pieces_of(tensor), tensor.stored(data))
+        for replica, part in enumerate(np.split(data, self._executable.replicas)):
+            self._loaded.pod.write(self._pieces_of(tensor), tensor.stored(part), replica)
         self._channel.send(["done"])
 
     def read(self, number: int) -> None:
         tensor = self._executable.host_reads[number]
-        self._channel.send(["done"], [tensor.row_major(self._loaded.pod.read(self._pieces_of(tensor)))])
+        parts = (
+            self._loaded.pod.read(self._pieces_of(tensor), each) for each in range(self._executable.replicas)
+        )
+        self._channel.send(["done"], list(map(tensor.row_major, parts)))
 
     # Profiles
 

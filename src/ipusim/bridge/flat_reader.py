@@ -120,4 +120,6 @@ def read_flat_graph(tables: dict[str, Any], parts: Sequence[Bytes], codelets: Co
             HostFunction(name, _arguments(inputs), _arguments(outputs))
             for name, inputs, outputs in tables["host_functions"]
         ),
+        replicas=tables["replicas"],
+        replica_indices=tuple(tables["replica_indices"]),
     )

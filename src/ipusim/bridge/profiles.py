@@ -10,7 +10,6 @@ from ipusim.engine import Engine
 from ipusim.errors import Error
 from ipusim.profile import Profile
 from ipusim.profiler.harvest import Harvest
-from ipusim.profiler.recorder import Recorder
 from ipusim.profiler.recording import profile_of
 
 # The engines of one program that are given one path get a file each.
@@ -24,8 +23,8 @@ class RunningProfile:
 
     def gather(self, engine: Engine) -> None:
         """Take what the chips have counted since the last call."""
-        instruments = (each for runner in engine.pod.runners for each in runner.instruments)
-        fresh = [each.collect() for each in instruments if isinstance(each, Recorder) and each.has_counts]
+        by_chip = sorted(engine.pod.chips.collect().items())
+        fresh = [each for _, reports in by_chip for each in reports if isinstance(each, Harvest)]
         if self._is_kept and self._harvests and fresh:
             for harvest, more in zip(self._harvests, fresh, strict=True):
                 harvest.add(more)
@@ -39,7 +38,12 @@ class RunningProfile:
         self._harvests = []
 
     def profile(self, engine: Engine) -> Profile | None:
-        return profile_of(engine.executable, self._harvests) if self._harvests else None
+        """That of the slowest replica."""
+        if not self._harvests:
+            return None
+        ipus = engine.executable.target.ipus
+        first = max(range(0, len(self._harvests), ipus), key=lambda chip: self._harvests[chip].cycles)
+        return profile_of(engine.executable, self._harvests[first : first + ipus])
 
 
 def save(profile: Profile, path: Path) -> None:

@@ -23,8 +23,8 @@ class RemoteHost:
             for number, each in enumerate(of_one_kind)
         }
 
-    def _ask(self, verb: str, subject: Any, parts: Sequence[Bytes] = ()) -> list[Bytes]:
-        self._channel.send([verb, self._numbers[subject]], parts)
+    def _ask(self, verb: str, subject: Any, replica: int, parts: Sequence[Bytes] = ()) -> list[Bytes]:
+        self._channel.send([verb, self._numbers[subject], replica], parts)
         reply = self._channel.receive()
         if reply.verb == "stop":
             raise Stopped("the host has stopped the run")
@@ -33,20 +33,20 @@ class RemoteHost:
     def start_run(self) -> None:
         self._on_start()
 
-    def take(self, stream: Stream) -> Bytes:
-        return self._ask("take", stream)[0]
+    def take(self, stream: Stream, replica: int) -> Bytes:
+        return self._ask("take", stream, replica)[0]
 
-    def give(self, stream: Stream, data: Bytes) -> None:
-        self._channel.send(["give", self._numbers[stream]], [data])
+    def give(self, stream: Stream, data: Bytes, replica: int) -> None:
+        self._channel.send(["give", self._numbers[stream], replica], [data])
 
-    def fetch(self, buffer: RemoteBuffer, rows: Ints) -> Bytes:
-        return self._ask("fetch", buffer, [as_bytes(rows)])[0]
+    def fetch(self, buffer: RemoteBuffer, rows: Ints, replica: int) -> Bytes:
+        return self._ask("fetch", buffer, replica, [as_bytes(rows)])[0]
 
-    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes) -> None:
-        self._channel.send(["store", self._numbers[buffer]], [as_bytes(rows), data])
+    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes, replica: int) -> None:
+        self._channel.send(["store", self._numbers[buffer], replica], [as_bytes(rows), data])
 
-    def call(self, function: HostFunction, inputs: list[Bytes]) -> list[Bytes]:
-        return self._ask("call", function, inputs)
+    def call(self, function: HostFunction, inputs: list[Bytes], replica: int) -> list[Bytes]:
+        return self._ask("call", function, replica, inputs)
 
     def print_text(self, text: str) -> None:
         """A C++ program keeps no transcript."""
@@ -54,5 +54,5 @@ class RemoteHost:
     def show_text(self, text: str) -> None:
         self._channel.send(["printf"], [encode(text)])
 
-    def print_tensor(self, step: Print, data: Bytes) -> None:
+    def print_tensor(self, step: Print, data: Bytes, replica: int) -> None:
         self._channel.send(["print_tensor"], [encode(tensor_text(step, data))])

@@ -27,6 +27,7 @@ COMMANDS = {
     "cc": "compile source files to an ELF object for one architecture",
     "popc": "compile source files to a .gp file for every architecture, as the SDK's popc does",
     "objdump": "disassemble an object or source file",
+    "pod": "under mpiexec, run a program once, with its chips shared among the ranks",
     "sdk": "build and install the SDK that C++ host programs compile against",
     "demo": "run a small codelet, written in C++ and in assembly",
 }

@@ -29,6 +29,8 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**settings, allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter)
 
     def read(self, words: Sequence[str]) -> argparse.Namespace:
+        if self.get_default("command") is not None:  # The words are another program's.
+            return self.parse_args(words)
         flags: list[str] = []
         others: list[str] = []
         remaining = iter(words)

@@ -44,20 +44,20 @@ class _ReplayedHost(PythonHost):
         self._done += 1
         return self._answers[self._done - 1]
 
-    def take(self, stream: Stream) -> Any:
-        return self._once(self._original.take, stream)
+    def take(self, stream: Stream, replica: int) -> Any:
+        return self._once(self._original.take, stream, replica)
 
-    def give(self, stream: Stream, data: Bytes) -> None:
-        self._once(self._original.give, stream, data)
+    def give(self, stream: Stream, data: Bytes, replica: int) -> None:
+        self._once(self._original.give, stream, data, replica)
 
-    def fetch(self, buffer: RemoteBuffer, rows: Ints) -> Any:
-        return self._once(self._original.fetch, buffer, rows)
+    def fetch(self, buffer: RemoteBuffer, rows: Ints, replica: int) -> Any:
+        return self._once(self._original.fetch, buffer, rows, replica)
 
-    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes) -> None:
-        self._once(self._original.store, buffer, rows, data)
+    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes, replica: int) -> None:
+        self._once(self._original.store, buffer, rows, data, replica)
 
-    def call(self, function: HostFunction, inputs: list[Bytes]) -> Any:
-        return self._once(self._original.call, function, inputs)
+    def call(self, function: HostFunction, inputs: list[Bytes], replica: int) -> Any:
+        return self._once(self._original.call, function, inputs, replica)
 
 
 def _variables(loaded: LoadedChip) -> Iterator[Pieces]:

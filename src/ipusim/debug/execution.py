@@ -55,6 +55,7 @@ class TileWatch(NamedTuple):
 @dataclass(frozen=True)
 class Watching:
     probe: type[Probe] = Watcher
+    shadows: int = 0
 
     def attach(self, loaded: LoadedChip) -> Instrument:
         return ChipWatch(loaded)

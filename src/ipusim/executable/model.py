@@ -13,7 +13,7 @@ from ipusim.executable import file
 from ipusim.executable.addresses import AddressMap
 from ipusim.executable.memory_map import Allocation, MemoryMap
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Block, Control, Fetch, HostCall, Print, Step, Store, Transfer
+from ipusim.executable.steps import Action, Block, Control, Fetch, HostCall, Print, Step, Store, Transfer
 from ipusim.executable.vertices import VertexTable
 
 
@@ -43,10 +43,17 @@ class Executable:
     remote_buffers: tuple[RemoteBuffer, ...] = ()
     host_functions: tuple[HostFunction, ...] = ()
     floating_point: FloatingPoint | None = None  # What tiles start with, unless the engine is told otherwise.
+    replicas: int = 1  # Each has the chips of `target`.
+    replica_indices: Pieces | None = None  # Words that loading sets to the number of their replica.
+
+    @property
+    def chips(self) -> int:
+        return self.target.ipus * self.replicas
 
     def __repr__(self) -> str:
         contents = f"{len(self.programs)} programs and {len(self.vertices):,} vertices"
-        return f"<Executable of {contents} on {self.target.num_tiles:,} {self.target.arch} tiles>"
+        replicas = f"{self.replicas} replicas of " if self.replicas > 1 else ""
+        return f"<Executable of {contents} on {replicas}{self.target.num_tiles:,} {self.target.arch} tiles>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One file, with the code and its line tables. It needs neither the sources nor the graph."""
@@ -91,6 +98,11 @@ class Executable:
                     inner = f"{path}{step.name}/" if isinstance(step, Block) else path
                     pending += [(part, inner) for part in reversed(step.parts)]
         return paths
+
+    def path_of(self, number: int) -> str:
+        action = self.steps[number]
+        assert isinstance(action, Action)
+        return self.block_paths[number] + action.name
 
     def describe_vertex(self, vertex: int) -> str:
         table = self.vertices

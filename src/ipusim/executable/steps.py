@@ -49,6 +49,16 @@ class Move:
 
 
 @dataclass(frozen=True, eq=False)
+class CrossMove:
+    """A `CrossReplicaCopy`. Each route ends in the replica that receives."""
+
+    name: str
+    timing: Timing
+    routes: tuple[Route, ...]
+    receivers: tuple[int, ...]  # For each replica.
+
+
+@dataclass(frozen=True, eq=False)
 class Transfer:
     """A `Copy` from or to a stream."""
 
@@ -209,7 +219,7 @@ class Block:
 
 
 HostAction = Transfer | Fetch | Store | HostCall | Print | Abort
-Action = Compute | Move | Decide | Barrier | Undefine | HostAction
-TimedAction = Move | Decide | Barrier | Transfer | Fetch | Store | HostCall
+Action = Compute | Move | CrossMove | Decide | Barrier | Undefine | HostAction
+TimedAction = Move | CrossMove | Decide | Barrier | Transfer | Fetch | Store | HostCall
 Control = Series | Repeat | While | Switch | Block
 Step = Action | Control

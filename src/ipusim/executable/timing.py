@@ -21,6 +21,7 @@ class Crossing:
     link_bytes: int  # On the busiest link.
     hops: int  # Of the longest route.
     chips: int  # From the first that takes part to the last.
+    gateway_bytes: int = 0  # From the busiest machine to other domains of links.
 
 
 @dataclass(frozen=True, eq=False)

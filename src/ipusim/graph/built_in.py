@@ -14,6 +14,7 @@ _CLASSES = {
         "SwapFloatingPoint",
         "RestoreFloatingPoint",
     ),
+    ("collectives.cpp",): ("OwnEntry", "RotateRows", "CombineRows"),
     ("copies.cpp", "copies.S"): ("CopyPieces",),
     ("metadata.cpp",): ("MakeMetadata",),
     ("seeds.cpp",): ("GetSeeds", "SetSeeds"),

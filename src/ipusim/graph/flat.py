@@ -92,6 +92,7 @@ class Kind(IntEnum):
     FETCH = 13  # A remote buffer, a view of whole rows, and that of their numbers unless they count from 0.
     STORE = 14  # As FETCH.
     HOST_CALL = 15  # A host function, the views of its inputs, and those of its outputs.
+    CROSS_COPY = 16  # A source view, a destination view, and for each replica the one that it sends to.
 
 
 HOST_KINDS = Kind.TRANSFER, Kind.PRINT, Kind.FETCH, Kind.STORE, Kind.HOST_CALL
@@ -138,6 +139,8 @@ class FlatGraph:
     host_reads: tuple[HostTensor, ...]
     remote_buffers: tuple[RemoteBuffer, ...] = ()
     host_functions: tuple[HostFunction, ...] = ()
+    replicas: int = 1  # `target` is that of one.
+    replica_indices: tuple[int, ...] = ()  # Elements that hold the number of their replica.
 
     def host_ends(self, kind: Kind, arguments: Ints) -> tuple[Ints, Ints]:
         """Of a node that meets the host: the views that it reads, and those that it writes."""

@@ -68,6 +68,8 @@ def flatten(graph: Graph, roots: Sequence[Program]) -> FlatGraph:
         host_reads=tuple(host_tensor(name, tensor) for name, tensor in graph.host_reads.items()),
         remote_buffers=tuple(graph.remote_buffers.values()),
         host_functions=tuple(graph.host_functions.values()),
+        replicas=graph.replicas,
+        replica_indices=tuple(each.base for each in graph.replica_indices),
     )
 
 
@@ -177,6 +179,10 @@ class _Walk:
                 return self._with_host(Kind.FETCH, buffer, [tensor, offsets], name)
             case programs.Copy(Tensor() as tensor, RemoteBuffer() as buffer, offsets, name):
                 return self._with_host(Kind.STORE, buffer, [tensor, offsets], name)
+            case programs.CrossReplicaCopy(source, destination, _, name):
+                receivers = program.receivers_among(self._graph.replicas)
+                views = [self._view(source), self._view(destination)]
+                return self._add(Kind.CROSS_COPY, [*views, *receivers], [0, 1], name)
             case programs.Copies(pairs):
                 ends = [
                     np.column_stack([self._log.add_windows(end) for end in pair]).ravel() for pair in pairs

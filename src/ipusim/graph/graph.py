@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import copy
+import dataclasses
 import functools
 import math
 import operator
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ipusim.arch import memory
-from ipusim.arch.target import Target
+from ipusim.arch.target import MAX_IPUS, Target
 from ipusim.arrays import Ints, ints, starts_of
 from ipusim.declarations import HostArgument, HostFunction, RemoteBuffer, StreamDirection
 from ipusim.errors import BadMapping, CompileError, GraphError
@@ -26,7 +27,7 @@ from ipusim.graph.fields import expect_dict
 from ipusim.graph.labels import NONE, Labels
 from ipusim.graph.painting import linear_mapping
 from ipusim.graph.program import Function, Program, Stream
-from ipusim.graph.tensor import BadShape, Tensor, Variables, as_shape, variables_of
+from ipusim.graph.tensor import BadShape, Tensor, Variable, Variables, as_shape, variables_of
 from ipusim.graph.tile_numbers import ELSEWHERE, TileNumbers
 from ipusim.graph.windows import Windows
 from ipusim.objects.codelets import Codelets
@@ -55,12 +56,24 @@ class Graph:
 
     With `reuse_memory`, variables that are never live together share memory, and the host may use only the
     tensors that `create_host_write` and `create_host_read` declare.
+
+    `replicas` share out the target's chips, and all run the graph. `graph.target` is then that of one.
     """
 
-    def __init__(self, target: Target | None = None, *, reuse_memory: bool = False) -> None:
+    def __init__(
+        self, target: Target | None = None, *, reuse_memory: bool = False, replicas: int = 1
+    ) -> None:
         self.target = Target() if target is None else target
         if not isinstance(self.target, Target):
             raise GraphError(f"a Graph takes an ipusim.Target, not {target!r}")
+        expect_integer("replicas", replicas, 1, MAX_IPUS)
+        if self.target.ipus % replicas:
+            raise GraphError(
+                f"{replicas} replicas cannot share {self.target.ipus} chips: give the Target more ipus"
+            )
+        self.replicas = int(replicas)
+        self.target = dataclasses.replace(self.target, ipus=self.target.ipus // self.replicas)
+        self.replica_indices: list[Variable] = []
         self.reuse_memory = bool(reuse_memory)
         self.codelets = Codelets(self.target.arch)
         self.variables = Variables()
@@ -92,13 +105,17 @@ class Graph:
             len(self.variables),
             len(self.initial_values),
             len(self.compute_sets),
+            len(self.replica_indices),
             *self.vertex_log.lengths(),
         )
 
-    def _truncate(self, variables: int, initial_values: int, compute_sets: int, *log: int) -> None:
+    def _truncate(
+        self, variables: int, initial_values: int, compute_sets: int, indices: int, *log: int
+    ) -> None:
         del self.variables[variables:]
         del self.initial_values[initial_values:]
         del self.compute_sets[compute_sets:]
+        del self.replica_indices[indices:]
         self.vertex_log.truncate(*log)
         self._connector.literals.clear()
         for compute_set in self.compute_sets:
@@ -161,6 +178,12 @@ class Graph:
             dtype = (np.float32 if array.dtype.kind == "f" else np.int32) if plain else array.dtype
         converted = convert(values, element_type(dtype), what)
         return _add_constant(self.variables, self.initial_values, name, converted)
+
+    def add_replication_index_constant(self, name: str = "replica") -> Tensor:
+        """A `uint32` scalar that holds the number of its replica."""
+        index = self.add_constant(np.uint32(0), name)
+        self.replica_indices.append(self.variables[-1])
+        return index
 
     def _refuse_oversized(self, values: Any, itemsize: int, what: str) -> None:
         """Anything less is worth the report that the engine gives on a full tile."""
@@ -421,17 +444,22 @@ class Graph:
     def add_function(self, body: Program) -> Function:
         return Function(body)
 
-    def add_host_to_device_fifo(self, name: str, dtype: DTypeLike, count: int) -> Stream:
-        return self._add_stream(name, dtype, count, "host-to-device")
+    def add_host_to_device_fifo(
+        self, name: str, dtype: DTypeLike, count: int, *, broadcast: bool = False
+    ) -> Stream:
+        """With `broadcast`, one source feeds all replicas."""
+        return self._add_stream(name, dtype, count, "host-to-device", bool(broadcast))
 
     def add_device_to_host_fifo(self, name: str, dtype: DTypeLike, count: int) -> Stream:
         return self._add_stream(name, dtype, count, "device-to-host")
 
-    def _add_stream(self, name: str, dtype: DTypeLike, count: int, direction: StreamDirection) -> Stream:
+    def _add_stream(
+        self, name: str, dtype: DTypeLike, count: int, direction: StreamDirection, is_broadcast: bool = False
+    ) -> Stream:
         _check_name("stream", name, self.streams)
         if not isinstance(count, int | np.integer) or count < 0:
             raise GraphError(f"stream {name!r} cannot carry {count!r} elements at a time")
-        self.streams[name] = Stream(name, element_type(dtype), int(count), direction)
+        self.streams[name] = Stream(name, element_type(dtype), int(count), direction, is_broadcast)
         return self.streams[name]
 
     def add_remote_buffer(self, name: str, dtype: DTypeLike, count: int, rows: int = 1) -> RemoteBuffer:

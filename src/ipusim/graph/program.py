@@ -1,6 +1,7 @@
 """Programs: the order in which compute sets and copies run."""
 
 import numbers
+import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -127,6 +128,33 @@ class Copies(Program):
     """
 
     pairs: tuple[tuple[Windows, Windows], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class CrossReplicaCopy(Program):
+    """Each replica's source goes to the destination of the replica that `replica_map` gives for it."""
+
+    source: Tensor
+    destination: Tensor
+    replica_map: Mapping[int, int]
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        for end in (self.source, self.destination):
+            _expect(end, Tensor, "each end of a CrossReplicaCopy")
+        Copy(self.source, self.destination)  # For its checks.
+        _expect(self.replica_map, Mapping, "the third argument of CrossReplicaCopy")
+        object.__setattr__(self, "replica_map", dict(self.replica_map))
+        self.receivers_among(len(self.replica_map))
+
+    def receivers_among(self, replicas: int) -> list[int]:
+        pairs, everyone = self.replica_map, set(range(replicas))
+        if not set(pairs) == set(pairs.values()) == everyone or any(pairs[each] == each for each in pairs):
+            raise BadProgram(
+                f"in a CrossReplicaCopy, each of {replicas} replicas must send to another and receive once, "
+                f"unlike in {reprlib.repr(pairs)}"
+            )
+        return [int(pairs[sender]) for sender in range(replicas)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,7 +312,7 @@ class ErrorProgram(Sequence):
 
 
 class Sync(Program):
-    """A barrier of all tiles."""
+    """A barrier of all the tiles of a replica."""
 
 
 @dataclass(frozen=True, eq=False)

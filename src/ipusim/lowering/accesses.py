@@ -110,6 +110,9 @@ def _uses(graph: FlatGraph, outline: Outline, wiring: Wiring) -> tuple[Ints, Int
             case Kind.COPY:
                 use(step, Access.READ, arguments[::2])
                 use(step, Access.WRITE, arguments[1::2])
+            case Kind.CROSS_COPY:
+                use(step, Access.READ, arguments[:1])
+                use(step, Access.WRITE, arguments[1:2])
             case kind if kind in HOST_KINDS:
                 read, written = graph.host_ends(kind, arguments)
                 use(step, Access.READ, read)

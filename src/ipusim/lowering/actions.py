@@ -64,6 +64,12 @@ class _Planner:
                 return self._execute(number, int(arguments[0]))
             case Kind.COPY:
                 return self._copy(number, arguments[::2], arguments[1::2], operation.copies, label)
+            case Kind.CROSS_COPY:
+                if not (draft := self._movements.drafts.get((number, Role.WHOLE))):
+                    return steps.Series(())
+                name = label or f"copy {graph.name_of(arguments[0])} to another replica"
+                routes, _ = draft.routes(graph.target, self._origins)
+                return steps.CrossMove(name, timing, routes, tuple(arguments[2:].tolist()))
             case Kind.TRANSFER:
                 stream, pieces = int(arguments[0]), self._pieces(arguments[1])
                 name = label or f"stream {graph.streams[stream].name}"

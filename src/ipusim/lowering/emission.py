@@ -3,6 +3,7 @@
 import numpy as np
 
 from ipusim.arch.memory import TILE_STRIDE
+from ipusim.arrays import ints
 from ipusim.executable.addresses import AddressMap
 from ipusim.executable.model import Executable, Load
 from ipusim.executable.pieces import Pieces
@@ -10,6 +11,7 @@ from ipusim.executable.steps import Step
 from ipusim.executable.vertices import VertexTable
 from ipusim.graph.flat import FlatGraph
 from ipusim.lowering.layout import Layout
+from ipusim.runs import Runs
 
 
 def emit(
@@ -45,7 +47,15 @@ def emit(
         host_reads=graph.host_reads,
         remote_buffers=graph.remote_buffers,
         host_functions=graph.host_functions,
+        replicas=graph.replicas,
+        replica_indices=_replica_indices(graph, addresses),
     )
+
+
+def _replica_indices(graph: FlatGraph, addresses: AddressMap) -> Pieces:
+    elements = ints(graph.replica_indices)
+    pieces = addresses.pieces(Runs(elements, np.ones_like(elements), np.ones_like(elements)))
+    return pieces.take(pieces.start >= 0)
 
 
 def _initial_values(graph: FlatGraph, addresses: AddressMap) -> Load:

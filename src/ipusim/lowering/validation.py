@@ -26,10 +26,13 @@ def check_writes(graph: FlatGraph, wiring: Wiring) -> None:
 
 def _check_copies(graph: FlatGraph) -> None:
     nodes, destinations = [], []
-    for node in np.flatnonzero(np.isin(graph.programs.kind, (Kind.COPY, *HOST_KINDS))).tolist():
+    for node in np.flatnonzero(
+        np.isin(graph.programs.kind, (Kind.COPY, Kind.CROSS_COPY, *HOST_KINDS))
+    ).tolist():
         kind, arguments = graph.programs.node(node)
         nodes.append(node)
-        destinations.append(arguments[1::2] if kind is Kind.COPY else graph.host_ends(kind, arguments)[1])
+        copied = arguments[1::2] if kind is Kind.COPY else arguments[1:2]
+        destinations.append(graph.host_ends(kind, arguments)[1] if kind in HOST_KINDS else copied)
     copy = np.repeat(np.arange(len(nodes)), ints(list(map(len, destinations))))
     views = join(destinations)
     write, start, stop = graph.views.elements_of(views)

@@ -33,7 +33,7 @@ def _positive(name: str, number: object, least: int = 1) -> int:
     return int(number)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -72,7 +72,7 @@ class Chip:
         self.target = Target() if target is None else target
         if not isinstance(self.target, Target):
             raise GraphError(f"a Chip is made from a Target, not from {target!r}")
-        threads = _usable_cores() if threads is None else _positive("threads", threads)
+        threads = usable_cores() if threads is None else _positive("threads", threads)
         jit.architecture()  # Refuses an unknown host before any memory is mapped.
         setup = Setup(self.target.arch, tuple(map(_probe_class, probes)))
         self.storage = Storage(self.target.tiles, setup.table_bytes)

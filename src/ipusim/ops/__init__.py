@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # For editors and type checkers.
     from ipusim.ops import strides as strides
+    from ipusim.ops.collectives import all_gather as all_gather
+    from ipusim.ops.collectives import all_reduce as all_reduce
+    from ipusim.ops.collectives import all_to_all as all_to_all
+    from ipusim.ops.collectives import reduce_scatter as reduce_scatter
     from ipusim.ops.elementwise import add as add
     from ipusim.ops.elementwise import cast as cast
     from ipusim.ops.elementwise import fill as fill
@@ -22,11 +26,17 @@ if TYPE_CHECKING:  # For editors and type checkers.
     from ipusim.ops.reduction import reduce as reduce
     from ipusim.ops.resize import upsample_bilinear as upsample_bilinear
     from ipusim.ops.resize import upsample_bilinear_grad as upsample_bilinear_grad
+    from ipusim.ops.rings import Group as Group
     from ipusim.ops.slicing import dynamic_slice as dynamic_slice
 
 # Names load on first use, so that `ipusim.ops.strides` needs neither NumPy nor graphs.
 _HOMES = {
+    "Group": "rings",
     "add": "elementwise",
+    "all_gather": "collectives",
+    "all_reduce": "collectives",
+    "all_to_all": "collectives",
+    "reduce_scatter": "collectives",
     "cast": "elementwise",
     "conv2d": "products",
     "dynamic_slice": "slicing",

@@ -12,7 +12,7 @@ from ipusim.arrays import Flags, Ints
 from ipusim.errors import GraphError
 from ipusim.graph import ComputeSet, Graph, Tensor
 from ipusim.graph.program import Copies, Execute, Sequence
-from ipusim.graph.tensor import Shape
+from ipusim.graph.tensor import Shape, repeats_elements, variables_of
 from ipusim.graph.windows import Windows
 from ipusim.ops.arguments import CXX_NAMES, DType, describe
 from ipusim.ops.boxes import Boxes, Crops, alike
@@ -60,6 +60,7 @@ class OperatorDraft:
         self.operands = operands
         self.steps = Sequence()
         self.constants: dict[tuple[Any, ...], Tensor] = {}  # Those that it has added.
+        self.overwritten: list[Tensor] = []
         self._repeatable: dict[tuple[str, Hashable], ComputeSet] = {}
         self._ledger = ledger
         self._room = ledger.room(graph, operands)
@@ -84,6 +85,35 @@ class OperatorDraft:
         if role is None:
             return self.graph.add_variable(dtype, shape, self.name)
         return self.graph.add_variable(dtype, shape, f"{self.name}/{role}", scope=self.steps)
+
+    def result_like(self, model: Tensor, out: Tensor | None) -> Tensor:
+        """`out`, or a new variable. That is mapped as `model` is, where it can be."""
+        if out is not None:
+            return self.checked(out, model.dtype, model.shape)
+        result = self.variable(model.dtype, model.shape)
+        lengths, tiles = self.graph.tiles.of(model)
+        if (tiles < 0).any():
+            self.graph.map_linearly(result)
+        else:
+            self.graph.tiles.set_stretches(result, lengths, tiles)
+        return result
+
+    def checked(self, out: Tensor, dtype: DType, shape: Shape) -> Tensor:
+        self.graph.check(out)
+        if (out.dtype, out.shape) != (dtype, shape):
+            problem = f"the result is {dtype} of shape {shape}"
+        elif repeats_elements(out) or any(variable.constant for variable in variables_of(out)):
+            problem = "it is constant, or has an element twice"
+        else:
+            self.overwritten.append(out)
+            return out
+        raise GraphError(
+            f"{self.name} of {describe(self.operands)} cannot write {describe([out])}: {problem}"
+        )
+
+    def map_rows(self, tensor: Tensor, tiles: Ints) -> None:
+        lengths = np.full(len(tiles), tensor.size // max(len(tiles), 1))
+        self.graph.tiles.set_stretches(tensor, lengths, self.graph.tile_numbers.top_level[tiles])
 
     def constant(self, values: Any, dtype: DType, role: str) -> Tensor:
         """With `reuse_memory` equal ones are shared, or a long chain would fill a tile with its tables."""

@@ -40,9 +40,13 @@ class Harvest:
     tallies: list[Tallies] = field(default_factory=list)
     is_complete: bool = True  # Whether the timeline and the spans cover the whole run.
 
+    @property
+    def cycles(self) -> int:
+        return sum(each.compute + each.exchange + each.sync for each in self.steps.values())
+
     def add(self, later: "Harvest") -> None:
         """Take in the counts of later runs on the same chip, as if they had followed at once."""
-        elapsed = sum(each.compute + each.exchange + each.sync for each in self.steps.values())
+        elapsed = self.cycles
         self.vertex_cycles += later.vertex_cycles
         for step, more in later.steps.items():
             totals = self.steps.setdefault(step, StepTotals(np.zeros_like(more.busy)))

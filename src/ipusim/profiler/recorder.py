@@ -22,6 +22,7 @@ from ipusim.runtime.loaded_chip import LoadedChip
 @dataclass(frozen=True)
 class Profiling:
     probe: type[Probe] = Counter
+    shadows: int = 0
     spans_runs: bool = False  # Whether counts add up from run to run, until `Recorder.collect` takes them.
 
     def attach(self, loaded: LoadedChip) -> Instrument:
@@ -128,9 +129,12 @@ class Recorder(Instrument):
         self._elapsed += cost.total
 
     def report(self) -> Harvest | None:
-        return None if self._spans_runs else self.collect()
+        return None if self._spans_runs else self._take_harvest()
 
-    def collect(self) -> Harvest:
+    def collect(self) -> Harvest | None:
+        return self._take_harvest() if self.has_counts else None
+
+    def _take_harvest(self) -> Harvest:
         self.has_counts = False
         self._harvest.tallies = self._take_tallies()
         self._is_clean = True

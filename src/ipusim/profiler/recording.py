@@ -16,7 +16,7 @@ from ipusim.profiler.harvest import Harvest, Tallies
 from ipusim.profiler.listing import Listing
 from ipusim.profiler.memory import layouts
 
-_KINDS = {steps.Compute: "compute set", steps.Move: "copy"} | dict.fromkeys(
+_KINDS = {steps.Compute: "compute set", steps.Move: "copy", steps.CrossMove: "copy"} | dict.fromkeys(
     (steps.Transfer, steps.Fetch, steps.Store, steps.HostCall), "stream"
 )
 _UNLISTED = "(code written at run time)"
@@ -70,7 +70,7 @@ class _Records:
             computing, rows = (totals.runs * self._cycles_in(timing, kind) for kind in (OnTile, Exchange))
             has_host = any(isinstance(phase, HostTrip) for phase in timing.phases)
             yield records.Step(
-                name=self._executable.block_paths[number] + step.name,
+                name=self._executable.path_of(number),
                 kind=_KINDS.get(type(step), "control"),
                 runs=totals.runs,
                 compute=totals.compute,

@@ -1,1 +1,1 @@
-"""Runs an executable: a `Runner` for each chip, and a `Pod` that joins them to each other and to a `Host`."""
+"""Runs an executable: a `Runner` for each chip, a `Crew` in each process, and a `Pod` for the `Host`."""

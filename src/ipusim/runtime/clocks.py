@@ -56,6 +56,7 @@ class Shares(NamedTuple):
     phases: list[Share]
     tiles: Ints  # Numbered through all chips.
     busy: Ints
+    joins_chips: bool
 
 
 class Clocks:
@@ -80,7 +81,10 @@ class Clocks:
             phases = list(map(self._share_of, action.phases))
             tiles, busy = join([each.tiles for each in phases]), join([each.busy for each in phases])
             busy = totals(tiles, busy, len(self.of_tile))
-            self._shares[action] = Shares(phases, self._first + np.flatnonzero(busy), busy[busy > 0])
+            joins_chips = any(each.across_chips is not None for each in phases)
+            self._shares[action] = Shares(
+                phases, self._first + np.flatnonzero(busy), busy[busy > 0], joins_chips
+            )
         return self._shares[action]
 
     def _share_of(self, phase: Phase) -> Share:
@@ -94,11 +98,12 @@ class Clocks:
                 charge, cycles = _Charge.EXCHANGE, phase.cycles[own]
                 if crossing := phase.crossing:
                     across_chips = self._links.barrier_across(crossing.chips)
-                    latency, whole = (
-                        self._links.crossing(size, crossing.hops) for size in (0, crossing.link_bytes)
-                    )
+                    latency = self._links.latency(crossing.hops, crossing.gateway_bytes)
+                    duration = self._links.duration(crossing.link_bytes, crossing.gateway_bytes)
                     cycles = np.where(
-                        np.isin(phase.tiles[own], crossing.tiles), np.maximum(cycles + latency, whole), cycles
+                        np.isin(phase.tiles[own], crossing.tiles),
+                        latency + np.maximum(cycles, duration),
+                        cycles,
                     )
                 busy = cycles
             case HostTrip():

@@ -15,17 +15,17 @@ class Host(Protocol):
 
     def start_run(self) -> None: ...
 
-    def take(self, stream: Stream) -> Bytes:
+    def take(self, stream: Stream, replica: int) -> Bytes:
         """The next transfer of a stream to the device."""
 
-    def give(self, stream: Stream, data: Bytes) -> None: ...
+    def give(self, stream: Stream, data: Bytes, replica: int) -> None: ...
 
-    def fetch(self, buffer: RemoteBuffer, rows: Ints) -> Bytes:
+    def fetch(self, buffer: RemoteBuffer, rows: Ints, replica: int) -> Bytes:
         """The rows, end to end. The buffer has them all, and one may be named twice."""
 
-    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes) -> None: ...
+    def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes, replica: int) -> None: ...
 
-    def call(self, function: HostFunction, inputs: list[Bytes]) -> list[Bytes]:
+    def call(self, function: HostFunction, inputs: list[Bytes], replica: int) -> list[Bytes]:
         """The outputs."""
 
     def print_text(self, text: str) -> None:
@@ -34,4 +34,4 @@ class Host(Protocol):
     def show_text(self, text: str) -> None:
         """The same lines, which in a long step come while it runs."""
 
-    def print_tensor(self, step: Print, data: Bytes) -> None: ...
+    def print_tensor(self, step: Print, data: Bytes, replica: int) -> None: ...

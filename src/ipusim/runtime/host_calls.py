@@ -66,11 +66,12 @@ def _stack_advice(linked: TileImage, worker: int | None) -> str:
 class HostCalls:
     """Output is held by tile until a step ends, so its order does not depend on host threads."""
 
-    def __init__(self, executable: Executable) -> None:
+    def __init__(self, executable: Executable, replica: int) -> None:
         self._executable = executable
         self.write: Callable[[str], None] = lambda text: None
         self.show: Callable[[str], None] = lambda text: None  # Gets the same lines, as soon as can be.
-        self._is_tagged = executable.target.num_tiles > 1
+        self._is_tagged = executable.target.num_tiles * executable.replicas > 1
+        self._replica = f"replica {replica}, " if executable.replicas > 1 else ""
         self._shown: dict[int, int] = {}  # Of each tile's lines.
         self._held = 0  # Bytes.
         self._lines: defaultdict[int, list[bytes]] = defaultdict(list)
@@ -128,7 +129,7 @@ class HostCalls:
         for tile, lines in sorted(self._lines.items()):
             text = b"".join(lines[skipped.get(tile, 0) :]).decode(errors="replace")
             if self._is_tagged:
-                text = "".join(f"[tile {tile}] {line}\n" for line in text.split("\n")[:-1])
+                text = "".join(f"[{self._replica}tile {tile}] {line}\n" for line in text.split("\n")[:-1])
             texts.append(text)
         return "".join(texts)
 

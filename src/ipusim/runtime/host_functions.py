@@ -7,7 +7,7 @@ from typing import Any
 from ipusim.arrays import Bytes
 from ipusim.declarations import HostFunction
 from ipusim.errors import GraphError, suggestion
-from ipusim.values import as_bytes, convert
+from ipusim.values import as_bytes, convert, expect_integer
 
 
 class HostFunctionError(GraphError):
@@ -15,25 +15,29 @@ class HostFunctionError(GraphError):
 
 
 class HostFunctions:
-    def __init__(self, functions: Iterable[HostFunction]) -> None:
+    def __init__(self, functions: Iterable[HostFunction], replicas: int) -> None:
         self._functions = {function.name: function for function in functions}
-        self._callables: dict[HostFunction, Callable[..., Any]] = {}
+        self._replicas = replicas
+        self._callables: dict[tuple[HostFunction, int], Callable[..., Any]] = {}
 
-    def connect(self, name: str | HostFunction, body: Callable[..., Any]) -> None:
+    def connect(self, name: str | HostFunction, body: Callable[..., Any], replica: int | None) -> None:
         name = name.name if isinstance(name, HostFunction) else str(name)
         if name not in self._functions:
             raise HostFunctionError(f"there is no host function {name!r}{suggestion(name, self._functions)}")
         if not callable(body):
             raise HostFunctionError(f"host function {name!r} takes a callable, not {reprlib.repr(body)}")
-        self._callables[self._functions[name]] = body
+        if replica is not None:
+            expect_integer(f"the replica of host function {name!r}", replica, 0, self._replicas - 1)
+        for each in range(self._replicas) if replica is None else [replica]:
+            self._callables[self._functions[name], each] = body
 
-    def call(self, function: HostFunction, inputs: list[Bytes]) -> list[Bytes]:
+    def call(self, function: HostFunction, inputs: list[Bytes], replica: int) -> list[Bytes]:
         what = f"host function {function.name!r}"
-        if function not in self._callables:
+        if (function, replica) not in self._callables:
             raise HostFunctionError(f"{what} is not connected: use Engine.connect_host_function")
         arguments = [data.view(each.dtype) for data, each in zip(inputs, function.inputs, strict=True)]
         try:
-            result = self._callables[function](*arguments)
+            result = self._callables[function, replica](*arguments)
         except Exception as error:
             raise HostFunctionError(f"{what} raised {error!r}") from error
         results = _one_for_each(result, len(function.outputs), what)

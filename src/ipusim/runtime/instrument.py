@@ -43,11 +43,19 @@ class Instrument:
         """Plain data on the run that has ended."""
         return None
 
+    def collect(self) -> object:
+        """Plain data on all the runs since the last call, if it keeps any."""
+        return None
+
 
 class Tool(Protocol):
     """The settings of an instrument: a small value that can be sent to the process of each chip."""
 
     @property
     def probe(self) -> type[Probe]: ...
+
+    @property
+    def shadows(self) -> int:
+        """Bytes of the host that it needs for each byte of tile memory in use."""
 
     def attach(self, loaded: LoadedChip) -> Instrument: ...

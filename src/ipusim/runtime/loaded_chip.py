@@ -1,4 +1,4 @@
-"""One chip with its share of an executable. Tiles and addresses are numbered through all the chips."""
+"""One chip with its share of an executable. Tiles and addresses are numbered through its replica."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,10 +23,12 @@ class LoadedChip:
     def __init__(
         self, executable: Executable, number: int, options: RunOptions, probes: Sequence[type[Probe]]
     ) -> None:
+        """`number` counts through all replicas."""
         target = executable.target
         self.executable = executable
-        self.number = number
-        self.tiles = range(number * target.tiles, (number + 1) * target.tiles)
+        self.replica, self.number = divmod(number, target.ipus)
+        self.first_chip = number - self.number  # Of its replica.
+        self.tiles = range(self.number * target.tiles, (self.number + 1) * target.tiles)
         self.chip = Chip(
             Target(target.arch, target.tiles),
             threads=options.threads,
@@ -38,6 +40,10 @@ class LoadedChip:
 
     def tile(self, number: int) -> Tile:
         return self.chip.tile(number - self.tiles.start)
+
+    def name_chip(self, fault: TileFault) -> None:
+        fault.chip = self.first_chip + fault.tile // self.executable.target.tiles
+        fault.replica = self.replica if self.executable.replicas > 1 else None
 
     def image_of(self, tile: int) -> TileImage:
         image = self.executable.memory.image_of(tile)

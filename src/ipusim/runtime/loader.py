@@ -22,6 +22,9 @@ def load(loaded: LoadedChip, options: RunOptions) -> None:
             share,
             each.data if share is each.pieces else each.data[each.pieces.bytes_of(loaded.holds(each.pieces))],
         )
+    if loaded.replica and loaded.executable.replica_indices:
+        share = loaded.share_of(loaded.executable.replica_indices)
+        loaded.write(share, np.full(share.nbytes // 4, loaded.replica, "<u4").view(np.uint8))
 
 
 def _broadcast(loaded: LoadedChip, addresses: Ints, data: Bytes) -> None:
@@ -39,7 +42,8 @@ def _set_registers(loaded: LoadedChip, options: RunOptions) -> None:
     own = tiles - loaded.tiles.start
     tops = ints([[stack.stop for stack in image.worker_stacks] for image, _ in loaded.images])
     tops = np.repeat(tops, [len(tiles) for _, tiles in loaded.images], axis=0)
-    chip.set_up_workers(own, tops, random_states(int(options.seed or 0), tiles))
+    first_tile = loaded.replica * loaded.executable.target.num_tiles
+    chip.set_up_workers(own, tops, random_states(int(options.seed or 0), first_tile + tiles))
     if floating_point := options.floating_point or loaded.executable.floating_point:
         chip.set_csr("FP_ICTL", floating_point.control_word, own)
 

@@ -1,9 +1,12 @@
-"""What a runner says when it stops, and what it is told. All are plain data, fit for another process."""
+"""What a runner says when it stops, and what it is told. All are plain data, fit for another process.
+
+Chips are numbered through all replicas here.
+"""
 
 from dataclasses import dataclass, field
 
 from ipusim.arrays import Bytes
-from ipusim.errors import TileFault
+from ipusim.errors import Error
 from ipusim.runtime.clocks import Cost
 
 
@@ -15,10 +18,11 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Meeting:
-    """Every chip stops for one at the same step. Each gets its parcels, and the greatest readings."""
+    """All chips of a replica come to it. Each gets its parcels, and the greatest readings."""
 
     parcels: dict[int, Parcel] = field(default_factory=dict)  # By receiver; in the reply, by sender.
     readings: list[int] = field(default_factory=list)  # Of clocks.
+    shared_step: int | None = None  # If all replicas must come: the step at which they meet.
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Faulted:
-    fault: TileFault
+    fault: Error
 
 
 Outcome = Done | Faulted | NeedsHost | Meeting

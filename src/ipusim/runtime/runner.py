@@ -9,7 +9,7 @@ import numpy as np
 from ipusim.arch import launcher
 from ipusim.arch.links import Links
 from ipusim.arrays import Ints, ints
-from ipusim.errors import TileFault
+from ipusim.errors import Stopped, TileFault
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import (
@@ -17,6 +17,7 @@ from ipusim.executable.steps import (
     Action,
     Compute,
     Control,
+    CrossMove,
     Decide,
     Fetch,
     HostCall,
@@ -26,7 +27,6 @@ from ipusim.executable.steps import (
     TimedAction,
     Transfer,
 )
-from ipusim.executable.timing import Timing
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.tile import Context
 from ipusim.runtime import diagnosis
@@ -60,10 +60,11 @@ class Runner:
     ) -> None:
         self.executable = executable
         self.loaded = LoadedChip(executable, chip, options, [tool.probe for tool in tools])
-        self.host_calls = HostCalls(executable)
+        self.host_calls = HostCalls(executable, self.loaded.replica)
         self.instruments = [tool.attach(self.loaded) for tool in tools]
         self._serve(Fault.TRAP, self.host_calls.on_trap)
-        self.loaded.chip.stepper.on_round_end = self.host_calls.show_new_lines
+        self.now_and_then: Callable[[], None] = lambda: None  # However long a run is.
+        self.loaded.chip.stepper.on_round_end = self._between_rounds
         for instrument in self.instruments:
             self._serve(instrument.stop, instrument.serve)
         load(self.loaded, options)
@@ -79,6 +80,10 @@ class Runner:
     def _serve(self, stop: Fault, server: Callable[[int, Context], bool]) -> None:
         first = self.loaded.tiles.start
         self.loaded.chip.serve(stop, lambda context: server(first + context.tile.id, context))
+
+    def _between_rounds(self) -> None:
+        self.host_calls.show_new_lines()
+        self.now_and_then()
 
     def close(self) -> None:
         """The chip and its instruments refer to each other, and would wait for the garbage collector."""
@@ -98,7 +103,7 @@ class Runner:
         )
 
     def stop(self) -> None:
-        """From any thread. `resume` then raises `Stopped`."""
+        """From any thread. `resume` then ends with `Stopped`."""
         self.loaded.chip.stepper.is_stopping = True
 
     @property
@@ -112,7 +117,10 @@ class Runner:
         except TileFault as fault:
             if fault.kind == "timeout" and fault.pc:  # The chip knew only what was left of the limit.
                 fault.detail = f"still running after the limit of {self._max_cycles:,} cycles"
+            self.loaded.name_chip(fault)
             return Faulted(fault)
+        except Stopped as stop:
+            return Faulted(stop)
 
     def _run(self, position: Position) -> _Waiting[None]:
         chip, steps = self.loaded.chip, self.executable.steps
@@ -125,13 +133,14 @@ class Runner:
             action = steps[number]
             assert not isinstance(action, Control)
             self.action = action
+            self.now_and_then()
             chip.stepper.stop_if_asked()
             if isinstance(action, Compute):
                 cost = yield from self._settle(*self._run_vertices(action))
             else:
                 yield from self._move_bytes(number, action, position)
                 cost = (
-                    (yield from self._take_time(action.timing)) if isinstance(action, TimedAction) else _FREE
+                    (yield from self._take_time(number, action)) if isinstance(action, TimedAction) else _FREE
                 )
             self._end(number, cost)
         yield Done(self._total, tuple(instrument.report() for instrument in self.instruments))
@@ -139,16 +148,15 @@ class Runner:
     def _move_bytes(self, number: int, action: Action, position: Position) -> _Waiting[None]:
         loaded = self.loaded
         match action:
-            case Move():
-                parcels = self._send(action)
-                if not self._is_alone and any(route.sender != route.receiver for route in action.routes):
-                    parcels = (yield Meeting(parcels)).parcels
-                self._receive(action, parcels)
+            case Move() if self._is_alone or not self._clocks.shares_of(action.timing).joins_chips:
+                yield from self._exchange(action, [])
             case Decide():
                 share = self.share_of(action.pieces)
                 value = Parcel(loaded.read(share))
                 if not self._is_alone:
-                    everyone = range(self.executable.target.ipus if len(share) else 0)
+                    everyone = range(
+                        loaded.first_chip, loaded.first_chip + self.executable.target.ipus * bool(len(share))
+                    )
                     (value,) = (yield Meeting(dict.fromkeys(everyone, value))).parcels.values()
                 position.decided = int.from_bytes(value.data.tobytes(), "little")
             case Transfer() | Fetch() | Store() | HostCall() | Print() | Abort():
@@ -157,16 +165,25 @@ class Runner:
                 for pieces, data in zip(received, answers, strict=True):
                     loaded.write(self.share_of(pieces), data)
 
-    def _take_time(self, timing: Timing) -> _Waiting[Cost]:
-        if not timing.phases:
+    def _take_time(self, number: int, action: TimedAction) -> _Waiting[Cost]:
+        if not action.timing.phases:
             return _FREE
-        shares = self._clocks.shares_of(timing)
+        shares = self._clocks.shares_of(action.timing)
         for share in shares.phases:
             arrival = self._clocks.arrival(share)
             if share.across_chips is not None:
-                (arrival,) = (yield Meeting(readings=[arrival])).readings
+                (arrival,) = yield from self._meet(number, action, [arrival])
             self._clocks.take(share, arrival)
         return (yield from self._settle(shares.tiles, shares.busy))
+
+    def _meet(self, number: int, action: TimedAction, readings: list[int]) -> _Waiting[list[int]]:
+        """At a barrier of several chips. A move's bytes go along, to save the processes a message."""
+        if isinstance(action, Move):
+            return (yield from self._exchange(action, readings))
+        if isinstance(action, CrossMove):
+            return (yield from self._cross(number, action, readings))
+        meeting: Meeting = yield Meeting(readings=readings)
+        return meeting.readings
 
     def _settle(self, tiles: Ints, busy: Ints) -> _Waiting[Cost]:
         readings = self._clocks.readings()
@@ -201,6 +218,13 @@ class Runner:
 
     # Actions that run no code
 
+    def _exchange(self, move: Move, readings: list[int]) -> _Waiting[list[int]]:
+        meeting = Meeting(self._send(move), readings)
+        if readings or any(route.sender != route.receiver for route in move.routes):
+            meeting = yield meeting
+        self._receive(move, meeting.parcels)
+        return meeting.readings
+
     def _send(self, move: Move) -> dict[int, Parcel]:
         """Copy what can be copied at once, and pack the rest for its receiver."""
         parcels = {}
@@ -210,16 +234,32 @@ class Runner:
             if route.receiver == route.sender and not move.may_overlap:
                 self.loaded.copy(route.source, route.destination)
             else:
-                parcels[route.receiver] = self.loaded.pack(route.source)
+                parcels[self.loaded.first_chip + route.receiver] = self.loaded.pack(route.source)
         return parcels
 
     def _receive(self, move: Move, parcels: dict[int, Parcel]) -> None:
         for route in move.routes:
-            if route.receiver == self.loaded.number and route.sender in parcels:
-                self.loaded.unpack(route.destination, parcels[route.sender])
+            if route.receiver == self.loaded.number and (
+                parcel := parcels.get(self.loaded.first_chip + route.sender)
+            ):
+                self.loaded.unpack(route.destination, parcel)
         for echo in move.echoes:
             if echo.receiver == self.loaded.number:
                 self.loaded.copy(echo.source, echo.destination)
+
+    def _cross(self, number: int, move: CrossMove, readings: list[int]) -> _Waiting[list[int]]:
+        loaded, ipus = self.loaded, self.executable.target.ipus
+        ahead, behind = move.receivers[loaded.replica] * ipus, move.receivers.index(loaded.replica) * ipus
+        sent = {
+            ahead + each.receiver: loaded.pack(each.source)
+            for each in move.routes
+            if each.sender == loaded.number
+        }
+        meeting: Meeting = yield Meeting(sent, readings, number)
+        for route in move.routes:
+            if route.receiver == loaded.number:
+                loaded.unpack(route.destination, meeting.parcels[behind + route.sender])
+        return meeting.readings
 
     # Code
 

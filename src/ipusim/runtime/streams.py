@@ -8,7 +8,7 @@ import numpy as np
 from ipusim.arrays import Bytes
 from ipusim.declarations import Stream
 from ipusim.errors import GraphError, suggestion
-from ipusim.values import as_bytes, convert
+from ipusim.values import as_bytes, convert, expect_integer
 
 _CHECKED_AT_ONCE = 1 << 22  # Values. The rest of a long array is checked as it is sent.
 
@@ -80,21 +80,41 @@ class Connection:
 
 
 class Streams:
-    def __init__(self, streams: Iterable[Stream]) -> None:
+    def __init__(self, streams: Iterable[Stream], replicas: int) -> None:
         self._streams = {stream.name: stream for stream in streams}
-        self._connections: dict[Stream, Connection] = {}
+        self._replicas = replicas
+        self._connections: dict[tuple[Stream, int], Connection] = {}
 
-    def connect(self, name: str | Stream, end: Any) -> None:
+    def connect(self, name: str | Stream, end: Any, replica: int | None) -> None:
         name = name.name if isinstance(name, Stream) else name
         if name not in self._streams:
             raise StreamError(f"there is no stream {name!r}{suggestion(str(name), self._streams)}")
-        self._connections[self._streams[name]] = Connection(self._streams[name], end)
+        stream = self._streams[name]
+        count = 1 if stream.is_broadcast else self._replicas
+        if replica is not None:
+            expect_integer(f"the replica of stream {name!r}", replica, 0, count - 1)
+            ends = {replica: end}
+        else:
+            ends = dict(
+                enumerate([end] * count if count == 1 or callable(end) else _parts(stream, end, count))
+            )
+        self._connections |= {(stream, each): Connection(stream, part) for each, part in ends.items()}
 
-    def connection(self, stream: Stream) -> Connection:
-        if stream not in self._connections:
-            raise StreamError(f"stream {stream.name!r} is not connected: use Engine.connect_stream")
-        return self._connections[stream]
+    def connection(self, stream: Stream, replica: int) -> Connection:
+        if (stream, replica) not in self._connections:
+            whose = f" of replica {replica}" if self._replicas > 1 else ""
+            raise StreamError(f"stream {stream.name!r}{whose} is not connected: use Engine.connect_stream")
+        return self._connections[stream, replica]
 
     def start_run(self) -> None:
         for connection in self._connections.values():
             connection.start_run()
+
+
+def _parts(stream: Stream, end: Any, replicas: int) -> list[Any]:
+    """Along the first axis."""
+    if isinstance(end, np.ndarray) and end.ndim and len(end) % replicas == 0:
+        return list(np.split(end, replicas))
+    if isinstance(end, list | tuple) and len(end) == replicas:
+        return list(end)
+    raise StreamError(f"stream {stream.name!r} needs a first axis of {replicas} replicas, or else replica=")

@@ -45,6 +45,7 @@ _HOLDERS = (Use.VARIABLE, Use.CONSTANT, Use.TEMPORARY, Use.GLOBAL)
 class Checking:
     settings: Sanitizer
     probe: type[Probe] = Checker
+    shadows: int = 5
 
     def attach(self, loaded: LoadedChip) -> Instrument:
         return Checks(loaded, self.settings)
@@ -161,6 +162,8 @@ class Checks(Instrument):
 
     def report(self) -> Report:
         excused = {place for program in self._extents.programs.values() for place in program.take_excused()}
+        for dated in self._findings.values():
+            self.loaded.name_chip(dated.finding)
         return Report(self._findings, excused)
 
     # While code runs

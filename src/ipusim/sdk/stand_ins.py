@@ -70,7 +70,7 @@ def files() -> Tree:
     for library, headers in _HEADERS.items():
         names = (f"{library}/{header}.hpp" for header in headers.split())
         tree |= {f"standins/include/{name}": _header(name) for name in names}
-    for library in (*_HEADERS, "gcl"):
+    for library in _HEADERS:
         tree[f"standins/lib/lib{library}.a"] = _EMPTY_ARCHIVE
         # CMake's `find_library` ignores LIBRARY_PATH, and keeps its first answer. It finds this linker
         # script, which leaves the choice to the linker.

@@ -17,8 +17,9 @@ from ipusim.lowering.blocks import Blocks
 from ipusim.lowering.control import Operation, Outline
 from ipusim.lowering.liveness import Liveness
 from ipusim.lowering.requests import FREE, Requests
+from ipusim.lowering.transport import replicas
 from ipusim.lowering.transport.moves import Draft, Mover
-from ipusim.lowering.transport.plans import plan_moves
+from ipusim.lowering.transport.plans import Plan, plan_moves
 from ipusim.lowering.transport.traffic import WORD, Traffic
 from ipusim.lowering.wiring import Wiring
 
@@ -49,6 +50,7 @@ class Overheads(NamedTuple):
 class _Script(NamedTuple):
     parts: list[Traffic | HostTrip]
     views: Ints
+    receivers: Ints | None = None  # For a copy between replicas, each one's.
 
 
 class Movements:
@@ -76,6 +78,10 @@ class Movements:
             self._draft_temporaries(step, int(arguments[0]))
         elif kind is Kind.COPY and len(arguments):
             self._add(step, Role.WHOLE, self._mover.between_views(arguments[::2], arguments[1::2]), arguments)
+        elif kind is Kind.CROSS_COPY and self._graph.views.size[arguments[0]]:
+            self.drafts[step, Role.WHOLE] = draft = self._mover.between_views(arguments[:1], arguments[1:2])
+            traffic = replicas.to_twin(draft.traffic, self._graph.target)
+            self._scripts[step, Role.WHOLE] = _Script([traffic], arguments[:2], arguments[2:])
         elif kind in (Kind.TRANSFER, Kind.FETCH, Kind.STORE, Kind.HOST_CALL):
             leaving, arriving = self._graph.host_ends(kind, arguments)
             waits = kind in (Kind.TRANSFER, Kind.HOST_CALL)
@@ -121,16 +127,27 @@ class Movements:
     def _need_buffers(self, step: int, sizes: Ints) -> None:
         self._buffers[step] = self._buffers.get(step, 0) + sizes
 
-    def _plan(self) -> None:
+    def _plans(self, are_across: bool) -> Iterator[Plan]:
+        """For the moves between replicas, or for the others."""
+        target = self._graph.target
         moves = [
-            part for script in self._scripts.values() for part in script.parts if isinstance(part, Traffic)
+            (part, script.receivers)
+            for script in self._scripts.values()
+            for part in script.parts
+            if isinstance(part, Traffic) and (script.receivers is not None) == are_across
         ]
-        plans = plan_moves(moves, self._graph.target)
-        # Equal exchanges share their rows, as base registers let them.
-        for plan in {id(plan): plan for plan in plans}.values():
-            self._row_bytes += plan.row_bytes
-        planned = iter(plans)
-        for (step, role), (parts, views) in self._scripts.items():
+        counted = set()
+        plans = plan_moves([each for each, _ in moves], replicas.with_twin(target) if are_across else target)
+        for (traffic, receivers), planned in zip(moves, plans, strict=True):
+            plan = planned if receivers is None else replicas.folded(planned, traffic, target, receivers)
+            if id(planned) not in counted:  # Equal exchanges share their rows, as base registers let them.
+                counted.add(id(planned))
+                self._row_bytes += plan.row_bytes
+            yield plan
+
+    def _plan(self) -> None:
+        within, across = self._plans(are_across=False), self._plans(are_across=True)
+        for (step, role), (parts, views, receivers) in self._scripts.items():
             phases: list[Phase] = []
             is_estimated, nbytes = False, 0
             for part in parts:
@@ -138,7 +155,7 @@ class Movements:
                     phases.append(part)
                     is_estimated, nbytes = True, nbytes + int(part.sizes.sum())
                     continue
-                plan = next(planned)
+                plan = next(within if receivers is None else across)
                 phases += plan.phases
                 is_estimated |= plan.is_estimated
                 nbytes += part.total(part.runs.nbytes) if len(parts) == 1 else 0

@@ -39,10 +39,11 @@ public:
 
   void expectSuitable(const Target &device) const {
     const Json &target = compiled->description["target"];
-    if (device.getTargetArchString() != target["arch"].asString() ||
-        device.getNumIPUs() < target["ipus"].asUint() || device.getTilesPerIPU() < target["tiles"].asUint())
-      fail<runtime_error>("the graph is for ", target["ipus"], " ", target["arch"].asString(), " of ",
-                          target["tiles"], " tiles, but the device has ", device.getNumIPUs(), " ",
+    const std::uint64_t chips = target["ipus"].asUint() * compiled->description["replicas"].asUint();
+    if (device.getTargetArchString() != target["arch"].asString() || device.getNumIPUs() < chips ||
+        device.getTilesPerIPU() < target["tiles"].asUint())
+      fail<runtime_error>("the graph is for ", chips, " ", target["arch"].asString(), " of ", target["tiles"],
+                          " tiles, but the device has ", device.getNumIPUs(), " ",
                           device.getTargetArchString(), " of ", device.getTilesPerIPU());
   }
 
@@ -122,15 +123,6 @@ private:
   std::atomic<unsigned> runs = 0; // An order to stop names its run, since it may arrive during the next.
   Message message;
 };
-
-namespace {
-
-void expectFirstReplica(unsigned replica) {
-  if (replica != 0)
-    core::fail<index_error>("there is no replica ", replica, ": the graph has one");
-}
-
-} // namespace
 
 Engine::Engine(Executable &&executable, const OptionFlags &options) {
   if (!executable.impl)
@@ -212,15 +204,16 @@ void Engine::writeTensor(StringRef handle, const void *begin) {
 void Engine::writeTensor(StringRef handle, const QuarterMetadata &metadata, const void *begin,
                          const void *end) {
   writeTensor(handle, begin, end);
-  const std::uint8_t byte = metadata.getBinary();
+  const std::vector<std::uint8_t> bytes(impl->ends.replicas, metadata.getBinary());
   if (impl->writes.has(handle + ".metadata")) // Or else it is a constant.
-    writeTensor(handle + ".metadata", &byte);
+    writeTensor(handle + ".metadata", bytes.data());
 }
 
 void Engine::readTensor(StringRef handle, void *begin, void *end) {
   const std::size_t number = state().tensorNumber(state().reads, handle, begin, end);
   const core::Message reply = impl->ask("readTensor", true, {"read", number});
-  std::copy(reply.parts[0].begin(), reply.parts[0].end(), static_cast<char *>(begin));
+  for (const std::string &ofReplica : reply.parts)
+    begin = std::copy(ofReplica.begin(), ofReplica.end(), static_cast<char *>(begin));
 }
 
 void Engine::readTensor(StringRef handle, void *begin) {
@@ -230,9 +223,9 @@ void Engine::readTensor(StringRef handle, void *begin) {
 
 void Engine::readTensor(StringRef handle, QuarterMetadata &metadata, void *begin, void *end) {
   readTensor(handle, begin, end);
-  std::uint8_t byte = 0;
-  readTensor(handle + ".metadata", &byte);
-  metadata = QuarterMetadata(byte);
+  std::vector<std::uint8_t> bytes(impl->ends.replicas);
+  readTensor(handle + ".metadata", bytes.data());
+  metadata = QuarterMetadata(bytes[0]);
 }
 
 void Engine::connectStream(StringRef handle, void *begin, void *end) {
@@ -243,8 +236,8 @@ void Engine::connectStream(StringRef handle, void *buffer) {
 }
 
 void Engine::connectStreamToCallback(StringRef handle, unsigned replica, StreamCallbackHandle callback) {
-  expectFirstReplica(replica);
-  state().ends.connectCallback(handle, std::move(callback));
+
+  state().ends.connectCallback(handle, replica, std::move(callback));
 }
 
 void Engine::connectStreamToCallback(StringRef handle, StreamCallbackHandle callback) {
@@ -256,8 +249,8 @@ void Engine::connectStreamToCallback(const DataStream &stream, StreamCallbackHan
 }
 
 void Engine::connectHostFunction(StringRef handle, unsigned replica, HostCallbackHandle callback) {
-  expectFirstReplica(replica);
-  state().ends.connectFunction(handle, std::move(callback));
+
+  state().ends.connectFunction(handle, replica, std::move(callback));
 }
 
 std::vector<std::string> Engine::listStreams() const { return state().ends.listStreams(); }
@@ -270,13 +263,13 @@ void Engine::expectRow(StringRef handle, std::size_t bytes) const {
 
 void Engine::copyToRemoteBuffer(const void *row, StringRef handle, std::uint64_t rowNumber,
                                 unsigned replica) {
-  expectFirstReplica(replica);
-  state().ends.storeRow(handle, rowNumber, row);
+
+  state().ends.storeRow(handle, replica, rowNumber, row);
 }
 
 void Engine::copyFromRemoteBuffer(StringRef handle, void *row, std::uint64_t rowNumber, unsigned replica) {
-  expectFirstReplica(replica);
-  state().ends.fetchRow(handle, rowNumber, row);
+
+  state().ends.fetchRow(handle, replica, rowNumber, row);
 }
 
 void Engine::setPrintStream(std::ostream &out) { state().printStream = &out; }

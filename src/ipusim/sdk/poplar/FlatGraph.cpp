@@ -34,6 +34,8 @@ Json argumentList(const std::vector<Graph::HostFunctionArgument> &arguments) {
 FlatGraph::FlatGraph(const GraphState &graph, ArrayRef<program::Program> programs) : state(graph) {
   tables["target"] = JsonList{state.target.getTargetArchString().cloneAsString(),
                               state.target.getTilesPerIPU(), state.target.getNumIPUs()};
+  tables["replicas"] = state.replicas;
+  tables["replica_indices"] = JsonList(state.replicaIndices.begin(), state.replicaIndices.end());
   addPrograms(*this, programs);
   addVertices();
   addHostEnds();
@@ -197,7 +199,8 @@ void FlatGraph::addHostEnds() {
   for (const DataStream &stream : state.streams)
     streams.emplace_back(
         JsonList{stream.handle(), factsOf(stream.elementType()).dtype, stream.numElements(),
-                 stream.type() == DataStreamType::HostToDeviceFIFO ? "host-to-device" : "device-to-host"});
+                 stream.type() == DataStreamType::HostToDeviceFIFO ? "host-to-device" : "device-to-host",
+                 stream.replicatedMode() == ReplicatedStreamMode::BROADCAST});
   for (const RemoteBuffer &buffer : state.remoteBuffers)
     buffers.emplace_back(JsonList{buffer.handle(), factsOf(buffer.elementType()).dtype, buffer.numElements(),
                                   buffer.getRepeats()});

@@ -157,6 +157,13 @@ private:
       for (std::size_t index = 0; index < step.tensors.size(); index += 2)
         addCopy(step.tensors[index], step.tensors[index + 1], found);
       return found;
+    case Kind::CrossCopy:
+      if (step.caseValues.size() != state.replicas)
+        fail<control_program_error>("a CrossReplicaCopy names ", step.caseValues.size(), " of the graph's ",
+                                    state.replicas, " replicas");
+      addCopy(step.tensors[0], step.tensors[1], found);
+      found.insert(found.end(), step.caseValues.begin(), step.caseValues.end());
+      return found;
     case Kind::While:
     case Kind::Until:
       return {nodeOf(step.parts[0].get()), flat.viewOf(step.tensors[0]), nodeOf(step.parts[1].get())};

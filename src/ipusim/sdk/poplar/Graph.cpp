@@ -78,9 +78,12 @@ Graph::Graph(const Target &target, replication_factor replicas) {
   if (target.getNumTiles() == 0)
     throw invalid_machine_model(
         "the target has no tiles: take it from a device, or use Target::createIPUTarget");
-  if (replicas != 1)
-    core::unsupported("replicated graphs");
-  impl = topLevelPart(std::make_shared<core::GraphState>(target));
+  if (replicas == 0 || target.getNumIPUs() % replicas != 0)
+    core::fail<graph_replication_error>(+replicas, " replicas cannot share ", target.getNumIPUs(), " IPUs");
+  const Target own =
+      replicas == 1 ? target
+                    : target.createVirtualTarget(target.getNumIPUs() / replicas, target.getTilesPerIPU());
+  impl = topLevelPart(std::make_shared<core::GraphState>(own, replicas));
 }
 
 Graph::Graph(const Device &device, replication_factor replicas) : Graph(device.getTarget(), replicas) {}
@@ -96,7 +99,7 @@ core::GraphPart &Graph::getImpl() const {
 }
 
 const Target &Graph::getTarget() const { return getImpl().target; }
-unsigned Graph::getReplicationFactor() const { return 1; }
+unsigned Graph::getReplicationFactor() const { return getImpl().state->replicas; }
 
 Graph Graph::createVirtualGraph(unsigned tilesPerIPU) {
   getTarget().createVirtualTarget(1, tilesPerIPU);

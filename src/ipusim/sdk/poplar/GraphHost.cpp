@@ -24,7 +24,7 @@ DataStream addStream(core::GraphState &state, StringRef handle, DataStreamType d
   core::product({count, core::sizeOf(type)});
   const unsigned id = claimHandle(state, state.streams, "stream", handle);
   return state.streams.emplace_back(core::Handle<DataStream>(&state, id), handle, direction, type, count,
-                                    mode);
+                                    mode, state.replicas);
 }
 
 } // namespace

@@ -48,7 +48,8 @@ struct InitialValue {
 
 class GraphState {
 public:
-  explicit GraphState(const Target &whole) : target(whole), codelets(whole.getTargetArchString()) {}
+  GraphState(const Target &ofReplica, unsigned count)
+      : target(ofReplica), replicas(count), codelets(ofReplica.getTargetArchString()) {}
 
   // Each throws if it is given something of another graph, or of none.
   const TensorData &own(const Tensor &tensor) const;
@@ -62,6 +63,8 @@ public:
   std::string describe(unsigned vertex) const;
 
   const Target target;
+  const unsigned replicas;
+  std::vector<Index> replicaIndices; // Elements.
   const std::shared_ptr<Variables> variables = std::make_shared<Variables>();
   std::vector<InitialValue> initialValues;
 

@@ -103,7 +103,9 @@ bool Graph::isConstant(VariableRef variable) const {
 }
 
 Tensor Graph::addReplicationIndexConstant(const DebugContext &context) {
-  return addConstant(UNSIGNED_INT, {}, 0U, context);
+  Tensor index = addConstant(UNSIGNED_INT, {}, 0U, context);
+  impl->state->replicaIndices.push_back(impl->state->variables->all.back().elements.begin);
+  return index;
 }
 
 Tensor Graph::constant(const Type &type, const Tensor &metadata, ArrayRef<std::size_t> shape,

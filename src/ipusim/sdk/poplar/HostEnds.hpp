@@ -30,18 +30,20 @@ class HostEnds {
 public:
   explicit HostEnds(const Json &description);
 
-  // A null `end` stands for the end of one transfer.
+  // Each transfer has the replicas one after another. A null `end` stands for the end of one transfer.
   void connectRing(StringRef handle, void *begin, void *end);
-  void connectCallback(StringRef handle, std::unique_ptr<StreamCallback> callback);
-  void connectFunction(StringRef handle, std::unique_ptr<HostCallback> callback);
+  void connectCallback(StringRef handle, unsigned replica, std::unique_ptr<StreamCallback> callback);
+  void connectFunction(StringRef handle, unsigned replica, std::unique_ptr<HostCallback> callback);
   std::vector<std::string> listStreams() const;
 
   std::size_t rowBytes(StringRef buffer) const;
-  void storeRow(StringRef buffer, std::uint64_t row, const void *bytes);
-  void fetchRow(StringRef buffer, std::uint64_t row, void *bytes);
+  void storeRow(StringRef buffer, unsigned replica, std::uint64_t row, const void *bytes);
+  void fetchRow(StringRef buffer, unsigned replica, std::uint64_t row, void *bytes);
 
   // Answers what the child asks during a run. Whatever a callback throws leaves the request unanswered.
   void serve(Message &request, const Channel &channel);
+
+  const unsigned replicas;
 
 private:
   struct StreamEnd {
@@ -49,19 +51,22 @@ private:
     bool hasTransferred = false;
     char *begin = nullptr;
     std::size_t size = 0;
+    std::size_t pitch = 0;
     std::size_t position = 0;
 
-    char *nextInRing(std::size_t bytes);
+    char *nextInRing();
   };
 
   template <class End>
   std::shared_ptr<End> connected(const std::vector<std::shared_ptr<End>> &ends, const Declared &declared,
-                                 std::size_t number);
-  void take(std::size_t stream, const Channel &channel);
-  void give(std::size_t stream, std::string &bytes);
-  void call(std::size_t function, const Message &request, const Channel &channel);
-  void moveRows(Message &request, const Channel &channel);
+                                 std::size_t number, unsigned replica);
+  void take(std::size_t stream, unsigned replica, const Channel &channel);
+  void give(std::size_t stream, unsigned replica, std::string &bytes);
+  void call(std::size_t function, unsigned replica, const Message &request, const Channel &channel);
+  void moveRows(Message &request, unsigned replica, const Channel &channel);
   std::size_t checkedRow(StringRef buffer, std::uint64_t row) const;
+  // In the vectors below, which have an item for each replica of each thing.
+  std::size_t slot(std::size_t number, unsigned replica) const;
 
   const Declared streams, buffers, functions;
   std::mutex mutex; // It is never held while a callback runs.

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "Step.hpp"
 #include "Text.hpp"
 #include "Types.hpp"
@@ -47,6 +49,26 @@ Step tensorCopy(const Tensor &source, const Tensor &destination, const DebugCont
   const Tensor from = source.getMetadata(), to = destination.getMetadata();
   if (from.valid() && to.valid() && !to.containsConstant() && !from.intersectsWith(to))
     step.tensors.insert(step.tensors.end(), {from, to});
+  return step;
+}
+
+Step crossCopy(const Tensor &source, const Tensor &destination, const std::map<unsigned, unsigned> &receivers,
+               const DebugContext &context) {
+  Step step = tensorCopy(source, destination, context);
+  step.kind = Kind::CrossCopy;
+  if (step.tensors.size() > 2) // The metadata goes along.
+    for (const std::size_t end : {0, 1})
+      step.tensors[end] = concat(step.tensors[end].flatten().reinterpret(UNSIGNED_CHAR),
+                                 step.tensors[2 + end].flatten().reinterpret(UNSIGNED_CHAR));
+  std::set<unsigned> reached;
+  for (const auto &[sender, receiver] : receivers) {
+    if (std::max(sender, receiver) >= receivers.size() || sender == receiver ||
+        !reached.insert(receiver).second)
+      core::fail<control_program_error>(
+          "in a CrossReplicaCopy, each replica must send to another and receive once, but ", sender,
+          " sends to ", receiver);
+    step.caseValues.push_back(receiver);
+  }
   return step;
 }
 
@@ -303,11 +325,9 @@ ErrorProgram::ErrorProgram(StringRef message, const Tensor &tensor, const DebugC
 AssumeEqualAcrossReplicas::AssumeEqualAcrossReplicas(const Tensor & /*tensor*/,
                                                      const DebugContext & /*context*/) {}
 
-CrossReplicaCopy::CrossReplicaCopy(const Tensor & /*source*/, const Tensor & /*destination*/,
-                                   const std::map<unsigned, unsigned> & /*receivers*/,
-                                   const DebugContext & /*context*/) {
-  core::unsupported("CrossReplicaCopy");
-}
+CrossReplicaCopy::CrossReplicaCopy(const Tensor &source, const Tensor &destination,
+                                   const std::map<unsigned, unsigned> &receivers, const DebugContext &context)
+    : Program(crossCopy(source, destination, receivers, context)) {}
 
 } // namespace program
 } // namespace poplar

@@ -25,6 +25,7 @@ enum class Kind {
   Fetch,
   Store,
   HostCall,
+  CrossCopy,
   Call,
 };
 
@@ -42,8 +43,8 @@ struct Step {
   Index number = 0;                  // Or else the passes of a Repeat.
   std::vector<Tensor> tensors;
   std::vector<std::shared_ptr<Step>> parts; // Null for one that does nothing. A Switch has its default first.
-  std::vector<Index> caseValues;
-  std::size_t inputs = 0; // Of the tensors of a call to the host.
+  std::vector<Index> caseValues;            // Or the replica that each sends to.
+  std::size_t inputs = 0;                   // Of the tensors of a call to the host.
   PrintTensorFmt format;
   unsigned depth = 0;
 };

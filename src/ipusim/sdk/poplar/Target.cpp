@@ -9,7 +9,7 @@
 namespace poplar {
 namespace {
 
-constexpr unsigned tilesOfChip = 1472, mostChips = 64;
+constexpr unsigned tilesOfChip = 1472, mostChips = 256;
 constexpr unsigned elementsOfRegion = 13, bankBytes = 16 * 1024;
 constexpr unsigned dataPathBytes = 8;
 

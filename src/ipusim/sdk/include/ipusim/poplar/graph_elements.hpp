@@ -99,15 +99,15 @@ class DataStream : public core::Handle<DataStream> {
 public:
   DataStream() = default;
   DataStream(Handle place, std::string name, DataStreamType direction, Type type, std::size_t count,
-             ReplicatedStreamMode mode)
-      : Handle(place), text(std::move(name)), way(direction), element(type), length(count),
-        replication(mode) {}
+             ReplicatedStreamMode mode, unsigned replicaCount)
+      : Handle(place), text(std::move(name)), way(direction), element(type), length(count), replication(mode),
+        replicas(replicaCount) {}
 
   const std::string &handle() const { return text; }
   DataStreamType type() const { return way; }
   const Type &elementType() const { return element; }
   std::size_t numElements() const { return length; }
-  unsigned replicationFactor() const { return 1; }
+  unsigned replicationFactor() const { return replicas; }
   ReplicatedStreamMode replicatedMode() const { return replication; }
 
 private:
@@ -116,6 +116,7 @@ private:
   Type element;
   std::size_t length = 0;
   ReplicatedStreamMode replication = ReplicatedStreamMode::REPLICATE;
+  unsigned replicas = 1;
 };
 
 class RemoteBuffer : public core::Handle<RemoteBuffer> {

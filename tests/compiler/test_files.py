@@ -5,6 +5,7 @@ import pytest
 import ipusim
 from compiler.sources import HEAD, SUPERVISOR, marked_line, write
 from ipusim import compiler
+from ipusim.cli import main
 
 CALLER = 'extern "C" int f(int);\nstruct V : Vertex { InOut<int> x; void compute() { *x = f(*x); } };'
 
@@ -76,6 +77,16 @@ def test_assembly_calls_a_template_that_was_inlined(tmp_path):
         struct User : Vertex { InOut<int> x; void compute() { *x = twice(*x + 1); } };"""
     tail_call = write(tmp_path, ".globl f\nf: bri _Z5twiceIiET_S0_\n", "f.S")
     assert result(write(tmp_path, text + CALLER), tail_call) == 10
+
+
+def test_an_object_keeps_the_instances_of_a_plain_function_template(tmp_path, caller):
+    text = """\ntemplate <class T>\nT twice(T x) { return x + x; }
+        struct User : Vertex { InOut<int> x; void compute() { *x = twice(*x + 1); } };"""
+    assert main(["popc", str(write(tmp_path, text, "user.cpp")), "-O2", "-o", str(tmp_path / "user.gp")]) == 0
+    assert (
+        result(tmp_path / "user.gp", caller, write(tmp_path, ".globl f\nf: bri _Z5twiceIiET_S0_\n", "f.S"))
+        == 10
+    )
 
 
 def test_llvm_ir_for_another_target(tmp_path, caller):

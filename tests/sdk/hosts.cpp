@@ -350,6 +350,10 @@ CASE(whatPopLibsReliesOn) {
   engine.writeTensor("x", longer.data(), longer.data() + longer.size());
   engine.run();
   CHECK(read(engine, "y")[0] == 2);
+  Ints one(1);
+  engine.writeTensor<int>("y", {5});
+  engine.readTensor<int>("y", one);
+  CHECK(one[0] == 5 && f.graph.getTarget().createVirtualTarget(1, 0).getNumTiles() == 0);
 
   const std::vector<std::vector<Interval>> regions{{{0, 4}}, {{4, 8}}};
   CHECK(concat(y.slices(regions)).numElements() == 0);

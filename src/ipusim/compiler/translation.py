@@ -35,6 +35,12 @@ _LOSES_CONST = re.compile(
 )
 _WIDE_VECTOR = re.compile(r"(?:half|short)8\b|(?:float|int|long)4\b|longlong2\b|vector_size|ext_vector_type")
 _INSTANTIATION = re.compile(r"(extern\s+)?template\s+(?:class|struct)\s+(?:\w*\s*::\s*)*(\w+)\s*<[^;{]*;")
+# The head of a function template outside a class. Objects keep its instances, for assembly to call.
+_EXPORTED_TEMPLATE = re.compile(
+    r"^template\s*<[^;{}()]*>\s+"
+    r"(?=(?:(?!inline|static|constexpr|consteval|class|struct|__)[\w:*&]+\s+)+[*&]*[a-zA-Z]\w*\s*\([^;{}]*\)\s*\{)",
+    re.MULTILINE,
+)
 
 # The optimiser takes the end of a function with no `return` for unreachable, and drops what leads there.
 _NO_RETURN = re.compile(r"non-void (?:function|lambda) does not return a value")
@@ -74,7 +80,9 @@ class _Translator:
         self._name = str(source.path)
         self._options = source.options
         text, self._constraints = rewrite(source.text + appendix)
-        self._text = _with_vectors_capped(text, source.options)
+        self._text = _EXPORTED_TEMPLATE.sub(
+            r"\g<0>__attribute__((used)) ", _with_vectors_capped(text, source.options)
+        )
         self._declarations: list[Declaration] = []
         self._entries = ""
         self._access: list[str] = []

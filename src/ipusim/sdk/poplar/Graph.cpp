@@ -24,6 +24,8 @@ std::unique_ptr<core::GraphPart> virtualPart(const core::GraphPart &parent, unsi
                                              std::vector<unsigned> tiles) {
   for (unsigned &tile : tiles)
     tile = parent.topLevelTile(tile);
+  if (tiles.empty())
+    throw invalid_machine_model("a virtual graph needs at least one tile");
   const Target target = parent.target.createVirtualTarget(chips, tiles.size() / chips);
   return std::make_unique<core::GraphPart>(parent.state, target, std::move(tiles));
 }

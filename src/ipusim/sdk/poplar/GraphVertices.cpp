@@ -157,7 +157,8 @@ private:
   }
 
   std::string bytesOf(const core::Numbers &values) const {
-    if (field.isStruct || !(values.traits.isFloat || values.traits.isIntegral))
+    const bool isByteForBool = field.scalarType == BOOL && values.traits.size == 1; // Poplar keeps its bits.
+    if (field.isStruct || isByteForBool || !(values.traits.isFloat || values.traits.isIntegral))
       return {static_cast<const char *>(values.data), values.count * values.traits.size};
     return core::deviceBytes(field.scalarType, {}, values, values.count);
   }

@@ -66,7 +66,7 @@ Target Target::createCPUTarget(bool /*accurateHalf*/, unsigned numIPUs) {
 }
 
 Target Target::createVirtualTarget(unsigned numIPUs, unsigned tilesPerIPU) const {
-  if (numIPUs < 1 || numIPUs > chips || tilesPerIPU < 1 || tilesPerIPU > tiles)
+  if (numIPUs < 1 || numIPUs > chips || tilesPerIPU > tiles) // PopLibs' planner tries parts with no tiles.
     core::fail<invalid_machine_model>(numIPUs, " IPUs of ", tilesPerIPU,
                                       " tiles are no part of a target that has ", chips, " of ", tiles);
   Target part = *this;

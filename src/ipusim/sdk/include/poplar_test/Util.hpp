@@ -102,8 +102,8 @@ template <class T>
 void toDevice(const poplar::Type &type, poplar::QuarterMetadata metadata, gccs::ArrayRef<T> source,
               void *destination) {
   poplar::convertToDeviceType(type, metadata, source, destination);
-  if (char *byte = type.requiresMetadata() ? metadataOf(destination) : nullptr)
-    *byte = static_cast<char>(metadata.getBinary());
+  if (type.requiresMetadata())
+    *metadataOf(destination, true) = static_cast<char>(metadata.getBinary());
 }
 
 template <class T>
@@ -150,7 +150,7 @@ void copy(const poplar::Target &target, const poplar::Type &type,
     poplar_test::copy(target, sources[i], type, destinations.at(i).get());
 }
 
-// And back. A buffer that `allocateHostMemoryForTensor` streams also gives its metadata.
+// And back. A buffer that was filled or streamed here also gives its metadata.
 
 template <class T>
 void copy(const poplar::Target &, const poplar::Type &type, poplar::QuarterMetadata &metadata,

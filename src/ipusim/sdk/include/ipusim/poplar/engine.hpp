@@ -129,6 +129,17 @@ public:
   void connectStream(StringRef handle, Items &&items) {
     connectStream(handle, items.data(), items.data() + items.size());
   }
+  // These three are for calls that name the element type.
+  template <class T>
+  void connectStream(StringRef handle, gccs::ArrayRef<typename std::decay<T>::type> items) {
+    connectStream(handle, items.data(), items.data() + items.size());
+  }
+  template <class T> void readTensor(StringRef handle, gccs::ArrayRef<typename std::decay<T>::type> items) {
+    readTensor(handle, items.data(), items.data() + items.size());
+  }
+  template <class T> void writeTensor(StringRef handle, ArrayRef<typename std::decay<T>::type> items) {
+    writeTensor(handle, items.data(), items.data() + items.size());
+  }
   void connectStreamToCallback(StringRef handle, StreamCallbackHandle callback);
   void connectStreamToCallback(StringRef handle, unsigned replica, StreamCallbackHandle callback);
   void connectStreamToCallback(const DataStream &stream, StreamCallbackHandle callback);

@@ -350,6 +350,7 @@ CASE(whatPopLibsReliesOn) {
   engine.writeTensor("x", longer.data(), longer.data() + longer.size());
   engine.run();
   CHECK(read(engine, "y")[0] == 2);
+  THROWS(poplar_error, "empty", Engine{Executable()});
   Ints one(1);
   engine.writeTensor<int>("y", {5});
   engine.readTensor<int>("y", one);

@@ -126,7 +126,7 @@ private:
 
 Engine::Engine(Executable &&executable, const OptionFlags &options) {
   if (!executable.impl)
-    throw poplar_error("the Executable has been moved from");
+    throw poplar_error("the Executable is empty");
   impl = std::make_unique<core::EngineState>(std::move(executable.impl), options);
 }
 
@@ -309,6 +309,14 @@ void printExecutionSummary(std::ostream & /*out*/, const std::string & /*report*
 void printProfileSummary(std::ostream & /*out*/, const std::string & /*report*/,
                          const OptionFlags & /*options*/) {
   core::unsupported("printProfileSummary of a saved report: use Engine::printProfileSummary");
+}
+
+const ProfileValue &Engine::getGraphProfile() {
+  core::unsupported("Engine::getGraphProfile: set IPUSIM_OPTIONS to get ipusim's own profile");
+}
+
+const ProfileValue &Engine::getExecutionProfile() {
+  core::unsupported("Engine::getExecutionProfile: set IPUSIM_OPTIONS to get ipusim's own profile");
 }
 
 pva::Report Engine::getReport(bool /*reportExecution*/) {

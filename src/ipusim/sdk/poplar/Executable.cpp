@@ -35,6 +35,7 @@ void core::writeExecutable(const Compiled &compiled, std::ostream &out) {
     throw poplar_error("cannot write the executable: its stream has failed");
 }
 
+Executable::Executable() = default;
 Executable::Executable(std::unique_ptr<core::Compiled> compiled) : impl(std::move(compiled)) {}
 Executable::Executable(Executable &&other) noexcept = default;
 Executable &Executable::operator=(Executable &&other) noexcept = default;
@@ -42,7 +43,7 @@ Executable::~Executable() = default;
 
 void Executable::serialize(std::ostream &out) const {
   if (!impl)
-    throw poplar_error("the Executable has been moved from");
+    throw poplar_error("the Executable is empty");
   core::writeExecutable(*impl, out);
 }
 

@@ -38,6 +38,7 @@ public:
 
 class Executable {
 public:
+  Executable();
   explicit Executable(std::unique_ptr<core::Compiled> compiled);
   Executable(Executable &&other) noexcept;
   Executable &operator=(Executable &&other) noexcept;
@@ -168,7 +169,10 @@ public:
   void resetExecutionProfile();
   TimerTimePoint getTimeStamp();
   static std::string reportTiming(const TimerTimePoint &start, const TimerTimePoint &end);
-  pva::Report getReport(bool reportExecution = true); // Not supported.
+  // These three are not supported.
+  pva::Report getReport(bool reportExecution = true);
+  const ProfileValue &getGraphProfile();
+  const ProfileValue &getExecutionProfile();
 
 private:
   void expectRow(StringRef handle, std::size_t bytes) const;

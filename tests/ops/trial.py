@@ -38,7 +38,7 @@ class Trial:
         """Their products sum exactly, in any order."""
         return self.rng.integers(-2, 3, shape).astype(dtype)
 
-    def tensor(self, values, plain=False):
+    def tensor(self, values, plain=False, changes=False):
         """Unless `plain`, its axes are stored in any order, perhaps with gaps, and are mapped in any way."""
         graph, values = self.graph, np.asarray(values)
         order = np.arange(values.ndim)
@@ -53,7 +53,8 @@ class Trial:
             scattered = self.rng.integers(graph.target.num_tiles, size=self.choose([stored.shape, ()]))
             graph.set_tile_mapping(stored, scattered if scattered.ndim else int(scattered))
         graph.set_initial_value(view, values)
-        self.expect(view, values, "an input")
+        if not changes:
+            self.expect(view, values, "an input")
         return view
 
     def expect(self, tensor, values, label="", rtol=0, atol=0):

@@ -67,3 +67,13 @@ def _stays_in_place(graph: Graph, vector: Tensor, lengths: Ints, tiles: Ints) ->
         and np.array_equal(graph.tiles.of(vector), (lengths, tiles))
         and len(graph.places.of(vector)[0]) == 1
     )
+
+
+def whole_rows(draft: OperatorDraft, matrix: Tensor) -> tuple[Ints, Ints] | None:
+    """If it lies in order and is spread well in whole rows: how many each tile has, and the tiles."""
+    if not matrix.interval():
+        return None
+    (lengths, tiles), columns = draft.graph.tiles.of(matrix), matrix.shape[1]
+    tiles = draft.graph.tile_numbers.own(tiles)
+    is_suitable = not (lengths % columns).any() and _is_spread_well(draft, lengths // columns, tiles)
+    return (lengths // columns, tiles) if is_suitable else None

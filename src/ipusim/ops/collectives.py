@@ -57,8 +57,8 @@ def all_reduce(
 ) -> Tensor:
     """On every replica, the reduction of the `x` of all in its group."""
     members, op = _checked("all_reduce", graph, x, prog, group), _reduction("all_reduce", x, op)
-    with drafting(graph, prog, name or "all_reduce", x) as draft:
-        result = draft.result_like(x, out)
+    with drafting(graph, prog, name or "all_reduce", x, out=out) as draft:
+        result = draft.result_like(x)
         if shares := list(_shares(draft, x.flatten())):
             rings = _reduced(draft, members, shares, x, op)
             rings.gather()
@@ -83,10 +83,10 @@ def reduce_scatter(
     With several chips to a replica, each chip's share of `x` is split and padded by itself.
     """
     members, op = _checked("reduce_scatter", graph, x, prog, group), _reduction("reduce_scatter", x, op)
-    with drafting(graph, prog, name or "reduce_scatter", x) as draft:
+    with drafting(graph, prog, name or "reduce_scatter", x, out=out) as draft:
         shares = list(_shares(draft, x.flatten()))
         own = concat(_reduced(draft, members, shares, x, op).own_rows()) if shares else _plain(x).flatten()
-        result = draft.result_like(own.reinterpret(x.dtype), out)
+        result = draft.result_like(own.reinterpret(x.dtype))
         draft.steps.add(Copy(own, _plain(result)))
         return result
 
@@ -96,8 +96,8 @@ def all_gather(
 ) -> Tensor:
     """The `x` of all in the group, along a new first axis."""
     members = _checked("all_gather", graph, x, prog, group)
-    with drafting(graph, prog, name or "all_gather", x) as draft:
-        return _rearranged(draft, members, x.broadcast_to(members.shape[1], *x.shape), out, is_swap=False)
+    with drafting(graph, prog, name or "all_gather", x, out=out) as draft:
+        return _rearranged(draft, members, x.broadcast_to(members.shape[1], *x.shape), is_swap=False)
 
 
 def all_to_all(
@@ -109,8 +109,8 @@ def all_to_all(
         raise GraphError(
             f"all_to_all of {describe([x])}: it needs a row for each of a group's {members.shape[1]} replicas"
         )
-    with drafting(graph, prog, name or "all_to_all", x) as draft:
-        return _rearranged(draft, members, x, out, is_swap=True)
+    with drafting(graph, prog, name or "all_to_all", x, out=out) as draft:
+        return _rearranged(draft, members, x, is_swap=True)
 
 
 def _checked(operator: str, graph: Graph, x: Tensor, prog: Sequence, group: Any) -> Ints:
@@ -160,8 +160,8 @@ def _reduced(draft: OperatorDraft, members: Ints, shares: list[_Share], x: Tenso
     return rings
 
 
-def _rearranged(draft: OperatorDraft, members: Ints, x: Tensor, out: Tensor | None, is_swap: bool) -> Tensor:
-    result = draft.result_like(x, out)
+def _rearranged(draft: OperatorDraft, members: Ints, x: Tensor, is_swap: bool) -> Tensor:
+    result = draft.result_like(x)
     source, destination = (bits_of(each).reshape(len(x), x.size // len(x)) for each in (x, result))
     if shares := list(_shares(draft, source[0])):
         rings = Rings(draft, members, [Lane(share.of(source), share.tiles) for share in shares])

@@ -62,7 +62,7 @@ def _at_origin(boxes: Boxes) -> Boxes:
 
 
 class Convolution:
-    """Writes `result` [images][rows][columns][outputs] from `x`, laid out alike, and `w` as OIHW."""
+    """Writes `result` [images][rows][columns][outputs] from `x`, laid out alike, and `w` as [filters]OIHW."""
 
     def __init__(
         self,
@@ -95,14 +95,14 @@ class Convolution:
         self._partials = self._buffers(problem.mode.partials, partial_size, "partials")
 
     def _grouped(self, w: Tensor) -> tuple[Tensor, Tensor]:
-        """As [groups][filter rows][filter columns][outputs][inputs]: the whole groups, and what is left."""
-        outputs, inputs, tall, wide = w.shape
+        """As [filters][groups][filter rows][filter columns][outputs][inputs]: whole groups, and the rest."""
+        filters, outputs, inputs, tall, wide = w.shape
         size = self._problem.mode.inputs
         count, left = divmod(inputs, size)
-        whole = w[:, : count * size].reshape(outputs, count, size, tall, wide)
-        last = w[:, count * size :].reshape(outputs, 1, left, tall, wide)
+        whole = w[:, :, : count * size].reshape(filters, outputs, count, size, tall, wide)
+        last = w[:, :, count * size :].reshape(filters, outputs, 1, left, tall, wide)
         whole, last = (
-            rearranged(self._draft, part.transpose(1, 3, 4, 0, 2), "weights") for part in (whole, last)
+            rearranged(self._draft, part.transpose(0, 2, 4, 5, 1, 3), "weights") for part in (whole, last)
         )
         return whole, last
 
@@ -195,14 +195,19 @@ class Convolution:
         taps = jobs.sums.axes(1, 2).by(self._out_channels(jobs.outputs))
         first, end = jobs.sums.span(0)
         copies = []
-        for weights, base in ((self._whole_groups, 0), (self._last_group, len(self._whole_groups))):
+        for weights, base in ((self._whole_groups, 0), (self._last_group, self._whole_groups.shape[1])):
             if weights.size:
                 low = np.maximum(first, base)
-                groups = Boxes.between(low - base, np.minimum(end - base, len(weights)))
-                sources = groups.by(taps, Boxes.leading(len(taps), weights.shape[4]))
+                groups = Boxes.between(low - base, np.minimum(end - base, weights.shape[1]))
+                sources = groups.by(taps, Boxes.leading(len(taps), weights.shape[5]))
                 destinations = _at_origin(sources)
                 destinations.starts[:, 0] = low - first
-                copies.append((sources.of(weights), destinations.in_rows(buffers, jobs.slots)))
+                copies.append(
+                    (
+                        sources.in_rows(weights, jobs.outputs.starts[:, 0] % len(weights)),
+                        destinations.in_rows(buffers, jobs.slots),
+                    )
+                )
         return _Load(jobs.slots, buffers, copies)
 
     def _add_up(self, wave: Boxes) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from ipusim.arrays import Flags, Ints
 from ipusim.errors import GraphError
 from ipusim.graph import ComputeSet, Graph, Tensor
-from ipusim.graph.program import Copies, Execute, Sequence
+from ipusim.graph.program import Copies, Copy, Execute, Sequence
 from ipusim.graph.tensor import Shape, repeats_elements, variables_of
 from ipusim.graph.windows import Windows
 from ipusim.ops.arguments import CXX_NAMES, DType, describe
@@ -20,15 +20,15 @@ from ipusim.ops.partition import box_shape, divide_up
 from ipusim.ops.room import Ledger, ledger_of
 
 _CODELETS = Path(__file__).with_name("codelets")
-_SOURCES = {
-    "Binary": ["elementwise.cpp"],
-    "Cast": ["cast.cpp"],
+_SOURCES: dict[str, Iterable[str]] = {
+    **dict.fromkeys(("DivideBySum", "Exponentiate", "Moments", "Normalise"), ("rows.cpp",)),
+    **dict.fromkeys(("FirstMaxima", "LaterMaxima", "TakeRows", "UpdateRows"), ("indexing.cpp",)),
+    "Dots": ["dots.cpp"],
     "ChooseRow": ["movement.cpp"],
     "Convolve": ["convolve.cpp", "convolve.S"],
     "Fill": ["movement.cpp"],
     "Reduce": ["reduce.cpp", "reduce.S"],
     "Resample": ["resample.cpp"],
-    "Select": ["elementwise.cpp"],
     "SumRows": ["reduce.cpp", "reduce.S"],
     "Transpose": ["movement.cpp"],
     "TransposeBlocks": ["movement.cpp"],
@@ -54,16 +54,18 @@ class Assignment(NamedTuple):
 class OperatorDraft:
     """An operator while it is added. Its steps form one `Sequence`, the scope of its scratch space."""
 
-    def __init__(self, graph: Graph, name: str, operands: tuple[Tensor, ...], ledger: Ledger) -> None:
+    def __init__(
+        self, graph: Graph, name: str, operands: tuple[Tensor, ...], out: Tensor | None, ledger: Ledger
+    ) -> None:
         self.graph = graph
         self.name = name
         self.operands = operands
         self.steps = Sequence()
         self.constants: dict[tuple[Any, ...], Tensor] = {}  # Those that it has added.
-        self.overwritten: list[Tensor] = []
+        self.out = out  # Where the result must end up.
         self._repeatable: dict[tuple[str, Hashable], ComputeSet] = {}
         self._ledger = ledger
-        self._room = ledger.room(graph, operands)
+        self._room = ledger.room(graph, operands if out is None else (*operands, out))
         self.tiles = self._room.tiles
         self.free = self._room.free  # Bytes of each tile that it has not taken yet.
 
@@ -72,8 +74,8 @@ class OperatorDraft:
         if size > self.free:
             needed = self._room.free - self.free + size
             problem = (
-                f"{self.name} of {describe(self.operands)} does not fit: it needs {needed} bytes "
-                f"on each of {len(self.tiles)} tiles, and only {self._room.free} are free"
+                f"{self.name} of {describe(self.operands) or 'nothing'} does not fit: it needs {needed} "
+                f"bytes on each of {len(self.tiles)} tiles, and only {self._room.free} are free"
             )
             raise GraphError("\n  ".join([problem, *self._ledger.explain(self._room)]))
 
@@ -82,14 +84,14 @@ class OperatorDraft:
         share = divide_up(math.prod(shape), len(self.tiles)) * dtype.itemsize
         self.require(share)
         self.free -= share
-        if role is None:
+        if role is None and self.out is None:
             return self.graph.add_variable(dtype, shape, self.name)
-        return self.graph.add_variable(dtype, shape, f"{self.name}/{role}", scope=self.steps)
+        return self.graph.add_variable(dtype, shape, f"{self.name}/{role or 'result'}", scope=self.steps)
 
-    def result_like(self, model: Tensor, out: Tensor | None) -> Tensor:
-        """`out`, or a new variable. That is mapped as `model` is, where it can be."""
-        if out is not None:
-            return self.checked(out, model.dtype, model.shape)
+    def result_like(self, model: Tensor) -> Tensor:
+        """For a copy to fill: `out`, or a new variable that is mapped as `model` is, where it can be."""
+        if self.out is not None:
+            return self._checked(self.out, model)
         result = self.variable(model.dtype, model.shape)
         lengths, tiles = self.graph.tiles.of(model)
         if (tiles < 0).any():
@@ -98,18 +100,21 @@ class OperatorDraft:
             self.graph.tiles.set_stretches(result, lengths, tiles)
         return result
 
-    def checked(self, out: Tensor, dtype: DType, shape: Shape) -> Tensor:
-        self.graph.check(out)
-        if (out.dtype, out.shape) != (dtype, shape):
-            problem = f"the result is {dtype} of shape {shape}"
-        elif repeats_elements(out) or any(variable.constant for variable in variables_of(out)):
-            problem = "it is constant, or has an element twice"
-        else:
-            self.overwritten.append(out)
-            return out
-        raise GraphError(
-            f"{self.name} of {describe(self.operands)} cannot write {describe([out])}: {problem}"
-        )
+    def _checked(self, out: Tensor, result: Tensor) -> Tensor:
+        if (out.dtype, out.shape) != (result.dtype, result.shape):
+            problem = f"the result is {result.dtype} of shape {result.shape}"
+            raise GraphError(
+                f"{self.name} of {describe(self.operands)} cannot write {describe([out])}: {problem}"
+            )
+        return out
+
+    def deliver(self, result: Tensor) -> Tensor:
+        """What the operator returns."""
+        if self.out is None:
+            return result
+        if self._checked(self.out, result).key() != result.key():
+            self.steps.add(Copy(result, self.out, name=f"{self.name}/out"))
+        return self.out
 
     def map_rows(self, tensor: Tensor, tiles: Ints) -> None:
         lengths = np.full(len(tiles), tensor.size // max(len(tiles), 1))
@@ -170,7 +175,7 @@ class OperatorDraft:
         if not len(chosen):
             return
         spelt = (f"ipusim::ops::{each}" if isinstance(each, str) else CXX_NAMES[each] for each in parameters)
-        name = f"ipusim::ops::{template}<{', '.join(spelt)}>"
+        name = f"ipusim::ops::{template}<{', '.join(spelt)}>".removesuffix("<>")
         if name not in self.graph.codelets.vertices:
             self.graph.add_codelets([_CODELETS / file for file in _SOURCES[template]])
         shapes = (value.lengths[chosen] for value in fields.values() if isinstance(value, Crops))
@@ -192,23 +197,37 @@ class OperatorDraft:
         return min(STEP_BYTES, self.free // 2)
 
     def spread(
-        self, role: str, shape: Shape, grains: Shape, least: int, footprint: Callable[[Shape], int]
+        self,
+        role: str,
+        shape: Shape,
+        grains: Shape,
+        least: int,
+        footprint: Callable[[Shape], int],
+        within_first_axis: bool = False,
     ) -> tuple[Assignment, Boxes]:
         """Boxes that cover `shape`, of about `least` elements or more, with steps and tiles to compute them.
 
-        `footprint` gives the bytes of all the operands of a box.
+        `footprint` gives the bytes of all the operands of a box. Boxes may have to keep to one first index.
         """
-        tiles = len(self.tiles)
-        count = max(1, min(tiles, math.prod(shape) // least))
+        count = max(1, min(len(self.tiles), math.prod(shape) // least))
+        largest = shape
+        if within_first_axis:
+            count = max(1, count // shape[0])
+            largest = (1, *shape[1:])
         smallest = tuple(map(min, grains, shape))
-        while footprint(box := box_shape(shape, count, grains)) > self.step_bytes and box != smallest:
+        while footprint(box := box_shape(largest, count, grains)) > self.step_bytes and box != smallest:
             count *= 2
         self.require(footprint(box))
         boxes = Boxes.covering(shape, box)
-        compute_sets = [self.step(role) for _ in range(divide_up(len(boxes), tiles))]
-        index = np.arange(len(boxes))
-        slot = index * tiles // max(len(boxes), tiles)
-        return Assignment(compute_sets, index % len(compute_sets), self.tiles[slot]), boxes
+        return self.deal(role, len(boxes)), boxes
+
+    def deal(self, role: str, vertices: int) -> Assignment:
+        """Steps and tiles for them, one to a tile at a time."""
+        tiles, index = len(self.tiles), np.arange(vertices)
+        compute_sets = [self.step(role) for _ in range(divide_up(vertices, tiles))]
+        return Assignment(
+            compute_sets, index % len(compute_sets), self.tiles[index * tiles // max(vertices, tiles)]
+        )
 
 
 def _part_for(group: Ints, value: Any) -> Any:
@@ -230,16 +249,19 @@ def _one_each(value: Any, count: int) -> Iterable[Any]:
 
 @contextlib.contextmanager
 def drafting(
-    graph: Graph, prog: Sequence, name: str, *operands: Tensor, overwrites: bool = False
+    graph: Graph, prog: Sequence, name: str, *operands: Tensor, out: Tensor | None = None
 ) -> Iterator[OperatorDraft]:
-    """An operator that is refused leaves the graph and the program as they were.
-
-    It reads its operands, unless it `overwrites` them.
-    """
+    """An operator that is refused leaves the graph and the program as they were."""
+    if out is not None:
+        graph.check(out)
+        if repeats_elements(out) or any(variable.constant for variable in variables_of(out)):
+            raise GraphError(
+                f"{name} cannot write {describe([out])}: it is constant, or has an element twice"
+            )
     ledger = ledger_of(graph, prog)
-    draft = OperatorDraft(graph, name, operands, ledger)
+    draft = OperatorDraft(graph, str(name), operands, out, ledger)
     with graph.transaction():
         yield draft
     prog.add(draft.steps)
     ledger.constants.update(draft.constants)
-    ledger.note_operator(graph, prog, operands, overwrites)
+    ledger.note_operator(graph, prog, operands, out)

@@ -62,7 +62,10 @@ class LastingVariables:
         destinations: list[object] = []
         pending = [prog]
         for step in pending:
-            if isinstance(step, program.Copy):
+            if isinstance(step, program.CrossReplicaCopy):
+                sources.append(step.source)
+                destinations.append(step.destination)
+            elif isinstance(step, program.Copy):
                 sources += (step.source, step.offsets)
                 destinations.append(step.destination)
             elif isinstance(step, program.Call) and (step.inputs or step.outputs):

@@ -70,6 +70,7 @@ class ConvolutionProblem:
     kernel: Shape
     stride: Shape
     dilation: Shape
+    filters: int = 1  # Or one for each image.
 
     @property
     def output_shape(self) -> Shape:
@@ -119,7 +120,11 @@ def _candidates(problem: ConvolutionProblem) -> tuple[list[Ints], list[Ints]]:
     """Lengths of output blocks and of sum blocks, as arrays that broadcast to every combination."""
     long_axes = sum(length > 1 for length in problem.positions + problem.kernel)
     choices = [
-        _nested_blocks(problem.positions, 128 // max(long_axes, 1)),
+        [
+            each
+            for each in _nested_blocks(problem.positions, 128 // max(long_axes, 1))
+            if problem.filters == 1 or each[0] == 1
+        ],
         _nested_blocks(problem.output_shape[3:], 24),
         _nested_blocks(problem.sum_shape[:1], 24),
         _nested_blocks(problem.kernel, 4),

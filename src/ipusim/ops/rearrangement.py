@@ -30,8 +30,8 @@ def is_transposed(view: Tensor) -> bool:
 
 
 def rearranged(draft: OperatorDraft, view: Tensor, role: str) -> Tensor:
-    """A copy in scratch space, or `view` itself if that is too small to matter or too large to copy."""
-    if view.size < _LEAST or view.nbytes > len(draft.tiles) * draft.free // 3:
+    """A copy in scratch space, or `view` itself if it is in order, too small to matter or too large."""
+    if view.size < _LEAST or view.interval() or view.nbytes > len(draft.tiles) * draft.free // 3:
         return view
     source = _merged(view)
     copy = draft.variable(view.dtype, source.shape, role)

@@ -1,4 +1,4 @@
-"""Sums, maxima and minima over axes."""
+"""Sums, means, maxima and minima over axes."""
 
 import itertools
 import math
@@ -17,6 +17,7 @@ from ipusim.ops.arguments import (
     HALF,
     INT,
     NUMBERS,
+    DType,
     axes_of,
     bits_of,
     check_call,
@@ -24,12 +25,13 @@ from ipusim.ops.arguments import (
     describe,
 )
 from ipusim.ops.axes import around, in_storage_order
-from ipusim.ops.boxes import Crops
+from ipusim.ops.boxes import Boxes, Crops
 from ipusim.ops.draft import Assignment, OperatorDraft, drafting
 from ipusim.ops.filling import fill_with_zeros
+from ipusim.ops.fusion import add_map
 from ipusim.ops.partition import divide_up
 
-_OPERATIONS = {"sum": "Add", "max": "Maximum", "min": "Minimum"}
+_OPERATIONS = {"sum": "Add", "mean": "Add", "max": "Maximum", "min": "Minimum"}
 _COLUMNS = 4  # What `SumRows` takes at a time.
 # Bounds on the elements that one worker combines: fewer are not worth a step, and more need much memory.
 _SHORTEST_PART = 32
@@ -44,67 +46,92 @@ def reduce(
     operation: str = "sum",
     axes: int | Iterable[int] | None = None,
     keepdims: bool = False,
+    *,
+    name: str = "",
+    out: Tensor | None = None,
 ) -> Tensor:
-    """The "sum", "max" or "min" over `axes`, by default all. Halves are summed as floats."""
+    """The "sum", "mean", "max" or "min" over `axes`, by default all. Halves are summed as floats."""
     check_call("reduce", graph, prog, x)
     check_types("reduce", NUMBERS, x)
     if not isinstance(operation, str) or operation not in _OPERATIONS:
         raise GraphError(f"reduce has no operation {operation!r}{suggestion(str(operation), _OPERATIONS)}")
     gone = axes_of("reduce", x, range(x.ndim) if axes is None else axes)
-    nothing = any(x.shape[axis] == 0 for axis in gone)
-    if nothing and operation != "sum":
+    if any(x.shape[axis] == 0 for axis in gone) and operation in ("max", "min"):
         raise GraphError(f"reduce of {describe([x])}: an empty axis has no {operation}")
+    with drafting(graph, prog, name or "reduce", x, out=out) as draft:
+        result = add_reduce(draft, x, operation, gone)
+        return draft.deliver(result if keepdims else result.squeeze(gone))
 
+
+def add_reduce(draft: OperatorDraft, x: Tensor, operation: str, gone: tuple[int, ...]) -> Tensor:
+    """The axes stay, with one element each."""
+    if operation != "mean":
+        return _combined(draft, x, operation, gone, x.dtype, None)
+    if x.dtype.kind != "f":
+        x = add_map(draft, lambda a: a.astype(FLOAT), [x], "floats")
+    sums, count = _combined(draft, x, "sum", gone, FLOAT, "sums"), math.prod(x.shape[axis] for axis in gone)
+    return add_map(draft, lambda total: (total / count).astype(x.dtype), [sums])
+
+
+def _combined(
+    draft: OperatorDraft, x: Tensor, operation: str, gone: tuple[int, ...], dtype: DType, role: str | None
+) -> Tensor:
     order, back = in_storage_order(x)
-    with drafting(graph, prog, "reduce", x) as draft:
-        result = draft.variable(x.dtype, tuple(1 if axis in gone else x.shape[axis] for axis in order))
-        if not x.size:
-            fill_with_zeros(draft, result)
-        else:
-            # Neighbours in storage that all stay, or all go, count as one axis.
-            groups = itertools.groupby((axis for axis in order if x.shape[axis] > 1), gone.__contains__)
-            merged = [(goes, math.prod(x.shape[axis] for axis in group)) for goes, group in groups]
-            view = x.transpose(order).reshape([1] + [length for _, length in merged])
-            out = result
-            if x.dtype == INT and operation == "sum":
-                view, out = map(bits_of, (view, out))
-            pending = [axis for axis, (goes, _) in enumerate(merged, 1) if goes] or [0]
-            _reduce_axes(draft, _OPERATIONS[operation], view, pending, out)
-        result = result.transpose(back)
-        return result if keepdims else result.squeeze(gone)
+    result = draft.variable(dtype, tuple(1 if axis in gone else x.shape[axis] for axis in order), role)
+    if not x.size:
+        fill_with_zeros(draft, result)
+        return result.transpose(back)
+    # Neighbours in storage that all stay, or all go, count as one axis.
+    groups = itertools.groupby((axis for axis in order if x.shape[axis] > 1), gone.__contains__)
+    merged = [(goes, math.prod(x.shape[axis] for axis in group)) for goes, group in groups]
+    view, out = x.transpose(order).reshape([1] + [length for _, length in merged]), result
+    if x.dtype == INT and operation == "sum":
+        view, out = map(bits_of, (view, out))
+    pending = [axis for axis, (goes, _) in enumerate(merged, 1) if goes] or [0]
+    reduce_axes(draft, _OPERATIONS[operation], view, pending, out)
+    return result.transpose(back)
 
 
-def _reduce_axes(
+def reduce_axes(
     draft: OperatorDraft, operation: str, view: Tensor, pending: list[int], result: Tensor
 ) -> None:
     """In stages, each of which shortens the longest pending axis."""
     while pending:
         axis = max(pending, key=view.shape.__getitem__)
         source = around(view, axis)
-        planes, length, columns = source.shape
-        wanted = len(draft.tiles) * WORKERS * min(columns, _COLUMNS) // (planes * columns)
-        parts = max(1, min(wanted, length // _SHORTEST_PART), divide_up(length, _LONGEST_PART))
-        part_length = divide_up(length, parts)
-        shape = (*view.shape[:axis], divide_up(length, part_length), *view.shape[axis + 1 :])
+        part_length = part_length_of(draft, source)
+        shape = (*view.shape[:axis], divide_up(source.shape[1], part_length), *view.shape[axis + 1 :])
         if shape[axis] == 1:
             pending = [other for other in pending if other != axis]
         if pending:
             view = draft.variable(FLOAT if view.dtype == HALF else view.dtype, shape, "partials")
         else:
             view = result.reshape(shape)
-        _stage(draft, operation, source, around(view, axis), part_length)
+        out = around(view, axis)
+        assignment, boxes, blocks = cut_stage(draft, source, out.shape, part_length, source.dtype.itemsize)
+        add_reductions(
+            draft, assignment, operation, blocks.of(source), blocks.lengths, boxes.of(out), part_length
+        )
 
 
-def _stage(draft: OperatorDraft, operation: str, source: Tensor, out: Tensor, part_length: int) -> None:
+def part_length_of(draft: OperatorDraft, source: Tensor) -> int:
+    """The rows of [planes][rows][columns] that a stage combines into one."""
+    planes, length, columns = source.shape
+    wanted = len(draft.tiles) * WORKERS * min(columns, _COLUMNS) // (planes * columns)
+    return divide_up(length, max(1, min(wanted, length // _SHORTEST_PART), divide_up(length, _LONGEST_PART)))
+
+
+def cut_stage(
+    draft: OperatorDraft, source: Tensor, shape: Shape, part_length: int, item: int
+) -> tuple[Assignment, Boxes, Boxes]:
+    """Boxes of a stage's output, and the source's blocks behind them. `item` is an input's bytes."""
+
     def footprint(box: Shape) -> int:
-        return math.prod(box) * (part_length * source.dtype.itemsize + out.dtype.itemsize)
+        return math.prod(box) * (part_length * item + FLOAT.itemsize)
 
     least = divide_up(_LEAST_INPUTS, part_length)
-    assignment, boxes = draft.spread("", out.shape, (1, 1, _COLUMNS), least, footprint)
-    blocks = boxes.axes(0).by(boxes.scaled(1, part_length, source.shape[1]), boxes.axes(2))
-    add_reductions(
-        draft, assignment, operation, blocks.of(source), blocks.lengths, boxes.of(out), part_length
-    )
+    assignment, boxes = draft.spread("", shape, (1, 1, _COLUMNS), least, footprint)
+    return assignment, boxes, boxes.axes(0).by(boxes.scaled(1, part_length, source.shape[1]), boxes.axes(2))
 
 
 def add_reductions(

@@ -33,14 +33,21 @@ class _Taps(NamedTuple):
 
 
 def upsample_bilinear(
-    graph: Graph, x: Tensor, prog: Sequence, scale: Scale, align_corners: bool = False
+    graph: Graph,
+    x: Tensor,
+    prog: Sequence,
+    scale: Scale,
+    align_corners: bool = False,
+    *,
+    name: str = "",
+    out: Tensor | None = None,
 ) -> Tensor:
     """Resize the last two axes to `floor(n * scale)`, as PyTorch's `interpolate(scale_factor=scale)` does."""
-    name = "upsample_bilinear"
+    name = name or "upsample_bilinear"
     scales = _check(name, graph, x, prog, scale)
     shape = _scaled(x.shape, scales)
-    with drafting(graph, prog, name, x) as draft:
-        return _resample(draft, x, shape, scales, align_corners, gradient=False)
+    with drafting(graph, prog, name, x, out=out) as draft:
+        return draft.deliver(_resample(draft, x, shape, scales, align_corners, gradient=False))
 
 
 def upsample_bilinear_grad(
@@ -50,12 +57,15 @@ def upsample_bilinear_grad(
     input_shape: Iterable[int],
     scale: Scale,
     align_corners: bool = False,
+    *,
+    name: str = "",
+    out: Tensor | None = None,
 ) -> Tensor:
     """The gradient at the input of `upsample_bilinear`, from `grad` at its output.
 
     `input_shape` is the whole shape of that input, or its last two lengths.
     """
-    name = "upsample_bilinear_grad"
+    name = name or "upsample_bilinear_grad"
     scales = _check(name, graph, grad, prog, scale)
     given = integers(name, "input_shape", input_shape)
     shape = grad.shape[:-2] + given if len(given) == 2 else given
@@ -66,8 +76,8 @@ def upsample_bilinear_grad(
             f"{name} of {describe([grad])}: the input_shape {given} at scale {scale} "
             f"gives the shape {_scaled(shape, scales)}"
         )
-    with drafting(graph, prog, name, grad) as draft:
-        return _resample(draft, grad, shape, scales, align_corners, gradient=True)
+    with drafting(graph, prog, name, grad, out=out) as draft:
+        return draft.deliver(_resample(draft, grad, shape, scales, align_corners, gradient=True))
 
 
 def _check(name: str, graph: Graph, x: Tensor, prog: Sequence, scale: Any) -> tuple[float, float]:

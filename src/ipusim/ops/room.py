@@ -80,17 +80,16 @@ class Ledger:
         self._variable_bytes += self._sum(shares.values())
 
     def note_operator(
-        self, graph: Graph, prog: Sequence, operands: Iterable[Tensor], overwrites: bool
+        self, graph: Graph, prog: Sequence, operands: Iterable[Tensor], out: Tensor | None
     ) -> None:
         """For the operator that has been added since `catch_up`."""
         if self._lasting:
             used = [variable for operand in operands for variable in variables_of(operand)]
             results = self._new_variables(graph)
             self._count_state(graph, extra=_LAUNCH_BYTES)
-            if overwrites:
-                self._lasting.note_operator(graph, prog, read=[], written=used + results)
-            else:
-                self._lasting.note_operator(graph, prog, read=used, written=results)
+            self._lasting.note_operator(
+                graph, prog, read=used, written=results + ([] if out is None else variables_of(out))
+            )
 
     def _new_variables(self, graph: Graph) -> list[Variable]:
         new = graph.variables[self._variables :]

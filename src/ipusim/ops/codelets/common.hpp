@@ -21,6 +21,15 @@ template <typename T, unsigned Bytes> struct Packed {
 // Halves are summed and compared as floats.
 template <typename T> using Wide = std::conditional_t<std::is_same<T, half>::value, float, T>;
 
+template <unsigned Part> inline float2 widened(half4 x) {
+  return __builtin_convertvector(__builtin_shufflevector(x, x, 2 * Part, 2 * Part + 1), float2);
+}
+
+inline half4 narrowed(float2 low, float2 high) {
+  return __builtin_shufflevector(__builtin_convertvector(low, half2), __builtin_convertvector(high, half2), 0,
+                                 1, 2, 3);
+}
+
 struct Share {
   unsigned begin, end;
 };
@@ -86,12 +95,6 @@ struct Cursor {
 // Each works on scalars and on vectors. As in NumPy, a NaN wins a comparison.
 struct Add {
   template <typename T> static T apply(T a, T b) { return a + b; }
-};
-struct Subtract {
-  template <typename T> static T apply(T a, T b) { return a - b; }
-};
-struct Multiply {
-  template <typename T> static T apply(T a, T b) { return a * b; }
 };
 struct Maximum {
   template <typename T> static T apply(T a, T b) { return ((a > b) | (a != a)) ? a : b; }

@@ -40,6 +40,8 @@ public:
 FOR_FLOATS_AND_UNSIGNED(Add)
 FOR_FLOATS_AND_UNSIGNED(Maximum)
 FOR_FLOATS_AND_UNSIGNED(Minimum)
+template class Reduce<Maximum, unsigned char, unsigned char>;
+template class Reduce<Maximum, unsigned short, unsigned short>;
 template class Reduce<Maximum, int, int>;
 template class Reduce<Minimum, int, int>;
 

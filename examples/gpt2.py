@@ -50,7 +50,7 @@ class Network:
 
     def state(self, name, dtype, *shape):
         tensor = self.graph.add_variable(dtype, shape, name)
-        self.graph.map_linearly(tensor, grain_size=shape[-1])
+        self.graph.map_linearly(tensor, grain_size=shape[-1] if len(shape) > 1 else 16)
         return tensor
 
     def parameter(self, name, *shape):

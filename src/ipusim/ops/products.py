@@ -80,7 +80,8 @@ def create_weights(
     group, last = MatrixMode(wanted, FLOAT).inputs, len(batch)
     if inner % group or dots.suits(integers("create_weights", "rows", rows)[0], inner, wanted):
         stored = graph.add_variable(wanted, (*batch, columns, inner), name)
-        graph.map_linearly(stored, grain_size=max(inner, 1))
+        # Enough columns on a tile for whole words of the result, which the exchange moves quickest.
+        graph.map_linearly(stored, grain_size=max(inner, 1) * FLOAT.itemsize // wanted.itemsize)
         return stored.transpose(*range(last), last + 1, last)
     stored = graph.add_variable(wanted, (*batch, inner // group, columns, group), name)
     graph.map_linearly(stored, grain_size=group)

@@ -29,9 +29,17 @@ def is_transposed(view: Tensor) -> bool:
     return view.storage_order()[-1] != view.ndim - 1
 
 
+def _is_in_order(view: Tensor) -> bool:
+    """A view that no strides describe, as those of `create_weights`, may be so once it is transposed."""
+    if view.table is None:
+        return view.interval() is not None
+    runs = view.runs().merged()
+    return len(runs.start) == 1 and runs.step[0] == 1
+
+
 def rearranged(draft: OperatorDraft, view: Tensor, role: str) -> Tensor:
     """A copy in scratch space, or `view` itself if it is in order, too small to matter or too large."""
-    if view.size < _LEAST or view.interval() or view.nbytes > len(draft.tiles) * draft.free // 3:
+    if view.size < _LEAST or _is_in_order(view) or view.nbytes > len(draft.tiles) * draft.free // 3:
         return view
     source = _merged(view)
     copy = draft.variable(view.dtype, source.shape, role)

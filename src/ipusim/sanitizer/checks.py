@@ -89,6 +89,7 @@ class Checks(Instrument):
         self._findings: dict[object, _Dated] = {}
         self._fatal: list[Finding] = []
         self._learnt: list[tuple[Any, int]] = []  # Sites, and the flags that this run has given them.
+        self._learnt_by_tile: dict[int, int] = {}  # How many of those a tile's last race was judged by.
         self._excuses: dict[tuple[Program, int, bool], int] = {}
         loaded.chip.after_exchange(self._check_exchange)
         for linked, tiles in loaded.images:
@@ -143,6 +144,7 @@ class Checks(Instrument):
         for site, flags in self._learnt:
             site["flags"] &= ~np.uint32(flags)
         self._learnt = []
+        self._learnt_by_tile = {}
         for program in self._extents.programs.values():
             program.take_excused()
 
@@ -207,13 +209,14 @@ class Checks(Instrument):
         rival = pc_of(int(details["rival"]))
         own_stores = problem is not Problem.LOAD_AFTER_STORE
         rival_stores = problem is not Problem.STORE_AFTER_LOAD
-        learnt = False
         for pc, stores in ((context.pc, own_stores), (rival, rival_stores)):
             site = program.site(pc)
             if flags := self._excuse(program, context, pc, stores) & ~int(site["flags"]):
                 self._mark(site, flags)
-                learnt = True
-        return None if learnt else reporter.race(details, _VERBS[own_stores], _VERBS[rival_stores])
+        # Tiles share their sites, so this one may have stopped before another's stop taught us the excuse.
+        is_outdated = self._learnt_by_tile.get(context.tile.id, 0) != len(self._learnt)
+        self._learnt_by_tile[context.tile.id] = len(self._learnt)
+        return None if is_outdated else reporter.race(details, _VERBS[own_stores], _VERBS[rival_stores])
 
     def _excuse(self, program: Program, context: Context, pc: int, stores: bool) -> int:
         """The `Site` flags of an access that is in a race."""

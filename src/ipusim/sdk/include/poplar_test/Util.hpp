@@ -17,13 +17,18 @@ using HostMemory = gccs::ArrayRef<char>;
 using StreamMap = std::vector<std::pair<std::string, HostMemory>>;
 
 namespace detail {
+struct HostMetadata {
+  char byte;
+  char isGiven; // Until the host fills the buffer, an upload leaves the device's own.
+};
+
 /// The metadata that travels with a buffer of quarters, or null. It is not kept in the buffer, since callers
 /// also pass buffers of their own, which have no room for it.
-inline char *metadataOf(const void *buffer, bool create = false) {
+inline HostMetadata *metadataOf(const void *buffer, bool create = false) {
   static std::mutex mutex;
-  static std::map<const void *, char> bytes;
+  static std::map<const void *, HostMetadata> known;
   const std::lock_guard<std::mutex> lock(mutex);
-  return create || bytes.count(buffer) ? &bytes[buffer] : nullptr;
+  return create || known.count(buffer) ? &known[buffer] : nullptr;
 }
 
 inline void addStreams(const poplar::Tensor &tensor, const std::string &name, poplar::Graph &graph,
@@ -69,11 +74,19 @@ allocateHostMemoryForTensor(const poplar::Tensor &tensor, const std::string &nam
   detail::addStreams(tensor, name, graph, upload, download, HostMemory(memory.get(), bytes), streams);
   if (tensor.hasMetadata()) {
     const poplar::Tensor metadata = tensor.getMetadata();
-    char *byte = detail::metadataOf(memory.get(), true);
-    *byte = 0;
-    detail::addStreams(metadata, name + ".metadata", graph,
-                       metadata.containsConstant() ? boost::none : upload, download, HostMemory(byte, 1),
+    detail::HostMetadata &own = *detail::metadataOf(memory.get(), true) = {};
+    detail::addStreams(metadata, name + ".metadata", graph, boost::none, download, HostMemory(&own.byte, 1),
                        streams);
+    if (upload && !metadata.containsConstant()) {
+      const poplar::Tensor isGiven = graph.addVariable(poplar::BOOL, {}, name + ".hasMetadata");
+      graph.setTileMapping(isGiven, 0);
+      poplar::program::Sequence given;
+      detail::addStreams(isGiven, name + ".hasMetadata", graph, upload, boost::none,
+                         HostMemory(&own.isGiven, 1), streams);
+      detail::addStreams(metadata, name + ".metadata", graph, given, boost::none, HostMemory(&own.byte, 1),
+                         streams);
+      upload->add(poplar::program::If(isGiven, given, poplar::program::Sequence()));
+    }
   }
   return memory;
 }
@@ -103,14 +116,14 @@ void toDevice(const poplar::Type &type, poplar::QuarterMetadata metadata, gccs::
               void *destination) {
   poplar::convertToDeviceType(type, metadata, source, destination);
   if (type.requiresMetadata())
-    *metadataOf(destination, true) = static_cast<char>(metadata.getBinary());
+    *metadataOf(destination, true) = {static_cast<char>(metadata.getBinary()), 1};
 }
 
 template <class T>
 void fromDevice(const poplar::Type &type, poplar::QuarterMetadata &metadata, const void *source,
                 gccs::ArrayRef<T> destination) {
-  if (const char *byte = type.requiresMetadata() ? metadataOf(source) : nullptr)
-    metadata = poplar::QuarterMetadata(static_cast<std::uint8_t>(*byte));
+  if (const HostMetadata *own = type.requiresMetadata() ? metadataOf(source) : nullptr)
+    metadata = poplar::QuarterMetadata(static_cast<std::uint8_t>(own->byte));
   poplar::convertFromDeviceType(type, metadata, source, destination);
 }
 

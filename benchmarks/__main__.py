@@ -8,6 +8,7 @@ from pathlib import Path
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--bilinear", metavar="CODELET", help="Bilinear.cpp, which is not included here")
 parser.add_argument("--multi-tile-matmul", nargs=2, metavar=("CODELET", "PLANS"), help="nor are these")
+parser.add_argument("--language-model", action="store_true", help="needs PyTorch, and downloads a model")
 arguments = parser.parse_args()
 
 commands = [
@@ -16,6 +17,7 @@ commands = [
     ["compile_time.py"],
     ["matmul.py"],
     ["operators.py"],
+    ["layer_cycles.py"],
     ["large_graphs.py"],
     ["hosts.py"],
     ["pods.py"],
@@ -23,6 +25,8 @@ commands = [
 ]
 if arguments.multi_tile_matmul:
     commands[-1] += ["--multi-tile-matmul", *arguments.multi_tile_matmul]
+if arguments.language_model:
+    commands.append(["language_model.py"])
 if arguments.bilinear:
     commands.append(["bilinear.py", arguments.bilinear])
 for script, *words in commands:

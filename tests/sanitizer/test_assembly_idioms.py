@@ -97,3 +97,14 @@ def test_the_idiom_is_clean_and_its_near_miss_is_found(idiom, tmp_path):
     with pytest.raises(ipusim.TileFault) as caught:
         run(1)
     assert caught.value.kind == kind
+
+
+def test_an_excuse_serves_all_the_tiles_that_stopped_for_it_at_once(tmp_path):
+    (tmp_path / "kernel.cpp").write_text(DECLARATION)
+    (tmp_path / "kernel.S").write_text(f"{START}{KERNELS['all clear the last word'][1]}\nexitz $mzero\n")
+    graph = ipusim.Graph(ipusim.Target("ipu21", 5))
+    graph.add_codelets([tmp_path / "kernel.cpp", tmp_path / "kernel.S"], flags=["-DBUG=0"])
+    data, compute_set = graph.add_variable(np.float32, (5, 12)), graph.add_compute_set()
+    graph.map_linearly(data, grain_size=12)
+    graph.add_vertices(compute_set, "Kernel", {"data": data}, tiles=np.arange(5))
+    assert ipusim.Engine(graph, ipusim.program.Execute(compute_set), sanitize=True).run().excused

@@ -150,9 +150,13 @@ int main() {
   Graph graph(device);
   const Tensor x = graph.addVariable(QUARTER, {2}, VariableMappingMethod::LINEAR), y = graph.clone(x);
   program::Sequence up, down;
+  const Tensor metadata = graph.addVariable(QUARTER_METADATA, {1}, VariableMappingMethod::LINEAR);
+  graph.setInitialValue(metadata, QuarterMetadata(QuarterMetadata::Format::F143, 5).getBinary());
+  const Tensor z = graph.addVariable(QUARTER, metadata, {2}, VariableMappingMethod::LINEAR);
   poplar_test::StreamMap streams;
   const auto in = poplar_test::allocateHostMemoryForTensor(x, "x", graph, up, boost::none, streams);
   const auto out = poplar_test::allocateHostMemoryForTensor(y, "y", graph, boost::none, down, streams);
+  const auto unfilled = poplar_test::allocateHostMemoryForTensor(z, "z", graph, up, down, streams);
   Engine engine(graph, program::Sequence{up, program::Copy(x, y), down});
   poplar_test::attachStreams(engine, streams);
   std::vector<double> values{1.125, -6};
@@ -161,6 +165,8 @@ int main() {
   engine.loadAndRun(device);
   poplar_test::copy(graph.getTarget(), QUARTER, found, out.get(), values);
   std::cout << values[0] << ' ' << values[1] << ' ' << +found.getScale();
+  poplar_test::copy(graph.getTarget(), QUARTER, found, unfilled.get(), values);
+  std::cout << ' ' << +found.getScale();
 }"""
 
 
@@ -168,7 +174,7 @@ def test_the_helpers_of_tests_stream_quarters_with_their_metadata(sdk, tmp_path)
     (tmp_path / "boost.cpp").write_text("#include <boost/multi_array.hpp>")
     if sdk.execute(["c++", "-M", "boost.cpp"], cwd=tmp_path, check=False).returncode:
         pytest.skip("needs Boost's headers")
-    assert sdk.run(STREAMING_QUARTERS, cwd=tmp_path).stdout == "1.125 -6 3"
+    assert sdk.run(STREAMING_QUARTERS, cwd=tmp_path).stdout == "1.125 -6 3 5"
 
 
 @pytest.mark.parametrize("standard", ["c++11", "c++20"])

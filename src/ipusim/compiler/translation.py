@@ -37,8 +37,9 @@ _WIDE_VECTOR = re.compile(r"(?:half|short)8\b|(?:float|int|long)4\b|longlong2\b|
 _INSTANTIATION = re.compile(r"(extern\s+)?template\s+(?:class|struct)\s+(?:\w*\s*::\s*)*(\w+)\s*<[^;{]*;")
 # The head of a function template outside a class. Objects keep its instances, for assembly to call.
 _EXPORTED_TEMPLATE = re.compile(
-    r"^template\s*<[^;{}()]*>\s+"
-    r"(?=(?:(?!inline|static|constexpr|consteval|class|struct|__)[\w:*&]+\s+)+[*&]*[a-zA-Z]\w*\s*\([^;{}]*\)\s*\{)",
+    r"^template\s*<(?:[^;{}()<>]|<[^;{}()<>]*>)*>\s+"
+    r"(?=(?:(?!(?:inline|static|constexpr|consteval|class|struct|concept|requires)\b|__)[\w:*&]+\s+)+"
+    r"[*&]*[a-zA-Z]\w*\s*\([^;{}]*\)\s*\{)",
     re.MULTILINE,
 )
 

@@ -49,7 +49,7 @@ struct Crowded : Vertex {{
   }}
 }};
 """
-library = library_at(SOURCE, "-O2")
+library = library_at(SOURCE, "-O2", "-O2 -frpt-any-count")
 COUNTS = [0, 1, 2, 32767, 32768, 65535, 65536, 65537, 131072]
 
 

@@ -22,7 +22,7 @@ def library_at(text, *levels):
 
     @pytest.fixture(scope="module", params=levels)
     def library(request, tmp_path_factory):
-        return ipusim.compile(write(tmp_path_factory.mktemp("source"), text), flags=[request.param])
+        return ipusim.compile(write(tmp_path_factory.mktemp("source"), text), flags=request.param.split())
 
     return library
 

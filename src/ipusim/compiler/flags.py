@@ -9,6 +9,8 @@ from ipusim.arch.target import ARCHITECTURES
 from ipusim.compiler.targets import flags_for, parse_targets
 from ipusim.errors import CompileError, suggestion
 
+RPT_ANY_COUNT = "-frpt-any-count"
+
 _FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
 _VALUE_FLAGS = (
     *_FOLDER_FLAGS,
@@ -54,6 +56,7 @@ class Options:
     llvm: tuple[str, ...] = ()
     print_after: frozenset[str] = frozenset()  # Names of the back end's passes.
     verify_passes: bool = False
+    repeats_any_count: bool = False
 
     @property
     def diagnostics(self) -> list[str]:
@@ -84,6 +87,7 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str, directory: s
     llvm = []
     print_after: set[str] = set()
     verify_passes = False
+    repeats_any_count = False
     for flag, value in _without_targets(_with_values(flags), arch):
         if flag in _FOLDER_FLAGS:
             folders.append(os.path.abspath(os.path.join(directory, value)))
@@ -99,6 +103,8 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str, directory: s
             print_after.update(_passes_called(value))
         elif flag == "--verify-passes":
             verify_passes = True
+        elif flag in (RPT_ANY_COUNT, "-fno-rpt-any-count"):
+            repeats_any_count = flag == RPT_ANY_COUNT
         elif flag == "-msupervisor":
             preprocessor.append("-D__SUPERVISOR__=1")
         elif match := _LEVEL.fullmatch(flag):
@@ -127,6 +133,7 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str, directory: s
         llvm=tuple(llvm),
         print_after=frozenset(print_after),
         verify_passes=verify_passes,
+        repeats_any_count=repeats_any_count,
     )
 
 

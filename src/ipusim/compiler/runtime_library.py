@@ -17,7 +17,7 @@ class Runtime:
     """A `Provider`."""
 
     def __init__(self, arch: str) -> None:
-        self._options = Options(arch, dialect=_DIALECT)
+        self._options = Options(arch, dialect=_DIALECT, repeats_any_count=True)
         self._loaded: dict[Path, inputs.Contents] = {}
 
     def provide(self, symbol: str) -> ObjectFile | None:

@@ -42,11 +42,12 @@ class Unit:
         self._tag = key[:8]
         self._arch = options.arch
         self._optimise = options.level != "-O0"
+        self._repeats_any_count = options.repeats_any_count
         verify = options.verify_passes or bool(os.environ.get("IPUSIM_VERIFY_PASSES"))
         self._inspection = Inspection(options.print_after, verify)
         self._inspected: set[str] = set()
         version = cache.fingerprint("compiler/backend", "compiler/convention.py", "compiler/unit.py")
-        self._key = cache.digest(key, version)
+        self._key = cache.digest(key, version, options.repeats_any_count)
         self._objects: dict[str, ObjectFile] = {}
         index = json.loads(cache.remember("symbols", self._key, self._index))
         self.symbols: dict[str, str] = index["symbols"]  # With the symbol whose object defines each.
@@ -68,7 +69,8 @@ class Unit:
         from ipusim.compiler.backend.module import Module
         from ipusim.compiler.convention import return_vectors_in_registers
 
-        return Module(return_vectors_in_registers(self.ir), unit=self._tag, optimise=self._optimise)
+        ir = return_vectors_in_registers(self.ir)
+        return Module(ir, unit=self._tag, optimise=self._optimise, repeats_any_count=self._repeats_any_count)
 
     @functools.cached_property
     def _changed_functions(self) -> set[str]:

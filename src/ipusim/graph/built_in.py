@@ -32,9 +32,8 @@ def find_vertex(codelets: Codelets, name: str) -> Vertex:
                 raise UnknownVertex(f"unknown vertex {name!r}{suggestion(template, _SOURCES)}")
             from ipusim.compiler import compile_files
 
-            codelets.merge(
-                compile_files([BUILT_IN / file for file in _SOURCES[template]], arch=codelets.arch)
-            )
+            files = [BUILT_IN / file for file in _SOURCES[template]]
+            codelets.merge(compile_files(files, arch=codelets.arch, flags=["-frpt-any-count"]))
     return codelets.find_vertex(name)
 
 

@@ -177,7 +177,9 @@ class OperatorDraft:
         spelt = (f"ipusim::ops::{each}" if isinstance(each, str) else CXX_NAMES[each] for each in parameters)
         name = f"ipusim::ops::{template}<{', '.join(spelt)}>".removesuffix("<>")
         if name not in self.graph.codelets.vertices:
-            self.graph.add_codelets([_CODELETS / file for file in _SOURCES[template]])
+            self.graph.add_codelets(
+                [_CODELETS / file for file in _SOURCES[template]], flags="-frpt-any-count"
+            )
         shapes = (value.lengths[chosen] for value in fields.values() if isinstance(value, Crops))
         for members in alike(assignment.turn[chosen], *shapes):
             group = chosen[members]

@@ -178,7 +178,7 @@ def compiled(source: str, name: str, arch: str) -> Codelets:
     folder = Path(__file__).with_name("codelets")
     return compile_text(
         source.replace("NAME", name, 1),
-        f"-O3 -ffp-contract=off -I {shlex.quote(str(folder))}",
+        f"-O3 -frpt-any-count -ffp-contract=off -I {shlex.quote(str(folder))}",
         arch,
         directory=folder,
     )

@@ -128,6 +128,8 @@ def _about_loops(profile: Sums, executed: list[Executed], total: int) -> Iterato
             )
         elif "rpt" not in end.marks and not ("brnzdec" in end.text and "bundle" in end.marks):
             text = "each pass tests and branches: count the passes before the loop, in steps of one"
+            if "brnzdec" in end.text:
+                text = "the count may be too large for `rpt`: give it the type `rptsize_t`"
             yield Advice("loop without rpt", place, share, text)
         if any(_NARROW_ARITHMETIC.search(each.text) for each in instructions):
             text = "the loop computes 32 bits at a time: `float2` and `half4` do 64 in one instruction"

@@ -47,9 +47,10 @@ def _section_kind(variable: Variable) -> str:
 class Module:
     """One translation unit. `unit` makes the names of its static functions and variables unique."""
 
-    def __init__(self, ir: str, *, unit: str, optimise: bool) -> None:
+    def __init__(self, ir: str, *, unit: str, optimise: bool, repeats_any_count: bool = False) -> None:
         self._index = Index(ir)
         self._optimise = optimise
+        self._repeats_any_count = repeats_any_count
         self._linkage = Linkage(self._index, unit)
         self._locations = Locations(self._index.text)
         self._assembly = self._linkage.rename_symbols("\n".join(self._index.assembly))
@@ -132,6 +133,7 @@ class Module:
         definition = self._index.definition(name)
         function.naked = self._index.has_attribute(name, "naked")
         function.optimise = self._optimise
+        function.repeats_any_count = self._repeats_any_count
         function.strict_float = not self._optimise or self._index.is_strict(name)
         function.location = definition.location
         if not supervisor and self._linkage.serves_both_modes(name):

@@ -121,6 +121,14 @@ class Index:
         match = re.search(r"!dbg (!\d+)", self._line(self.entries[name].start))
         return match[1] if match else None
 
+    def members_of(self, node: str | None) -> list[str]:
+        """The nodes that a plain node of metadata lists."""
+        return re.findall(r"!\d+", self._tuples[node]) if node else []
+
+    @functools.cached_property
+    def _tuples(self) -> dict[str, str]:
+        return dict(re.findall(r"\n(!\d+) = (?:distinct )?!\{([^\"\n]*)", self.text))
+
     def alignment(self, function: str) -> int:
         match = re.search(r"\)[^()]* align (\d+)[^()]*$", self._line(self.entries[function].start))
         return int(match[1]) if match else 1

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ipusim.compiler.backend.llvm.types import Type
 
@@ -29,6 +29,18 @@ class Value:
     pointee: Type | None = None  # On a `byval` argument, or an assembly operand in memory.
     align: int = 1
     undefined: bool = False  # A "zero" that stands for `undef`.
+    is_restricted: bool = False  # A parameter with `noalias`.
+
+
+class Scopes(NamedTuple):
+    """The names of lists of alias scopes, which are what inlining makes of `noalias` parameters."""
+
+    within: str | None = None
+    apart: str | None = None
+    begun: str | None = None
+
+
+_NO_SCOPES = Scopes()
 
 
 @dataclass(slots=True)
@@ -45,6 +57,7 @@ class Instruction:
     callee: Value | None = None
     assembly: tuple[str, str] | None = None  # Template and constraints.
     location: str | None = None
+    scopes: Scopes = _NO_SCOPES
 
 
 @dataclass(slots=True)

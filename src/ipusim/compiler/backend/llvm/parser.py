@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import constrained, types
 from ipusim.compiler.backend.llvm.literals import float_bits, name_of, string, unescape
-from ipusim.compiler.backend.llvm.model import Extension, Instruction, Storage, Value, Variable
+from ipusim.compiler.backend.llvm.model import Extension, Instruction, Scopes, Storage, Value, Variable
 from ipusim.compiler.backend.llvm.types import BOOL, VOID, WORD, Type
 
 _TOKEN = re.compile(r'[c%@$!]?"[^"]*"|[%@!#]?[-\w.$+]+|;.*|\S')
@@ -187,10 +187,13 @@ class Parser:
         extension: Extension = ""
         pointee = None
         align = 1
+        is_restricted = False
         while (word := self.peek())[0].isalpha() and word not in _VALUE_WORDS and word[-1] != '"':
             self.take()
             if word in _EXTENSIONS:
                 extension = _EXTENSIONS[word]
+            elif word == "noalias":
+                is_restricted = True
             elif word == "align":
                 align = int(self.take())
             elif word in ("byval", "elementtype"):
@@ -203,6 +206,7 @@ class Parser:
         value.extension = extension
         value.pointee = pointee
         value.align = align
+        value.is_restricted = is_restricted
         return value
 
     def storage(self) -> Storage:
@@ -225,6 +229,7 @@ class Parser:
     def instruction(self) -> Instruction:
         name = ""
         location = self.after("!dbg")
+        scopes = self._scopes()
         if self.peek(1) == "=":
             name = name_of(self.take())
             self.take()
@@ -235,7 +240,16 @@ class Parser:
             raise
         instruction.name = name
         instruction.location = location
+        if scopes:
+            instruction.scopes = scopes
         return instruction
+
+    def _scopes(self) -> Scopes | None:
+        if "@llvm.experimental.noalias.scope.decl" in self.tokens:
+            return Scopes(begun=self.after("metadata"))
+        if "!alias.scope" in self.tokens or "!noalias" in self.tokens:
+            return Scopes(self.after("!alias.scope"), self.after("!noalias"))
+        return None
 
     def _operation(self, opcode: str) -> Instruction:
         if opcode in ("call", "tail", "musttail", "notail"):

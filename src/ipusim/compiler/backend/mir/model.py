@@ -7,7 +7,7 @@ import enum
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ipusim.compiler.backend.mir.opcodes import Lane, lanes_of_mnemonic
 
@@ -119,6 +119,13 @@ class Flag(enum.Enum):
     FITS = "fits"  # `rpt` can hold this loop's count.
 
 
+class Exclusion(NamedTuple):
+    """What `__restrict` says of an access, in names of the pointers that have it."""
+
+    within: tuple[frozenset[str], ...]  # For each set, it goes by one of those.
+    apart: frozenset[str]  # It goes by none of these.
+
+
 @dataclass(slots=True, eq=False)
 class Instr:
     op: str  # A broadcast is part of the name: "f32v2mul:B".
@@ -131,7 +138,15 @@ class Instr:
     text: str = ""  # Of `asm`: a format string over the results, then the operands.
     asm_lane: Lane | None = None  # Of an `asm` that is one plain instruction.
     region: Slot | Literal["scratch"] | None = None  # Memory accesses in different regions never overlap.
+    exclusion: Exclusion | None = None
     partner: "Instr | None" = None  # The aux half of a bundle.
+
+    def is_kept_apart_from(self, other: "Instr") -> bool:
+        """Whether `__restrict` promises that these accesses do not overlap."""
+        if not self.exclusion or not other.exclusion:
+            return False
+        pairs = (self.exclusion, other.exclusion), (other.exclusion, self.exclusion)
+        return any(names <= second.apart for first, second in pairs for names in first.within)
 
     @property
     def is_volatile(self) -> bool:
@@ -211,6 +226,7 @@ class Function:
         self.naked = False
         self.other_copy: str | None = None  # Where the other mode goes if a pointer leads it here.
         self.optimise = True
+        self.repeats_any_count = False  # A count that may be too large for `rpt` is tested at run time.
         self.strict_float = False  # Floating-point operations stay where the source has them.
         self.location: str | None = None
         self.blocks: list[Block] = []

@@ -16,6 +16,7 @@ from ipusim.compiler.backend.mir.model import (
 )
 from ipusim.compiler.backend.mir.opcodes import ACCESS_SIZES, COMPARISONS, STEPPING_TWINS
 from ipusim.compiler.backend.optimise.evolution import Evolution, Evolutions, Sum
+from ipusim.compiler.backend.optimise.leftovers import derive_leftovers
 from ipusim.compiler.backend.target.encoding import OFFSETS, STRIDES
 from ipusim.compiler.backend.words import MASK, signed
 
@@ -94,20 +95,22 @@ def _advance(function: Function, evolutions: Evolutions, access: Access, pointer
     return following
 
 
-def _chain(function: Function, loop: Loop, evolutions: Evolutions, stream: Stream) -> None:
+def _chain(function: Function, loop: Loop, evolutions: Evolutions, stream: Stream) -> tuple[Reg, Evolution]:
+    """Returns the pointer as a pass leaves it."""
     starts = [access.start for access in stream.accesses]
     pointer, phi = _variable(function, loop, evolutions.compute(starts[0]))
     for access, following in zip(stream.accesses, [*starts[1:], starts[0] + stream.step], strict=True):
         pointer = _advance(function, evolutions, access, pointer, following - access.start)
     phi.uses[loop.header.predecessors.index(loop.latch)] = pointer
-    _reuse_pointer(loop, evolutions, stream, pointer)
+    stepped = Evolution(starts[0] + stream.step, stream.step)
+    _reuse_pointer(loop, evolutions, pointer, stepped)
+    return pointer, stepped
 
 
-def _reuse_pointer(loop: Loop, evolutions: Evolutions, stream: Stream, pointer: Reg) -> None:
+def _reuse_pointer(loop: Loop, evolutions: Evolutions, pointer: Reg, stepped: Evolution) -> None:
     """The loop's test takes the stepped pointer, so that the source's own may go."""
     body = loop.latch.body
     maker = pointer.definition
-    stepped = Evolution(stream.accesses[0].start + stream.step, stream.step)
     for instr in body[body.index(maker) + 1 if maker in body else 0 :]:
         if instr.op in COMPARISONS:
             instr.uses = [pointer if evolutions.of(use) == stepped else use for use in instr.uses]
@@ -151,6 +154,6 @@ def step_pointers(function: Function) -> None:
         if len(streams) > MAX_POINTERS:
             _share_offsets(function, loop, evolutions, streams)
         else:
-            for stream in streams:
-                _chain(function, loop, evolutions, stream)
+            pointers = dict(_chain(function, loop, evolutions, stream) for stream in streams)
+            derive_leftovers(function, loop, evolutions, pointers)
             _step_rounded_addresses(function, loop, evolutions, MAX_POINTERS - len(streams))

@@ -31,7 +31,9 @@ def _must_keep_order(first: Instr, second: Instr) -> bool:
     if both_use_state and (first.effect | second.effect) & STATE:
         return True
     both_access = first.effect & (READS | WRITES) and second.effect & (READS | WRITES)
-    return bool(both_access and (first.effect | second.effect) & WRITES and first.region is second.region)
+    if not both_access or not (first.effect | second.effect) & WRITES:
+        return False
+    return first.region is second.region and not first.is_kept_apart_from(second)
 
 
 def _dependences(instructions: list[Instr], latency: int) -> list[_Node]:

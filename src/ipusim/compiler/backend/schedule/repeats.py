@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from ipusim.compiler.backend.mir.cfg import gather_edges
-from ipusim.compiler.backend.mir.liveness import live_on_entry, units_read, units_written
+from ipusim.compiler.backend.mir.liveness import live_on_entry, live_on_exit, units_read, units_written
 from ipusim.compiler.backend.mir.model import (
     ALLOCATABLE,
     CALLEE_SAVED,
     FP,
+    WRITES,
     Block,
     Flag,
     Function,
@@ -17,9 +18,11 @@ from ipusim.compiler.backend.mir.model import (
     physical,
 )
 from ipusim.compiler.backend.schedule.bundling import bundles, schedule
+from ipusim.compiler.backend.schedule.reassigning import variants_of
 from ipusim.compiler.backend.target.encoding import MAX_REPEATED_BUNDLES
 
 _MAX_COPIED_BUNDLES = 32  # Overlapping passes, and a count that may not fit, each need a copy of the body.
+_MAX_REASSIGNED = 12  # Instructions. In a longer body, one slot is not worth the search.
 
 
 class _Stages(NamedTuple):
@@ -30,14 +33,22 @@ class _Stages(NamedTuple):
     length: int  # Of the loop, in bundles.
 
 
+def _length(stages: _Stages) -> int:
+    return stages.length
+
+
+def _least_length(body: list[Instr]) -> int:
+    in_main = sum(instr.lane == "main" for instr in body)
+    return max(in_main, len(body) - in_main)
+
+
 def _best_stages(body: list[Instr], scheduled: list[list[Instr]]) -> _Stages:
     best = _Stages([], body, len(scheduled))
     if len(scheduled) > _MAX_COPIED_BUNDLES:
         return best
-    in_main = sum(instr.lane == "main" for instr in body)
     early: set[Instr] = set()
     for bundle in scheduled[:-1]:
-        if best.length == max(in_main, len(body) - in_main):
+        if best.length == _least_length(body):
             break
         early.update(bundle)
         first = [instr for instr in body if instr in early]
@@ -54,6 +65,14 @@ def _spare_register(function: Function, live: int, written: list[Instr]) -> Reg 
     return next((physical(id) for id in ALLOCATABLE["m"] if not live >> id & 1 and id not in reserved), None)
 
 
+def _tests_its_count(function: Function, body: list[Instr]) -> bool:
+    """popc uses `rpt` only for a count that is sure to fit. We go further where the source asks for speed."""
+    stores = [instr for instr in body if instr.effect == WRITES]
+    return function.repeats_any_count or any(
+        each.is_kept_apart_from(other) for each in stores for other in body
+    )
+
+
 def _use_rpt(function: Function, loop: Loop, live: dict[Block, int]) -> bool:
     """Turn the terminator into `rpt`, if that pays. Its result, if any, is for checking the count."""
     body = loop.latch.body
@@ -62,14 +81,20 @@ def _use_rpt(function: Function, loop: Loop, live: dict[Block, int]) -> bool:
         return False
     if len(body) > 2 * MAX_REPEATED_BUNDLES or not all(instr.lane for instr in body):
         return False
+    checks = Flag.FITS not in end.flags
+    if checks and not _tests_its_count(function, body):
+        return False
     scheduled = bundles(body)
     stages = _best_stages(body, scheduled)
-    checks = Flag.FITS not in end.flags
+    if stages.length > _least_length(body) and len(body) <= _MAX_REASSIGNED:
+        variants = variants_of(body, live_on_exit(loop.latch, live))
+        stages = min([stages, *(_best_stages(each, bundles(each)) for each in variants)], key=_length)
     spare = _spare_register(function, live[loop.header], stages.first)
     branch_shares_slot = [instr.lane for instr in scheduled[-1]] == ["aux"]
     with_branch = len(scheduled) if branch_shares_slot else len(scheduled) + 1
     if stages.length > (min(_MAX_COPIED_BUNDLES, with_branch - 1) if checks else MAX_REPEATED_BUNDLES):
         return False
+    loop.latch.body = stages.second
     if stages.first:
         _overlap_passes(function, loop, stages)
     end.op = "rpt"

@@ -14,6 +14,7 @@ from ipusim.compiler.backend.mir.model import (
     STATE,
     WRITES,
     Address,
+    Exclusion,
     File,
     Flag,
     Operand,
@@ -33,6 +34,7 @@ class MemoryRef:
     align: int  # Of the pointer.
     volatile: bool = False
     offset: int = 0
+    exclusion: Exclusion | None = None
 
     def plus(self, offset: int) -> "MemoryRef":
         return replace(self, offset=self.offset + offset) if offset else self
@@ -66,12 +68,12 @@ class MemoryRef:
 
 def _load(s: Selector, op: str, ref: MemoryRef, file: File = "m", width: int = 1, bits: int = 32) -> Reg:
     result = s.function.new_reg(file, width, bits)
-    s.emit(op, [result], [ref.address(s), 0, 0], ref.effect(READS))
+    s.emit(op, [result], [ref.address(s), 0, 0], ref.effect(READS)).exclusion = ref.exclusion
     return result
 
 
 def _store(s: Selector, op: str, source: Operand, ref: MemoryRef) -> None:
-    s.emit(op, [], [source, ref.address(s), 0, 0], ref.effect(WRITES))
+    s.emit(op, [], [source, ref.address(s), 0, 0], ref.effect(WRITES)).exclusion = ref.exclusion
 
 
 def _load_word(s: Selector, ref: MemoryRef, size: int, file: File) -> Operand:

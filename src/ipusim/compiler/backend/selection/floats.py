@@ -20,11 +20,15 @@ _ARITHMETIC_USERS = (*ARITHMETIC, "fcmp")
 
 def _splat(s: Selector, words: Sequence[Operand], lane: Type) -> tuple[str, Operand] | None:
     """The broadcast that gives these words, if all their lanes are the same."""
-    word = words[0]
-    if word == 0 or word != words[-1]:
+    if words[0] == 0:
         return None
     if lane is FLOAT:
-        return (":B", word) if len(words) == 2 else None
+        return (":B", words[0]) if len(words) == 2 and words[0] == words[1] else None
+    first, last = (_half_repeated_in(word) for word in (words[0], words[-1]))
+    return first if first == last else None
+
+
+def _half_repeated_in(word: Operand) -> tuple[str, Operand] | None:
     if type(word) is int:
         return (":BL", word & 0xFFFF) if word >> 16 == word & 0xFFFF else None
     for op, suffix in (("sort4x16lo", ":BL"), ("sort4x16hi", ":BU")):

@@ -55,7 +55,8 @@ def own_copy(s: Selector, instruction: Instruction) -> Words:
 
 def _referent(s: Selector, instruction: Instruction) -> MemoryRef:
     ordered = "volatile" in instruction.flags or "atomic" in instruction.flags
-    return MemoryRef(s.word(instruction.operands[-1]), instruction.align, ordered)
+    exclusion = None if ordered else s.aliasing.exclusion_of(instruction, s.label)
+    return MemoryRef(s.word(instruction.operands[-1]), instruction.align, ordered, exclusion=exclusion)
 
 
 def _belongs_in_aux(s: Selector, load: Instruction) -> bool:

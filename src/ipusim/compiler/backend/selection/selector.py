@@ -23,6 +23,7 @@ from ipusim.compiler.backend.mir.model import (
 )
 from ipusim.compiler.backend.mir.opcodes import is_floating_point
 from ipusim.compiler.backend.selection import shapes
+from ipusim.compiler.backend.selection.aliasing import Aliasing
 from ipusim.compiler.backend.target.linkage import Linkage
 
 Rule = Callable[["Selector", Instruction], Words | None]
@@ -65,6 +66,7 @@ class Selector(BlockBuilder):
         super().__init__(function, function.new_block(), definition.location)
         self.definition = definition
         self.linkage = linkage
+        self.aliasing = Aliasing(definition, linkage.index)
         self.label = ""  # Of the IR block at hand.
         self.blocks: dict[str, Block] = {}
         self.entered: set[str] = set()

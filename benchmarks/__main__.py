@@ -12,7 +12,7 @@ parser.add_argument("--language-model", action="store_true", help="needs PyTorch
 arguments = parser.parse_args()
 
 commands = [
-    ["qemu.py"],
+    ["peers.py"],
     ["tile.py"],
     ["compile_time.py"],
     ["matmul.py"],

@@ -12,7 +12,7 @@ import ziglang
 
 ZIG = Path(ziglang.__file__).with_name("zig")
 SCALAR = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ffp-contract=off", "-fno-exceptions", "-fno-rtti"]
-REPEATS = 5
+REPEATS = 3
 
 
 def cpu_seconds():
@@ -30,7 +30,7 @@ def seconds(action, repeats=REPEATS):
     return min(samples)
 
 
-def _enough_passes(run, at_least=0.1):
+def _enough_passes(run, at_least=0.04):
     passes, fixed = 1, seconds(lambda: run(1), 2)
     while seconds(functools.partial(run, passes), 2) - fixed < at_least:
         passes *= 2

@@ -7,7 +7,7 @@ import functools
 
 import numpy as np
 from measure import geometric_mean, instructions_per_pass, per_pass, seconds
-from qemu import LIBRARY, NAMES, kernel
+from peers import LIBRARY, NAMES, kernel
 
 
 def rates(*runs):

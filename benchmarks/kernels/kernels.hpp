@@ -71,13 +71,26 @@ NOINLINE u32 interpreter(Data &data) {
   for (u32 i = 0; i < 4096; ++i) {
     const u32 operand = data.words[1 + i % 64];
     switch (operand & 7) {
-    case 0: value += operand; break;
-    case 1: value ^= value >> 7; break;
-    case 2: value *= 9; break;
-    case 3: data.words[WORDS - 1 - (value & 15)] = value; break;
-    case 4: value -= data.words[WORDS - 1 - (i & 15)]; break;
-    case 5: value = value << 3 | value >> 29; break;
-    default: ++value;
+    case 0:
+      value += operand;
+      break;
+    case 1:
+      value ^= value >> 7;
+      break;
+    case 2:
+      value *= 9;
+      break;
+    case 3:
+      data.words[WORDS - 1 - (value & 15)] = value;
+      break;
+    case 4:
+      value -= data.words[WORDS - 1 - (i & 15)];
+      break;
+    case 5:
+      value = value << 3 | value >> 29;
+      break;
+    default:
+      ++value;
     }
   }
   return value;
@@ -151,9 +164,118 @@ NOINLINE u32 mandelbrot(Data &data) {
   return data.words[0] += total;
 }
 
+NOINLINE u32 chase(Data &data) {
+  u32 place = data.words[0];
+  for (u32 i = 0; i < 8192; ++i)
+    place = data.words[place % WORDS] + i;
+  return data.words[0] = place;
+}
+
+NOINLINE u32 edit_distance(Data &data) {
+  u32 *row = data.words + WORDS - 128;
+  for (u32 j = 0; j < 128; ++j)
+    row[j] = j;
+  for (u32 i = 1; i < 64; ++i) {
+    u32 diagonal = row[0], left = row[0] = i;
+    for (u32 j = 1; j < 128; ++j) {
+      const u32 change = diagonal + ((data.words[i] ^ data.words[64 + j]) >> 30 != 0);
+      diagonal = row[j];
+      const u32 gap = (left < diagonal ? left : diagonal) + 1;
+      row[j] = left = gap < change ? gap : change;
+    }
+  }
+  return data.words[1] += row[127];
+}
+
+NOINLINE u32 prefix_sums(Data &data) {
+  u32 sum = 0;
+  for (u32 i = 0; i < WORDS; ++i)
+    data.words[i] = sum += data.words[i];
+  return sum;
+}
+
+NOINLINE u32 transpose(Data &data) {
+  for (u32 row = 0; row < 90; ++row)
+    for (u32 column = 0; column < 90; ++column)
+      data.words[WORDS / 2 + column * 90 + row] = data.words[row * 90 + column];
+  return data.words[1] += data.words[WORDS / 2 + 91];
+}
+
+NOINLINE u32 divisors(Data &data) {
+  u32 total = 0;
+  for (u32 i = 0; i < 256; ++i)
+    for (u32 a = data.words[i], b = data.words[i + 256]; b; ++total) {
+      const u32 rest = a % b;
+      a = b, b = rest;
+    }
+  return data.words[0] += total;
+}
+
+NOINLINE u32 wide_products(Data &data) {
+  unsigned long long state = data.words[0];
+  for (u32 i = 0; i < 4096; ++i)
+    state = (state ^ data.words[i]) * 0x9E3779B97F4A7C15 + (state >> 29);
+  return data.words[0] = state >> 32;
+}
+
+NOINLINE u32 sieve(Data &data) {
+  u8 *marks = reinterpret_cast<u8 *>(data.words);
+  u32 count = 0;
+  for (u32 i = 0; i < 2048; ++i)
+    data.words[i] = 0;
+  for (u32 i = 2; i < 8192; ++i)
+    if (!marks[i]) {
+      ++count;
+      for (u32 multiple = 2 * i; multiple < 8192; multiple += i)
+        marks[multiple] = 1;
+    }
+  return count;
+}
+
+NOINLINE u32 sparse_product(Data &data) {
+  for (u32 row = 0; row < 1024; ++row) {
+    float sum = 0;
+    for (u32 i = row * 8, end = i + 1 + (data.words[row] & 7); i < end; ++i)
+      sum += data.reals[i] * data.reals[data.words[i] >> 20];
+    data.reals[WORDS - 1024 + row] = sum;
+  }
+  return bits(data.reals[WORDS - 77]);
+}
+
+NOINLINE u32 maxima(Data &data) {
+  for (u32 i = 0; i < WORDS / 4; ++i) {
+    const float a = data.reals[2 * i], b = data.reals[2 * i + 1];
+    data.reals[WORDS / 2 + i] = a > b ? a : b;
+  }
+  return bits(data.reals[WORDS / 2 + 77]);
+}
+
+NOINLINE u32 forces(Data &data) {
+  const float *x = data.reals, *y = x + 64;
+  for (u32 i = 0; i < 64; ++i) {
+    float force = 0;
+    for (u32 j = 0; j < 64; ++j) {
+      const float dx = x[j] - x[i], dy = y[j] - y[i], square = dx * dx + dy * dy + 0.01f;
+      force += dx / (square * __builtin_sqrtf(square));
+    }
+    data.reals[128 + i] = force;
+  }
+  return bits(data.reals[128 + 7]);
+}
+
 #define KERNELS(X)                                                                                           \
-  X(crc) X(hash) X(histogram) X(sort) X(search) X(interpreter) X(words_in_text) X(translate_bytes)           \
-  X(recursion) X(float_calls) X(axpy) X(stencil) X(product) X(mandelbrot)
+  X(crc)                                                                                                     \
+  X(hash)                                                                                                    \
+  X(histogram)                                                                                               \
+  X(sort)                                                                                                    \
+  X(search)                                                                                                  \
+  X(interpreter)                                                                                             \
+  X(words_in_text)                                                                                           \
+  X(translate_bytes)                                                                                         \
+  X(recursion)                                                                                               \
+  X(float_calls)                                                                                             \
+  X(axpy) X(stencil) X(product) X(mandelbrot) X(chase) X(edit_distance) X(prefix_sums) X(transpose)          \
+      X(divisors) X(wide_products) X(sieve) X(sparse_product) X(maxima) X(forces)
 
 inline u32 run(u32 (*kernel)(Data &), Data &data, u32 passes) {
   u32 state = 1, sum = 0;

@@ -7,6 +7,7 @@ import pytest
 
 import ipusim
 from machine.bare import CODE, INTERLEAVED, POLICIES, load, on_workers
+from machine.counted_loops import LoopWriter
 from machine.sequences import Writer, supervisor_program
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*both halves")
@@ -27,12 +28,19 @@ def outcome(text, seed, policy):
         ending = str(fault)
     contexts = [tile.context(worker) for worker in (None, *range(6))]
     states = [(c.m.tolist(), c.a.tolist(), dict(c.csr), c.record["sums"].tobytes()) for c in contexts]
-    return ending, states, tile.read(INTERLEAVED, 0x10000).tobytes()
+    return ending, states, tile.read(INTERLEAVED, 0x40000).tobytes()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_workers(seed):
     text = on_workers(Writer(seed, "worker").body(), everyone=seed % 2)
+    interpreted, translated = (outcome(text, seed, policy) for policy in POLICIES)
+    assert interpreted == translated
+
+
+@pytest.mark.parametrize("seed", range(3 * len(SEEDS)))
+def test_counted_loops(seed):
+    text = on_workers(LoopWriter(seed).body(), everyone=seed % 2)
     interpreted, translated = (outcome(text, seed, policy) for policy in POLICIES)
     assert interpreted == translated
 

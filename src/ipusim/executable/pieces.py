@@ -69,6 +69,11 @@ class Pieces:
             return [(self.start, self.size)] if pieces else []
         return [self._list(slice(None))] if pieces <= _BATCH else None
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether `batches` gives the same arrays each time."""
+        return self._listed is not None
+
     def batches(self) -> Iterable[tuple[Ints, Ints]]:
         """Addresses and sizes."""
         return map(self._list, batches(self.count, _BATCH)) if self._listed is None else self._listed

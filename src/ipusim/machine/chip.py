@@ -51,9 +51,6 @@ def _probe_class(probe: type[Probe] | str) -> type[Probe]:
     return by_name[probe]
 
 
-_PRNG_REGISTERS = ("PRNG_0_0", "PRNG_0_1", "PRNG_1_0", "PRNG_1_1")
-
-
 class Chip:
     """The first `target.tiles` tiles of a chip. Bits and cycles depend on neither `threads` nor `translate`.
 
@@ -163,8 +160,11 @@ class Chip:
         arguments: NDArray[np.int64],
         max_cycles: int | None,
         starts: NDArray[np.int64] | None = None,
+        has_begun: bool = False,
     ) -> NDArray[np.int64]:
         """As `step`, with an argument for each `$m1`, and no checks: the engine repeats this very often."""
+        if has_begun:
+            return self.stepper.complete(tiles, self._everyone, max_cycles, starts)
         return self.stepper.run(tiles, entries, arguments, self._everyone, max_cycles, starts)
 
     @property

@@ -59,12 +59,20 @@ class LoadedChip:
         return pieces if self.executable.target.ipus == 1 else pieces.take(self.holds(pieces))
 
     def launch(
-        self, tiles: Ints, entries: Ints, arguments: Ints, max_cycles: int | None, starts: Ints | None
+        self,
+        tiles: Ints,
+        entries: Ints,
+        arguments: Ints,
+        max_cycles: int | None,
+        starts: Ints | None,
+        has_begun: bool,
     ) -> Ints:
         """Call each tile's entry with its argument in `$m1`. Returns the cycles that each took."""
         first = self.tiles.start
         try:
-            return self.chip.launch(tiles - first if first else tiles, entries, arguments, max_cycles, starts)
+            return self.chip.launch(
+                tiles - first if first else tiles, entries, arguments, max_cycles, starts, has_begun
+            )
         except TileFault as fault:
             fault.tile += first
             if first and fault.kind == "deadlock":

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import (
     Abort,
     Action,
+    Barrier,
     Compute,
-    Control,
     CrossMove,
     Decide,
     Fetch,
@@ -26,10 +26,13 @@ from ipusim.executable.steps import (
     Store,
     TimedAction,
     Transfer,
+    Undefine,
 )
+from ipusim.machine.run.orders import ACCOUNT, Task
 from ipusim.machine.state.faults import Fault
+from ipusim.machine.state.records import NEVER
 from ipusim.machine.state.tile import Context
-from ipusim.runtime import diagnosis
+from ipusim.runtime import diagnosis, express
 from ipusim.runtime.clocks import Clocks, Cost
 from ipusim.runtime.host_calls import HostCalls
 from ipusim.runtime.instrument import Tool
@@ -40,6 +43,8 @@ from ipusim.runtime.options import RunOptions
 from ipusim.runtime.position import Position
 
 _FREE = Cost()
+_RUNS_BEFORE_ORDERS = 2
+_LONGEST_LIST = 256
 _Result = TypeVar("_Result")
 _Waiting = Generator[Outcome, Any, _Result]  # It yields what it waits for, and is sent the reply.
 
@@ -74,6 +79,10 @@ class Runner:
         self._launches: dict[Compute, _Launch] = {}
         self._shares: dict[Pieces, Pieces] = {}
         self._clocks = Clocks(self.loaded.tiles, options.links or Links())
+        self._runs = [0] * len(executable.steps)
+        self._orders = express.Orders()
+        self._accounts = np.zeros(1, ACCOUNT)
+        self._clocks_address = self._clocks.of_tile.ctypes.data
         self._origin = 0  # The chip's clock at the start of the run.
         self.start(None, None)
 
@@ -123,27 +132,84 @@ class Runner:
             return Faulted(stop)
 
     def _run(self, position: Position) -> _Waiting[None]:
-        chip, steps = self.loaded.chip, self.executable.steps
+        chip = self.loaded.chip
         chip.stepper.recover()
         self._construct()
         self._origin = chip.cycles
         for instrument in self.instruments:
             instrument.begin_run()
-        while (number := position.next_action(steps)) is not None:
-            action = steps[number]
-            assert not isinstance(action, Control)
-            self.action = action
+        coming: list[int] = []
+        while coming := coming or self._look_ahead(position):
+            self.action = self._action(coming[0])
             self.now_and_then()
             chip.stepper.stop_if_asked()
+            has_begun = False
+            if coming[0] in self._orders.known:
+                has_begun = self._follow_orders(coming, position)
+                if not has_begun:
+                    continue
+            number = coming.pop(0)
+            action = self.action = self._action(number)
             if isinstance(action, Compute):
-                cost = yield from self._settle(*self._run_vertices(action))
+                cost = yield from self._settle(*self._run_vertices(action, has_begun))
             else:
                 yield from self._move_bytes(number, action, position)
                 cost = (
                     (yield from self._take_time(number, action)) if isinstance(action, TimedAction) else _FREE
                 )
             self._end(number, cost)
+            self._count_run(number, action)
         yield Done(self._total, tuple(instrument.report() for instrument in self.instruments))
+
+    def _action(self, number: int) -> Action:
+        return cast(Action, self.executable.steps[number])
+
+    # Actions that native code runs by itself
+
+    def _count_run(self, number: int, action: Action) -> None:
+        """Orders pay only for an action that is repeated. Its runs so far have also checked its addresses."""
+        self._runs[number] += 1
+        if self._runs[number] != _RUNS_BEFORE_ORDERS or self.instruments or not self._is_alone:
+            return
+        match action:
+            case Compute() if len(action.tiles):
+                self._orders.add(number, [(Task.RUN, self._launch_of(action))])
+            case Undefine():
+                self._orders.add(number, [])
+            case Move() | Barrier() | Decide():
+                if (copies := express.copies_of(action) if isinstance(action, Move) else []) is not None:
+                    self._orders.add(
+                        number, copies + express.time_of(self._clocks.shares_of(action.timing).phases)
+                    )
+
+    def _look_ahead(self, position: Position) -> list[int]:
+        """Actions that have orders, as far as the way is known, and perhaps one that has none."""
+        steps = self.executable.steps
+        coming: list[int] = []
+        while len(coming) < _LONGEST_LIST and (number := position.next_action(steps)) is not None:
+            coming.append(number)
+            if number not in self._orders.known or type(steps[number]) is Decide:
+                break
+        return coming
+
+    def _follow_orders(self, coming: list[int], position: Position) -> bool:
+        """Take from the list those that end. Returns whether the next has begun."""
+        clocks, stepper = self._clocks, self.loaded.chip.stepper
+        listed = tuple(coming if coming[-1] in self._orders.known else coming[:-1])
+        limit = NEVER if self._max_cycles is None else self._max_cycles
+        self._accounts[0] = self._clocks_address, clocks.latest, limit, self._origin, 0, 0, 0, 0, 0
+        has_begun = stepper.follow(self._orders.joined(listed), self._accounts)
+        _, clocks.latest, _, _, compute, exchange, sync, ended, _ = self._accounts.item(0)
+        stepper.cycles = self._origin + clocks.latest
+        del coming[:ended]
+        if ended:
+            self.action = self._action(listed[ended - 1])
+            if isinstance(self.action, Decide):
+                position.decided = int.from_bytes(self.loaded.read(self.action.pieces).tobytes(), "little")
+            self._add_up(Cost(compute, exchange, sync) if compute + exchange + sync else _FREE)
+        return has_begun
+
+    # Other actions
 
     def _move_bytes(self, number: int, action: Action, position: Position) -> _Waiting[None]:
         loaded = self.loaded
@@ -196,6 +262,9 @@ class Runner:
     def _end(self, number: int, cost: Cost) -> None:
         for instrument in self.instruments:
             instrument.after(number, cost)
+        self._add_up(cost)
+
+    def _add_up(self, cost: Cost) -> None:
         compute, exchange, sync, host, *_ = self._total
         self._total = Cost(
             compute + cost.compute, exchange + cost.exchange, sync + cost.sync, host + cost.host
@@ -270,7 +339,7 @@ class Runner:
             self._launches[step] = _Launch(step.tiles[own], entries, step.launches[own])
         return self._launches[step]
 
-    def _run_vertices(self, step: Compute) -> tuple[Ints, Ints]:
+    def _run_vertices(self, step: Compute, has_begun: bool) -> tuple[Ints, Ints]:
         """The tiles, and the cycles of each."""
         launch = self._launch_of(step)
         own = launch.tiles - self.loaded.tiles.start
@@ -279,7 +348,7 @@ class Runner:
             return own, own
         starts = self._origin + self._clocks.of_tile[own]
         left = None if self._max_cycles is None else self._max_cycles - self.cycles
-        run: Callable[[], Ints] = functools.partial(self._launch, launch, step, left, starts)
+        run: Callable[[], Ints] = functools.partial(self._launch, launch, step, left, starts, has_begun)
         for instrument in reversed(self.instruments):
             run = functools.partial(instrument.around, step, run)
         cycles = run()
@@ -287,10 +356,15 @@ class Runner:
         return launch.tiles, cycles
 
     def _launch(
-        self, launch: _Launch, step: Compute | None, max_cycles: int | None, starts: Ints | None = None
+        self,
+        launch: _Launch,
+        step: Compute | None,
+        max_cycles: int | None,
+        starts: Ints | None = None,
+        has_begun: bool = False,
     ) -> Ints:
         try:
-            return self.loaded.launch(*launch, max_cycles, starts)
+            return self.loaded.launch(*launch, max_cycles, starts, has_begun)
         except TileFault as fault:
             raise self._explained(fault, step) from None
         except KeyboardInterrupt as interrupt:

@@ -61,6 +61,7 @@ class Arg:
 class Branch:
     target: Value
     condition: Value
+    countdown: tuple[Value, Value] | None = None  # A main register, and its value if this is taken. Else 0.
 
 
 class Observer:
@@ -208,11 +209,14 @@ class Cpu(ABC):
     # Memory
 
     def load(self, address: Value, type: Type) -> Value:
-        value = self.b.load(self._probed_reach(address, type.size, False), type, volatile=True)
+        value = self._fetch(self._probed_reach(address, type.size, False), address, type)
         self._note_load(address, type.size)
         for probe in self.probes:
             probe.loaded(address, value)
         return value
+
+    def _fetch(self, pointer: Value, address: Value, type: Type) -> Value:
+        return self.b.load(pointer, type, volatile=True)
 
     def store(self, address: Value, value: Value) -> None:
         pointer = self._probed_reach(address, value.type.size, True)
@@ -241,6 +245,11 @@ class Cpu(ABC):
     def check_access(self, address: Value, size: int) -> None:
         self.reach(address, size)
 
+    def require_other_bank(self, address: Value, other: Value) -> None:
+        """A bank is 16 KiB in region 0, and every other 64-bit word of 32 KiB in region 1."""
+        bank_bits = address.lt(memory.INTERLEAVED_BASE).select(-memory.BANK_SIZE, -2 * memory.BANK_SIZE | 8)
+        self.require(((address ^ other) & bank_bits).ne(0), Fault.BANK_CONFLICT, address)
+
     @abstractmethod
     def reach(self, address: Value, size: int, stores: bool = False) -> Value:
         """The host pointer for an access, which faults unless it is aligned and inside memory."""
@@ -259,7 +268,7 @@ class Cpu(ABC):
         self.taken = Branch(target, condition)
 
     def request(self, status: Status) -> None:
-        """Hand the context to the scheduler. Only for definitions that are `interpreted`."""
+        """Hand the context to the scheduler. Its definition must say `yields` or `interpreted`."""
         self["status"] = status
         self.ends_block = True
 

@@ -96,6 +96,7 @@ class Builder:
         self.name = name
         self.arguments = [Value(self, type, f"%p{index}") for index, type in enumerate(parameters)]
         self.history: dict[str, Operation] | None = None  # By the text of each value, if someone wants it.
+        self.unforeseeable: set[str] = set()  # Values that LLVM cannot turn into constants.
         self._locals: list[str] = []
         self._lines: list[str] = []
         self._count = 0
@@ -151,7 +152,10 @@ class Builder:
         if left.known == 0 and operation in ("add", "or", "xor"):
             return right
         assert left.type == right.type, f"{operation} of {left.type} and {right.type}"
-        return self._compute(left.type, f"{operation} {left}, {right.text}", operation, (left, right))
+        result = self._compute(left.type, f"{operation} {left}, {right.text}", operation, (left, right))
+        if left.type.is_float and {left.text, right.text} <= self.unforeseeable:
+            self.unforeseeable.add(result.text)
+        return result
 
     def compare(self, predicate: str, left: Value, right: Value) -> Value:
         if left.known is not None and right.known is not None and predicate in _FOLDS:
@@ -223,7 +227,10 @@ class Builder:
 
     def load(self, pointer: Value, type: Type, volatile: bool = False) -> Value:
         load = "load volatile" if volatile else "load"
-        return self._define(type, f"{load} {type}, {pointer}, align {_alignment(type)}")
+        value = self._define(type, f"{load} {type}, {pointer}, align {_alignment(type)}")
+        if volatile:
+            self.unforeseeable.add(value.text)
+        return value
 
     def store(self, pointer: Value, value: Value, volatile: bool = False) -> None:
         store = "store volatile" if volatile else "store"
@@ -239,7 +246,11 @@ class Builder:
         self.intrinsic(f"{'memcpy.inline' if size <= _INLINE_BYTES else 'memcpy'}.p0.p0.i64", None, operands)
 
     def fetch_add(self, pointer: Value, amount: Value) -> Value:
-        return self._define(amount.type, f"atomicrmw add {pointer}, {amount} monotonic")
+        return self._define(amount.type, f"atomicrmw add {pointer}, {amount} seq_cst")
+
+    def load_shared(self, pointer: Value, type: Type) -> Value:
+        """Of what other threads change by `fetch_add`."""
+        return self._define(type, f"load atomic {type}, {pointer} seq_cst, align {_alignment(type)}")
 
     # Control
 

@@ -19,6 +19,7 @@ _ARCHITECTURES = {"x86_64": "x86-64", "amd64": "x86-64", "aarch64": "aarch64", "
 IS_X86 = _ARCHITECTURES.get(platform.machine().lower()) == "x86-64"
 _X86_FLUSH_DENORMALS = 0x9FC0  # MXCSR with FTZ and DAZ, all exceptions masked.
 _ARM_FLUSH_DENORMALS = 1 << 24  # FPCR.FZ
+_ARM_FULL_SYSTEM = 15
 
 _lock = threading.RLock()
 _loaded: set[str] = set()
@@ -118,6 +119,14 @@ def load(key: str, generate: Callable[[Module], object], suffix: str = "") -> in
     if not address and not suffix:
         raise Error(f"generated code has no function {key}")
     return address
+
+
+def pause(b: Builder) -> None:
+    """In a loop that waits for another thread."""
+    if IS_X86:
+        b.intrinsic("x86.sse2.pause", None, [])
+    else:
+        b.intrinsic("aarch64.isb", None, [b.constant(I32, _ARM_FULL_SYSTEM)])
 
 
 @contextmanager

@@ -38,3 +38,23 @@ def share(work: Callable[[], None], cancel: Callable[[], None], helpers: int, po
         cancel()
         for helper in started:
             helper.result()
+
+
+class Volunteers:
+    """Threads that come when they can, and go when they please. Nobody waits for them."""
+
+    def __init__(self, count: int, pool_size: int) -> None:
+        self.count = count
+        self._pool_size = pool_size
+        self._calls: list[Future[None]] = []
+        self.have_started = False
+
+    def call(self, work: Callable[[], None]) -> None:
+        """On as many as are not at it still."""
+        self.have_started = True
+        self._calls = [each for each in self._calls if not each.done()]
+        try:
+            while len(self._calls) < self.count:
+                self._calls.append(_pool(os.getpid(), self._pool_size).submit(work))
+        except RuntimeError:
+            self.count = 0

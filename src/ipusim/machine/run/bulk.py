@@ -35,6 +35,12 @@ def _is_inside(chip: Record, address: Value, size: Value) -> Value:
     return size.eq(0) | on_chip & size.le(memory.SIZE) & offset.le(memory.SIZE - size)
 
 
+def note_write(windows: Value, address: Value) -> None:
+    start = address // memory.TILE_STRIDE * memory.TILE_STRIDE
+    record = Record(windows.b.offset(windows, start), TILE)  # All zero in a shadow.
+    watermark.note_write(record, (address - start).to(I32))
+
+
 def _define(module: Module, name: str, source_kind: _Source, to_tiles: bool) -> None:
     """The function returns the number of a bad run plus one, or 0."""
     b = Builder(module, name, (PTR, PTR, PTR, PTR, PTR, I64))
@@ -64,10 +70,7 @@ def _define(module: Module, name: str, source_kind: _Source, to_tiles: bool) -> 
             else:
                 b.intrinsic("memmove.p0.p0.i64", None, [destination, source, size, b.constant(I1, 0)])
             if to_tiles:
-                address = entry(destinations, index)
-                tile = address // memory.TILE_STRIDE
-                record = Record(b.offset(windows, tile * memory.TILE_STRIDE), TILE)  # All zero in a shadow.
-                watermark.note_write(record, (address % memory.TILE_STRIDE).to(I32))
+                note_write(windows, entry(destinations, index))
     b.give(0)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host import jit
+from ipusim.machine.run.orders import define_orders
 from ipusim.machine.run.sharing import define_sharing
 
 Fabric = Callable[[int, int], int]  # Of the chip's address and a budget.
@@ -15,11 +16,21 @@ _SCHEDULER = ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_uint64] * 3)
 
 
 @functools.cache
-def scheduler(setup: Setup) -> tuple[Scheduler, int]:
-    """The function that runs the active tiles, and the address of the one that runs a single tile."""
+def scheduler(setup: Setup) -> tuple[Scheduler, int, int]:
+    """The function that runs the active tiles, its address, and that of the one that runs a single tile."""
     key = jit.key_for("scheduler", setup)
     generate = functools.partial(define_sharing, key=key, setup=setup)
-    return _SCHEDULER(jit.load(key, generate)), jit.load(key, generate, "_tile")
+    address = jit.load(key, generate)
+    return _SCHEDULER(address), address, jit.load(key, generate, "_tile")
+
+
+@functools.cache
+def orders() -> tuple[Callable[..., int], Callable[..., int]]:
+    """The functions of `define_orders`."""
+    key = jit.key_for("orders")
+    generate = functools.partial(define_orders, key=key)
+    follow = ctypes.CFUNCTYPE(ctypes.c_uint32, *[ctypes.c_uint64] * 5)
+    return follow(jit.load(key, generate)), _FABRIC(jit.load(key, generate, "_help"))
 
 
 @functools.cache

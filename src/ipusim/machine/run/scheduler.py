@@ -93,16 +93,25 @@ class _Scheduler:
         self.supervisor = tile.member(("contexts", SUPERVISOR))
         self.window = Window(module, setup, tile, journal)
         # The labels of the loop's parts.
-        self._choosing, self._turn, self._stepping, self._stopped = (b.label() for _ in range(4))
+        self._choosing, self._dispatching, self._granting = (b.label() for _ in range(3))
+        self._turn, self._stepping, self._stopped = (b.label() for _ in range(3))
+        # What the survey finds, or what is known without one.
+        self._now, self._granted_at = (b.variable(b.constant(I64, 0)) for _ in range(2))
+        self._first = b.variable(b.constant(I32, 0))
+        self._alone, self._crowded = (b.variable(b.constant(I1, 0)) for _ in range(2))
+        self._is_joined = b.variable(b.constant(I1, 0))  # All workers have ended, and no window is open.
         self._limit = b.variable(b.constant(I64, 0))  # Of the lock-step that is to come.
         self._stop = b.variable(b.constant(I32, Stop.NONE))  # Of the current context.
 
         with b.when(tile["step"].ne(self.chip["step"])):
             self._begin_step()
+            self._supervise_alone()
         b.jump_if(tile["current"].ne(0) & tile["deadline"].ne(0), self._turn, likely=False)
         b.jump(self._choosing)
         for label, write in (
             (self._choosing, self._choose),
+            (self._dispatching, self._dispatch),
+            (self._granting, self._grant),
             (self._turn, self._run_turn),
             (self._stepping, self._run_in_lock_step),
             (self._stopped, self._attend_to_stop),
@@ -175,7 +184,9 @@ class _Scheduler:
         # Six workers leave the supervisor no slot. It runs on regardless, and repays the time after an exit.
         first_exit = _clock_of(workers.first_idle)
         freed = full_since.eq(NEVER).select(clock.max(first_exit), clock.max(first_exit + clock - full_since))
-        abstained = clock.max(self.tile.member("port")["abstaining_since"])
+        abstained = self.tile.b.variable(clock.like(NEVER))
+        with self.b.when(status.eq(Status.ABSTAINING) & self.supervisor["ANS_DCOUNT"].eq(0), likely=False):
+            abstained.set(clock.max(self.tile.member("port")["abstaining_since"]))
         joined = workers.running.eq(0).select(freed.max(workers.last_exit), NEVER)
         ready = clock.like(NEVER)
         for request, cycle in (
@@ -184,7 +195,7 @@ class _Scheduler:
             (Status.LAUNCH_ONE, workers.running.lt(WORKERS).select(freed, NEVER)),
             (Status.JOIN, joined),
             (Status.RETURNED, joined),
-            (Status.ABSTAINING, self.supervisor["ANS_DCOUNT"].eq(0).select(abstained, NEVER)),
+            (Status.ABSTAINING, abstained.get()),
         ):
             ready = status.eq(request).select(cycle, ready)
         return ready
@@ -194,6 +205,7 @@ class _Scheduler:
         tile = self.tile
         window = self.window
         tile["current"] = 0
+        self._is_joined.set(0)
         workers = _Workers(tile)
         ready = self._ready(workers)
         first_worker = workers.running.eq(0).select(NEVER, _clock_of(workers.first_running))
@@ -204,13 +216,25 @@ class _Scheduler:
         with b.when(window.is_open & now.ge(window.frontier) & (alone | now.ge(window.end))):
             self._settle_window()
         self._give_up_if(now.eq(NEVER), Stop.WAITING, self.supervisor["clock"])
-        with b.when(supervises & requests):
-            self._grant(ready, workers)
-            b.jump(self._choosing)
-        first = supervises.select(SUPERVISOR, _number_of(workers.first_running.to(I32)))
-        granted_at = requests.select(ready, NEVER)
-        with b.when(~window.is_open):
-            self._choose_way(now, first, alone, granted_at)
+        self._now.set(now)
+        self._crowded.set(workers.running.ne(0) | workers.last_exit.gt(now))
+        b.jump_if(supervises & requests, self._granting)
+        self._first.set(supervises.select(SUPERVISOR, _number_of(workers.first_running.to(I32))))
+        self._granted_at.set(requests.select(ready, NEVER))
+        self._alone.set(alone)
+        b.jump(self._dispatching)
+
+    def _supervise_alone(self) -> None:
+        """No worker runs, so the supervisor needs no survey."""
+        self._is_joined.set(1)
+        with self.b.when(self.supervisor["clock"].lt(self.horizon), likely=True):
+            self._give_turn(self.b.constant(I32, SUPERVISOR), self.horizon)
+
+    def _dispatch(self) -> None:
+        window = self.window
+        now, first, granted_at = self._now.get(), self._first.get(), self._granted_at.get()
+        with self.b.when(~window.is_open):
+            self._choose_way(now, first, self._alone.get(), granted_at)
         self._step_if(now.ge(window.end), window.frontier.min(granted_at))
         window.admit(first)
         self._give_turn(first, window.end)
@@ -266,6 +290,17 @@ class _Scheduler:
             is_unseen = supervises & tile["supervisor_accessed"].eq(0) & clock.le(window.start + timing.SLOT)
             after_last_issue = supervises.select(clock, clock - (timing.SLOT - 1))
             window.push_frontier(is_unseen.select(0, after_last_issue))
+            with b.when(number.lt(WORKERS - 1)):  # Within a window, any order of turns will do.
+                following = tile.member(("contexts", number + 1))
+                with b.when(following["status"].eq(Status.RUNNING) & following["clock"].lt(window.end)):
+                    window.admit(number + 1)
+                    self._give_turn(number + 1, window.end)
+        request = self.supervisor["status"]
+        with b.when(self._is_joined.get() & request.ge(Status.LAUNCH_ONE) & request.le(Status.RETURNED)):
+            tile["current"] = 0
+            self._now.set(self.supervisor["clock"])
+            self._crowded.set(0)
+            b.jump(self._granting)
         b.jump(self._choosing)
 
     def _step_if(self, condition: Value, limit: Value) -> None:
@@ -281,8 +316,9 @@ class _Scheduler:
         self._context_stops_if(stop.ne(Stop.NONE), stop)
         b.jump(self._choosing)
 
-    def _grant(self, now: Value, workers: _Workers) -> None:
+    def _grant(self) -> None:
         b = self.b
+        now, crowded = self._now.get(), self._crowded.get()
         tile = self.tile
         supervisor = self.supervisor
         request = supervisor["status"]
@@ -291,7 +327,6 @@ class _Scheduler:
             with b.when(request.eq(Status.RETURNED) | request.eq(Status.JOIN)):
                 probe.joined(tile, now)
         self._give_up_if(request.eq(Status.RETURNED), Stop.FINISHED, now)
-        crowded = workers.running.ne(0) | workers.last_exit.gt(now)
         with b.when(request.eq(Status.LAUNCH_ALL) & crowded, likely=False):
             tile["fault"] = Fault.WORKERS_ACTIVE.code
             tile["current"] = SUPERVISOR + 1
@@ -306,10 +341,19 @@ class _Scheduler:
             supervisor["clock"] = now + timing.LOCAL_SYNC
             supervisor["unready"] = 0
             pacing.start_afresh(tile)
+            with b.when(~self.window.is_open):
+                self._supervise_alone()
         with b.when(request.eq(Status.LAUNCH_ALL)):
             self._launch_all(now, start)
         with b.when(request.eq(Status.LAUNCH_ONE)):
             self._launch_one(now, start)
+        b.jump_if(~self._is_joined.get() | request.eq(Status.JOIN), self._choosing)
+        # The supervisor comes before the workers that it has just started.
+        self._is_joined.set(0)
+        self._first.set(SUPERVISOR)
+        self._granted_at.set(NEVER)
+        self._alone.set(0)
+        b.jump(self._dispatching)
 
     def _launch_all(self, now: Value, start: Value) -> None:
         b = self.b

@@ -8,11 +8,11 @@ from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I32, I64, PTR, Value
 from ipusim.machine.host.structures import Record
+from ipusim.machine.run.orders import TILE_OVERHEAD
 from ipusim.machine.run.scheduler import define_tile_scheduler
 from ipusim.machine.state.codes import Stop
 from ipusim.machine.state.records import CHIP, SUPERVISOR, tile_of
 
-TILE_OVERHEAD = 200  # What a visit to a tile costs the host, in simulated cycles.
 _LOOK_AHEAD = 3  # Tiles between the one that runs and the one that is prefetched.
 _LARGEST_SHARE = 32  # Tiles that a thread claims at once.
 _BRIEF_SHARE = 1 << 15  # A share of fewer cycles makes the next one larger.
@@ -35,7 +35,6 @@ def _prefetch(chip: Record, number: Value, recent: Record) -> None:
     pointers += [context.address("clock") for context in contexts]
     pointers += [first.address(key) for key in (("m", VERTEX_BASE), "REPEAT_COUNT", "FP_SCL")]
     pointers += [supervisor.address(key) for key in _SUPERVISOR_FIELDS]
-    pointers.append(tile.member("port").address("abstaining_since"))
     for pointer in pointers:
         b.intrinsic("prefetch.p0", None, [pointer, *(b.constant(I32, flag) for flag in (0, 3, 1))])
 

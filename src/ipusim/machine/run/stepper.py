@@ -4,6 +4,7 @@ Tiles advance in rounds to a common horizon, so that a fault on one stops the ot
 fault is the one reported.
 """
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -18,6 +19,8 @@ from ipusim.machine.host.threads import share
 from ipusim.machine.interpret.handlers import handler_table
 from ipusim.machine.run import native
 from ipusim.machine.run.barriers import Barrier
+from ipusim.machine.run.foreman import SOLO_BUDGET, Foreman
+from ipusim.machine.run.orders import BUDGET, FIRST_ROUND, NEXT_PHASE
 from ipusim.machine.run.stops import fault_of, stopped_context
 from ipusim.machine.state.code import row_of
 from ipusim.machine.state.codes import Status, Stop, Variant
@@ -30,12 +33,8 @@ from ipusim.machine.translate.translations import Translations
 
 Tiles = NDArray[np.int64]
 
-FIRST_ROUND = 1 << 20
 LONGEST_ROUND = 1 << 25
-_SOLO_BUDGET = 1 << 17  # Cycles of work before threads help.
-_BUDGET = 1 << 26  # Between looks at Ctrl-C.
 _FABRIC_BUDGET = 1 << 18  # Windows times pairs.
-_NEXT_PHASE = 1 << 48
 # NumPy is slow to take an enum as a number.
 _NONE = int(Stop.NONE)
 _FINISHED = int(Stop.FINISHED)
@@ -49,7 +48,7 @@ class Stepper:
         self._translations = translations
         self._chip = storage.chip
         self._handlers = handler_table(setup)
-        self._run_tiles, run_tile = native.scheduler(setup)
+        self._run_tiles, self._run_tiles_address, run_tile = native.scheduler(setup)
         self._chip["run_tile"] = run_tile
         self._chip["handlers"] = self._handlers.block.address
         self._journals: list[Block] = []  # One for each thread.
@@ -57,6 +56,7 @@ class Stepper:
         self._stops = self._chip["stops"]
         self._clocks = self._chip["clocks"]
         self._unfinished = False
+        self._foreman: Foreman | None = None
         self.cycles = 0
         self.is_stopping = False  # Another thread may set it, to end a step that would never end.
         self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
@@ -79,11 +79,9 @@ class Stepper:
         self.recover()
         chip = self._chip
         start = self.cycles
-        limit = NEVER if max_cycles is None else min(start + max_cycles + 1, NEVER)
         self._unfinished = True
-        length = FIRST_ROUND
         chip["step"] += 1
-        chip["horizon"] = min(start + length, limit)
+        chip["horizon"] = min(start + FIRST_ROUND, self._limit(max_cycles))
         chip["entries"][tiles] = entries
         chip["arguments"][tiles] = arguments
         self._stops[:] = _FINISHED
@@ -91,6 +89,29 @@ class Stepper:
         self._clocks[tiles] = start if starts is None else starts
         self._begin_phase(start if starts is None else int(starts.min()))
         self._run_in_parallel(tiles)
+        return self.complete(tiles, members, max_cycles, starts)
+
+    def _limit(self, max_cycles: int | None) -> int:
+        return NEVER if max_cycles is None else min(self.cycles + max_cycles + 1, NEVER)
+
+    def follow(self, orders: NDArray[np.void], accounts: NDArray[np.void]) -> bool:
+        """See `run.orders`. Returns whether a step is left to `complete`."""
+        if not self._foreman:
+            journal = functools.partial(Block, journal_bytes(self._setup.table_bytes))
+            self._foreman = Foreman(self._storage, self._run_tiles_address, self._threads, journal)
+        self._stops[:] = _FINISHED
+        self._unfinished = True
+        self._unfinished = self._foreman.follow(orders, accounts)
+        return self._unfinished
+
+    def complete(
+        self, tiles: Tiles, members: Tiles, max_cycles: int | None, starts: Tiles | None
+    ) -> NDArray[np.int64]:
+        """The rest of a step that has begun."""
+        chip = self._chip
+        start = self.cycles
+        limit = self._limit(max_cycles)
+        length = FIRST_ROUND
         while not self._finished():
             self.stop_if_asked()
             self._advance(tiles)
@@ -145,7 +166,7 @@ class Stepper:
         chip["next_event"] = NEVER
         chip["pair"] = 0
         chip["lagging"] = 0
-        chip["phase"] = (int(chip["phase"]) + _NEXT_PHASE) % 2**64
+        chip["phase"] = (int(chip["phase"]) + NEXT_PHASE) % 2**64
 
     def _end_phase(self) -> None:
         if self.on_phase_end and self._chip["quiet_from"]:
@@ -185,13 +206,13 @@ class Stepper:
         chip["active_count"] = len(tiles)
         chip["claimed"] = 0
         threads = min(self._threads, len(tiles) - 1)
-        if not self._run_tiles(address, _SOLO_BUDGET if threads > 1 else _BUDGET, self._journal(0)):
+        if not self._run_tiles(address, SOLO_BUDGET if threads > 1 else BUDGET, self._journal(0)):
             return
         journals = [self._journal(thread) for thread in range(max(threads, 1))]
 
         def work() -> None:
             journal = journals.pop()
-            while self._run_tiles(address, _BUDGET, journal):
+            while self._run_tiles(address, BUDGET, journal):
                 pass
 
         def cancel() -> None:

@@ -11,12 +11,11 @@ from ipusim.arch import csr
 from ipusim.arch.target import WORKERS
 from ipusim.machine.core.setup import Setup
 from ipusim.machine.host.builder import Builder, Module
-from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Value
+from ipusim.machine.host.ir import I32, I64, PTR, Value
 from ipusim.machine.host.structures import Record
 from ipusim.machine.state import watermark
 from ipusim.machine.state.codes import Status
 from ipusim.machine.state.journal import (
-    FOOTPRINT,
     JOURNAL,
     LINE_BYTES,
     LINES_OF_TABLE,
@@ -27,7 +26,7 @@ from ipusim.machine.state.probe_records import CONTEXTS
 from ipusim.machine.state.records import CONTEXT, STORED_CSRS, SUPERVISOR, TILE
 
 _LINE_WORDS = LINE_BYTES // 4
-_EVERY_LANE = 0x0001_0001_0001_0001
+_EVERY_LANE = 0x01010101
 _LAUNCH_FIELDS = ("busy_since", "full_since", "launch_entry", "launch_base", "launch_stride")
 _SHADOWS = {"m_shadows", "a_shadows"}
 _ONLY_WORKERS = {"a", "sums", "queue"}
@@ -74,30 +73,32 @@ def _has(members: Value, number: Value | int) -> Value:
 
 
 def _define_find_sharing(module: Module) -> Builder:
-    """Whether one of a set of contexts wrote a word that another touched. Wipes the marks of stores."""
-    b = Builder(module, "find_sharing", (PTR, I32))
+    """Whether a context wrote a word that another touched."""
+    b = Builder(module, "find_sharing", (PTR,))
     journal = Record(b.arguments[0], JOURNAL)
-    members = b.arguments[1]
     stamps = journal["stamp"].to(STAMP).repeat(_LINE_WORDS)
-    no_words = b.constant(I1.times(_LINE_WORDS), 0).view(I64)
-    shared = b.variable(no_words)
-    with b.each(journal["count"]) as index:
-        number = journal["numbers", index]
-        with b.when(number.lt(LINES_OF_TABLE), likely=True):
-            written, touched, touched_again = (b.variable(no_words) for _ in range(3))
-            for context in range(CONTEXTS):
-                with b.when(_has(members, context)):
-                    footprint = journal.member(("footprints", context))
-                    marks = footprint.address(("stores", number * _LINE_WORDS))
-                    stored = b.load(marks, I8.times(_LINE_WORDS)).ne(0).view(I64)
-                    loaded = b.load(footprint.address(("loads", number * _LINE_WORDS)), stamps.type)
-                    own = stored | loaded.eq(stamps).view(I64)
-                    touched_again.set(touched_again.get() | touched.get() & own)
-                    touched.set(touched.get() | own)
-                    written.set(written.get() | stored)
-                    b.store(marks, b.constant(I8.times(_LINE_WORDS), 0))
-            shared.set(shared.get() | written.get() & touched_again.get())
-    b.give(shared.get().ne(0).to(I32))
+    none = stamps.like(0)
+
+    def marks(line: Value) -> list[Value]:
+        first = line * _LINE_WORDS
+        touched = (
+            journal.member(("footprints", each)).address(("touched", first)) for each in range(CONTEXTS)
+        )
+        return [journal.address(("written", first)), *touched]
+
+    shared = b.variable(none)
+    with b.each(journal["count"]) as index, b.when(journal["numbers", index].lt(LINES_OF_TABLE), likely=True):
+        written, *touched = (
+            b.load(each, stamps.type).eq(stamps) for each in marks(journal["numbers", index])
+        )
+        users = sum((each.to(STAMP) for each in touched), none)
+        shared.set(shared.get() | written.select(users, none))
+    b.give_if((shared.get() & ~1).eq(0).all(), 0, likely=True)
+    # The marks may be old ones, which must not spoil further windows.
+    with b.each(journal["count"]) as index, b.when(journal["numbers", index].lt(LINES_OF_TABLE)):
+        for each in marks(journal["numbers", index]):
+            b.store(each, none)
+    b.give(1)
     return b
 
 
@@ -156,21 +157,17 @@ class Window:
         self._frontier.set(self.frontier.max(cycle))
 
     def open(self, start: Value, end: Value) -> None:
-        b = self._b
         tile = self._tile
         journal = self._journal
         self._start.set(start)
         self._end.set(end)
         self._frontier.set(start)
         self._members.set(1 << SUPERVISOR)
-        journal["stamp"] = (journal["stamp"] + 1).to(STAMP).to(I32)
-        with b.when(journal["stamp"].eq(0), likely=False):
-            b.fill(journal.address("footprints"), 0, b.constant(I64, CONTEXTS * FOOTPRINT.itemsize))
-            journal["stamp"] = 1
+        journal["stamp"] = (journal["stamp"] + 1).to(STAMP).to(I32).max(1)
         tile["tentative"] = 1
         tile["supervisor_accessed"] = 0
         tile["journal"] = journal.pointer
-        tile["stamps"] = journal["stamp"].to(I64) * _EVERY_LANE
+        tile["stamps"] = journal["stamp"] * _EVERY_LANE
         _copy_all_but_workers(tile, journal.member("record_before"), self._setup)
 
     def admit(self, number: Value) -> None:
@@ -193,7 +190,7 @@ class Window:
         members = self._members.get()
         failed = b.variable(is_spoilt)
         with b.when(journal["count"].ne(0)):
-            failed.set(is_spoilt | b.call(self._find_sharing, journal.pointer, members).ne(0))
+            failed.set(is_spoilt | b.call(self._find_sharing, journal.pointer).ne(0))
         with b.when(failed.get(), likely=False):
             b.call(self._undo, self._tile.pointer, journal.pointer, members)
         with b.each(journal["count"]) as index:

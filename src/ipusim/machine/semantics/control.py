@@ -53,6 +53,8 @@ def brnzdec(cpu: Cpu, counter: Arg, target: Arg) -> None:
     """If the register is not zero, take one from it and jump."""
     counter.write(counter.value.apply("usub.sat", 1))
     cpu.branch(target.value, counter.value.ne(0))
+    assert cpu.taken
+    cpu.taken.countdown = counter.number, counter.value - 1
 
 
 @instruction("rpt")
@@ -73,25 +75,25 @@ def _exit(cpu: Cpu, status: Value) -> None:
     cpu.request(Status.IDLE)
 
 
-@instruction("exitz", interpreted=True)
+@instruction("exitz", yields=True)
 def exitz(cpu: Cpu, x: Arg) -> None:
     """End the worker, reporting whether the register is zero."""
     _exit(cpu, x.value.eq(0))
 
 
-@instruction("exitnz", interpreted=True)
+@instruction("exitnz", yields=True)
 def exitnz(cpu: Cpu, x: Arg) -> None:
     """End the worker, reporting whether the register is not zero."""
     _exit(cpu, x.value.ne(0))
 
 
-@instruction("exitneg", interpreted=True)
+@instruction("exitneg", yields=True)
 def exitneg(cpu: Cpu, x: Arg) -> None:
     """End the worker, reporting whether the register's sign bit is set."""
     _exit(cpu, x.value.slt(0))
 
 
-@instruction("exitpos", interpreted=True)
+@instruction("exitpos", yields=True)
 def exitpos(cpu: Cpu, x: Arg) -> None:
     """End the worker, reporting whether the register's sign bit is clear."""
     _exit(cpu, ~x.value.slt(0))
@@ -110,7 +112,7 @@ def _launch(cpu: Cpu, request: Status, entry: Value, base: Value, stride: Value)
     cpu.request(request)
 
 
-@instruction("run", interpreted=True)
+@instruction("run", yields=True)
 def run(cpu: Cpu, entry: Arg, base: Arg, offset: Arg) -> None:
     """Wait for a free worker and start it. Its vertex base lies `base + 4 * offset` into memory."""
     start = entry.value
@@ -118,7 +120,7 @@ def run(cpu: Cpu, entry: Arg, base: Arg, offset: Arg) -> None:
     _launch(cpu, Status.LAUNCH_ONE, start, vertex_base, base.value.like(0))
 
 
-@instruction("runall", interpreted=True)
+@instruction("runall", yields=True)
 def runall(cpu: Cpu, entry: Arg, base: Arg, stride: Arg) -> None:
     """Start all six workers, which must be idle. Worker n has the vertex base `base + 4 * n * stride`."""
     _launch(cpu, Status.LAUNCH_ALL, entry.value, base.value, stride.value * 4)

@@ -63,7 +63,7 @@ def _aim(cpu: Cpu, flags: Arg, origin: Value, items: Arg) -> None:
     cpu["OUTGOING_DELTA"] = origin + items.value * item_size(flags.value)
 
 
-@instruction("sync", static=(0,), interpreted=True)
+@instruction("sync", static=(0,), yields=True)
 def sync(cpu: Cpu, zone: Arg) -> None:
     """Wait. Zone 0: for words from off chip; 1: for barriers sat out; 2: for workers; 3: for all tiles."""
     if zone.constant in _ZONES:

@@ -53,10 +53,17 @@ class _Step(NamedTuple):
         return [SET * number + unit for number in self.sets for unit in range(self.length)]
 
 
+def _broadcast(inputs: Value, lane: int, count: int) -> Value:
+    """Four lanes are copied to each half of a host vector first, since shuffles within halves are cheap."""
+    if inputs.type.lanes != 4 or count < 8:
+        return inputs.pick([lane] * count)
+    return opaque(inputs.repeat(2)).pick([lane + (unit & 4) for unit in range(count)])
+
+
 def _multiply_and_add(cpu: Cpu, step: _Step, x: Arg) -> None:
     inputs, rows = step.factors(cpu, x, step.phase, SET * len(step.sets))
     weights = [row.pick(step.active) for row in rows]
-    lanes = [inputs.pick([lane] * len(step.active)) for lane in range(len(rows))]
+    lanes = [_broadcast(inputs, lane, len(step.active)) for lane in range(len(rows))]
     total = opaque(lanes[0]) * weights[0]
     for lane, weight in zip(lanes[1:], weights[1:], strict=True):
         total = lane.apply("fmuladd", weight, total)  # The product is exact, so fusing changes no bit.

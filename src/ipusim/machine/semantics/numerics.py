@@ -94,7 +94,11 @@ def signal(cpu: Cpu, flag: int, lanes: Value) -> None:
 
 def opaque(x: Value) -> Value:
     """Stop LLVM from folding `x * 1` and its like, which would skip the flushing of a denormal."""
-    return x.apply("arithmetic.fence")
+    if x.text in x.b.unforeseeable:
+        return x
+    fenced = x.apply("arithmetic.fence")
+    x.b.unforeseeable.add(fenced.text)
+    return fenced
 
 
 def settle(cpu: Cpu, result: Value, *sources: Value, pole: Value | None = None, spreads: int = 2) -> Value:

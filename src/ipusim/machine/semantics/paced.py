@@ -7,7 +7,6 @@ strides in a register. Their last operand has two bits for each address that the
 
 from collections.abc import Callable
 
-from ipusim.arch import memory
 from ipusim.machine.core.cpu import Arg, Cpu
 from ipusim.machine.host.ir import F32, I16, I32, Value
 from ipusim.machine.semantics.loads_stores import load_half_twice, load_registers
@@ -27,14 +26,12 @@ Read = Callable[[Cpu, Value, Arg], Value]
 
 
 def _require_separate_banks(cpu: Cpu, *addresses: Value) -> None:
-    """A bank is 16 KiB in region 0, and every other 64-bit word of 32 KiB in region 1."""
     for position, address in enumerate(addresses[1:], 1):
-        bank_bits = address.lt(memory.INTERLEAVED_BASE).select(-memory.BANK_SIZE, -2 * memory.BANK_SIZE | 8)
         for other in addresses[:position]:
-            cpu.require(((address ^ other) & bank_bits).ne(0), Fault.BANK_CONFLICT, address)
+            cpu.require_other_bank(address, other)
 
 
-class _Packed(Value):
+class Packed(Value):
     """A register pair that remembers its addresses, for the next instruction of the same translated block.
 
     They are not cut to 21 bits, so that the translator sees their distances and checks them together. One
@@ -50,8 +47,8 @@ class _Packed(Value):
         self.addresses = first, second, store
 
 
-def _unpack(pair: Value) -> tuple[Value, Value, Value]:
-    if isinstance(pair, _Packed):
+def unpack(pair: Value) -> tuple[Value, Value, Value]:
+    if isinstance(pair, Packed):
         return pair.addresses
     low = pair[0]
     high = pair[1]
@@ -66,18 +63,18 @@ def _stride(strides: Value, selector: Value) -> Value:
 
 def _pace(pointers: Arg, strides: Arg, selectors: Arg, sizes: dict[int, int]) -> list[Value]:
     """The addresses that `sizes` names. Each then steps by items of its size."""
-    addresses = _unpack(pointers.value)
+    addresses = unpack(pointers.value)
     stepped = list(addresses)
     for position, (which, size) in enumerate(sizes.items()):
         stepped[which] += _stride(strides.value, selectors.value >> 2 * position & 3) * size
-    pointers.write(_Packed(*stepped))
+    pointers.write(Packed(*stepped))
     return [addresses[which] for which in sizes]
 
 
 @instruction("tapack")
 def tapack(cpu: Cpu, dst: Arg, first: Arg, second: Arg, store: Arg) -> None:
     """Pack three addresses. `first` and `second` fill bits 20:0 of a register each, and `store` the rest."""
-    dst.write(_Packed(first.value & _ADDRESS, second.value & _ADDRESS, store.value & _ADDRESS))
+    dst.write(Packed(first.value & _ADDRESS, second.value & _ADDRESS, store.value & _ADDRESS))
 
 
 def _define_paced_loads(mnemonic: str, size: int, what: str, read: Read) -> None:

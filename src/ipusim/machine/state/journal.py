@@ -6,14 +6,16 @@ A journal belongs to a host thread, which lends it to one tile at a time. See `r
 import numpy as np
 
 from ipusim.arch import memory
-from ipusim.machine.host.ir import I8, I16, I32, I64, Type, Value
+from ipusim.machine.host.ir import I8, I32, I64, Type, Value
 from ipusim.machine.host.structures import POINTER, Record, record
 from ipusim.machine.state.probe_records import CONTEXTS, Plane
 from ipusim.machine.state.records import TILE
 
 LINE_BYTES = 256  # Tables are saved, and footprints compared, a line at a time.
 LINE = I32.times(LINE_BYTES // 4)
-STAMP = I16  # Numbers the windows, so that the marks of loads need no clearing.
+# A context marks the words that it touches with the window's stamp, so the marks need no clearing. Stamps
+# come round again, and an old mark then only spoils a window.
+STAMP = I8
 
 # All that a window may write outside the tile's record. Each line of each table has a number.
 TABLES = ("memory", "tallies", "origins", *Plane)
@@ -21,11 +23,12 @@ LINES_OF_TABLE = 2 * memory.TILE_STRIDE // LINE_BYTES
 _LINES = len(TABLES) * LINES_OF_TABLE
 
 _WORDS = memory.END // 4 + 192  # The surplus puts each context's marks in other sets of the host's cache.
-FOOTPRINT = record(loads=(np.uint16, _WORDS), stores=(np.uint8, _WORDS))
+FOOTPRINT = record(touched=(np.uint8, _WORDS))
 
 JOURNAL = record(
     is_saved=(np.uint8, _LINES),
     footprints=(FOOTPRINT, CONTEXTS),
+    written=(np.uint8, _WORDS),
     numbers=(np.uint32, _LINES),  # Of the lines that have been saved,
     homes=(POINTER, _LINES),  # and where they came from.
     count=np.uint32,
@@ -63,16 +66,38 @@ class Journal:
     def note_load(self, address: Value, size: int) -> None:
         if self.is_open.known != 0:
             with self._b.when(self.is_open):
-                stamps = self._stamps.to(Type("int", STAMP.bits * max(size // 4, 1)))
-                self._b.store(self._footprint.address(("loads", address.to(I64) >> 2)), stamps)
+                self._mark(self._footprint, "touched", address, size)
+
+    def _mark(self, owner: Record, table: str, address: Value, size: int) -> None:
+        stamps = self._stamps.to(Type("int", STAMP.bits * max(size // 4, 1)))
+        word = (
+            address >> 2 if size < 4 else address.rotate_right(2)
+        )  # That keeps the address in its register.
+        self._b.store(owner.address((table, word)), stamps)
 
     def note_store(self, address: Value, size: int) -> None:
         """Before it is made."""
         if self.is_open.known != 0:
             with self._b.when(self.is_open):
-                marks = self._b.constant(Type("int", I8.bits * size // 4), -1)
-                self._b.store(self._footprint.address(("stores", address.to(I64) >> 2)), marks)
+                self._mark(self._footprint, "touched", address, size)
+                self._mark(self._record, "written", address, size)
                 self._save("memory", self.tile.pointer, address)
+
+    def note_items(self, address: Value, size: int, count: int, stores: bool) -> None:
+        """As those, for so many items in a row, which fill less than a line."""
+        if count == 1:
+            (self.note_store if stores else self.note_load)(address, size)
+        elif self.is_open.known != 0:
+            with self._b.when(self.is_open):
+                last = address + (count - 1) * size
+                stamps = self._stamps.to(STAMP).repeat(size * count // 4)
+                self._b.store(self._footprint.address(("touched", address >> 2)), stamps)
+                if size < 4:
+                    self._mark(self._footprint, "touched", last, size)
+                if stores:
+                    self._b.store(self._record.address(("written", address >> 2)), stamps)
+                    for each in address, last:
+                        self._save("memory", self.tile.pointer, each)
 
     def preserve(self, table: str, start: Value, offset: Value) -> None:
         """Before a write within the line of the byte `offset` from the start of the tile's table."""

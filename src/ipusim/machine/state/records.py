@@ -89,6 +89,7 @@ TILE = record(
     # First, so that the host's vector loads are aligned. See `semantics.weights` for the order.
     widened_weights=(np.float32, 256),
     weights=(U64, 64),
+    # All that a plain step touches, up to the first verdicts, shares two pages of the host.
     step=U64,  # The last step that this tile began.
     deadline=U64,  # Of the current context's turn; 0 in lock-step.
     busy_since=U64,  # The latest launch.
@@ -107,7 +108,7 @@ TILE = record(
     supervisor_accessed=U32,  # Whether it has loaded or stored since the window opened.
     journal=POINTER,
     footprint=POINTER,  # Of the context that is running.
-    stamps=U64,  # The window's stamp, four times over.
+    stamps=U32,  # The window's stamp, four times over.
     # Why it stopped. The context may since have been put back to the start of a window.
     stop_pc=U32,
     stop_variant=U32,
@@ -118,13 +119,13 @@ TILE = record(
     code_end=U32,  # No translation in use on this tile reaches past here.
     store_limits=(U32, len(STORE_SIZES)),  # How many items of each size lie between there and the end.
     contexts=(CONTEXT, WORKERS + 1),
+    verdicts=(U32, MAX_REGIONS),  # For each region: twice the epoch of the last comparison, plus its result.
     aux_before=(np.float32, 3 * FILE_WORDS),  # What the aux half of a bundle reads, with its shadows.
     checks=probe_records.CHECKS,
     counts=probe_records.COUNTS,
     watch=probe_records.WATCH,
     port=PORT,
     groups=(np.uint16, MAX_PARTITIONS),  # This tile's group in each partition.
-    verdicts=(U32, MAX_REGIONS),  # For each region: twice the epoch of the last comparison, plus its result.
 )
 assert TILE.itemsize <= memory.BASE
 

@@ -6,32 +6,13 @@ A check may fail where no access would, because a failure only hands the code to
 from dataclasses import dataclass
 
 from ipusim.arch import memory
-from ipusim.machine.host.builder import Builder
-from ipusim.machine.host.ir import I32, Value
+from ipusim.machine.host.builder import Variable
+from ipusim.machine.host.ir import I64, PTR, Value
 from ipusim.machine.host.structures import Record
 from ipusim.machine.state.records import STORE_SIZES
+from ipusim.machine.translate.tracking import TrackingBuilder
 
 _MAX_SPAN = 4096
-_MAX_TERMS = 3
-Sum = tuple[tuple[str, ...], int]  # Names of values, and a constant.
-
-
-class SummingBuilder(Builder):
-    """Remembers which values are sums, so that addresses with a constant difference can be recognised."""
-
-    sums: dict[str, Sum]
-
-    def sum_of(self, value: Value) -> Sum:
-        return self.sums.get(value.text, ((value.text,), 0)) if value.known is None else ((), value.known)
-
-    def binary(self, operation: str, left: Value, right: Value) -> Value:
-        result = super().binary(operation, left, right)
-        if operation == "add" and result.type == I32 and result.known is None:
-            terms, constant = self.sum_of(left)
-            more_terms, more = self.sum_of(right)
-            if len(terms + more_terms) <= _MAX_TERMS:
-                self.sums.setdefault(result.text, (tuple(sorted(terms + more_terms)), constant + more))
-        return result
 
 
 @dataclass
@@ -39,6 +20,7 @@ class _Span:
     """Bytes `low` to `high` from `origin` are in memory, and byte `anchor` is aligned to `alignment`."""
 
     origin: Value
+    pointer: Variable  # To the origin.
     constant: int
     label: str
     passed: str
@@ -68,26 +50,30 @@ class _Span:
         self.stores = stores
         return True
 
-    def holds(self, tile: Record) -> Value:
+    def settle(self, tile: Record) -> Value:
+        """Set the pointer, and tell whether it may be used."""
+        b = tile.b
         size = self.alignment
         address = self.origin + self.anchor
         below = -((self.low - self.anchor) // size)
         above = -((self.anchor - self.high) // size)
         shift = size.bit_length() - 1
         if self.stores:
+            self.pointer.set(b.offset(tile.pointer, self.origin))
             limit = tile["store_limits", STORE_SIZES.index(size)] - (below + above - 1)
             return (memory.END - above * size - address).rotate_right(shift).lt(limit)
         first = memory.BASE + below * size
-        return (address - first).rotate_right(shift).le(memory.SIZE // size - below - above)
+        distance = address - first  # The access goes by this too, which saves the host an instruction.
+        self.pointer.set(b.offset(b.offset(tile.pointer, b.freeze(distance.to(I64))), first - self.anchor))
+        return distance.rotate_right(shift).le(memory.SIZE // size - below - above)
 
 
 class AccessChecks:
-    def __init__(self, b: SummingBuilder, tile: Record) -> None:
+    def __init__(self, b: TrackingBuilder, tile: Record) -> None:
         self._b = b
         self._tile = tile
         self._spans: list[_Span] = []
         self._current: dict[tuple[str, ...], list[_Span]] = {}
-        b.sums = {}
 
     def begin_block(self) -> None:
         self._current.clear()
@@ -104,7 +90,7 @@ class AccessChecks:
         for span in self._current.get(terms, ()):
             offset = (constant - span.constant + 2**31) % 2**32 - 2**31
             if span.admit(offset, size, stores):
-                return self._b.offset(self._b.offset(self._tile.pointer, span.origin), offset)
+                return self._b.offset(span.pointer.get(), offset)
         return None
 
     def check(self, address: Value, size: int, stores: bool, failed: str) -> Value:
@@ -113,6 +99,7 @@ class AccessChecks:
         terms, constant = self._b.sum_of(address)
         span = _Span(
             origin=address,
+            pointer=Variable(b, PTR),
             constant=constant,
             label=b.label(),
             passed=b.label(),
@@ -125,10 +112,10 @@ class AccessChecks:
         self._current.setdefault(terms, []).append(span)
         b.jump(span.label)
         b.begin(span.passed)
-        return b.offset(self._tile.pointer, address)
+        return span.pointer.get()
 
     def finish(self) -> None:
         for span in self._spans:
             with self._b.block(span.label):
-                self._b.jump_if(span.holds(self._tile), span.passed, likely=True)
+                self._b.jump_if(span.settle(self._tile), span.passed, likely=True)
                 self._b.jump(span.failed)

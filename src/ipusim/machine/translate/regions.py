@@ -125,6 +125,10 @@ class Survey:
             if not warm:
                 self._allowance -= len(issue)
             after = pc + 4 * len(issue)
+            if definition_of(issue[0].form.mnemonic).yields:
+                if Kind.EXIT not in issue[0].form.kinds:
+                    self._reach(after, entry=True)
+                return
             if issue[0].form.category is Category.CONTROL:
                 self._follow(issue[0], pc, after)
                 return

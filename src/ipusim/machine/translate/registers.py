@@ -11,6 +11,8 @@ from ipusim.machine.host.structures import Record
 
 Cell = str | tuple[str, int]  # A field, or a file and the first register.
 _FIRST_ZERO = {"m": 14, "a": 8}  # Nothing ever writes the registers from here on.
+# These are seldom read, so they would only take host registers.
+_KEPT_IN_MEMORY = {"status", "exit_status", "variant", "REPEAT_FIRST", "REPEAT_END", "FP_CTL", "TAS"}
 
 
 class HostRegisters:
@@ -28,6 +30,12 @@ class HostRegisters:
         self._values: dict[Cell, Value] = {}
         self._groups: dict[tuple[str, int, int], Value] = {}  # Registers just as they were written.
         self.pending: dict[Cell, None] = {}
+
+    @property
+    def cells(self) -> list[tuple[str, int]]:
+        """Those of the registers that can hold anything but zero."""
+        registers = [(file, number) for file, count in _FIRST_ZERO.items() for number in range(count)]
+        return [(file, number) for file, number in registers if file == "m" or number - 1 not in self._pairs]
 
     def _type(self, cell: Cell) -> Type:
         if isinstance(cell, str):
@@ -49,9 +57,23 @@ class HostRegisters:
         self._values = {}
         self._groups = {}
 
+    def forget(self) -> None:
+        """The code that follows can also be reached from further on."""
+        self._values = {}
+        self._groups = {}
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """What is written within is forgotten."""
+        before = dict(self._values), dict(self._groups), dict(self.pending)
+        yield
+        self._values, self._groups, self.pending = before
+
     def __getitem__(self, cell: Cell) -> Value:
         if cell not in self._values:
-            self._values[cell] = self._variable(cell).get()
+            self._values[cell] = (
+                self._context[cell] if cell in _KEPT_IN_MEMORY else self._variable(cell).get()
+            )
         return self._values[cell]
 
     def __setitem__(self, cell: Cell, value: Value) -> None:
@@ -64,8 +86,11 @@ class HostRegisters:
 
     def commit(self) -> None:
         for cell in self.pending:
-            self._variable(cell).set(self._values[cell])
-        self._written |= self.pending
+            if cell in _KEPT_IN_MEMORY:
+                self._context[cell] = self._values[cell]
+            else:
+                self._variable(cell).set(self._values[cell])
+                self._written[cell] = None
         self.pending = {}
 
     def read(self, file: str, number: int, count: int) -> Value:

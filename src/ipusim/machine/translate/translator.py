@@ -4,8 +4,6 @@ Translated code never faults. It runs short groups of instructions as transactio
 abandons the group, and the interpreter runs it again and settles what happened.
 """
 
-import functools
-import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -18,9 +16,13 @@ from ipusim.machine.host.ir import I1, I32, I64, PTR, Type, Value
 from ipusim.machine.semantics.catalogue import definition_of
 from ipusim.machine.state.codes import Outcome, Variant
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.translate.access_checks import AccessChecks, SummingBuilder
+from ipusim.machine.translate.access_checks import AccessChecks
+from ipusim.machine.translate.loops import CountedLoop, Rehearsal, counted_loop_at
 from ipusim.machine.translate.regions import MAX_INSTRUCTIONS, RegionPlan, issue_at, repeat_before
 from ipusim.machine.translate.registers import HostRegisters
+from ipusim.machine.translate.speculation import are_finite
+from ipusim.machine.translate.stretches import Stretch
+from ipusim.machine.translate.tracking import TrackingBuilder
 
 # A group keeps the old values of the registers that it writes, so long groups would run the host out of them.
 _MAX_PENDING = 3
@@ -38,6 +40,7 @@ class _ProgramPoint(NamedTuple):
     unready: int = 0
     repeat: _RepeatBody | None = None  # The one that it is in.
     link: int | None = None  # Where a leaf function will return to, which in effect inlines it.
+    is_looping: bool = False  # It starts a pass of a counted loop that is checked pass by pass.
 
 
 class _Checkpoint(NamedTuple):
@@ -57,10 +60,10 @@ def _paired_registers(instructions: Sequence[Instruction | None]) -> set[int]:
 
 
 class _Translator(Cpu):
-    b: SummingBuilder
+    b: TrackingBuilder
 
     def __init__(
-        self, b: SummingBuilder, setup: Setup, variant: Variant, plan: RegionPlan, speculates: bool
+        self, b: TrackingBuilder, setup: Setup, variant: Variant, plan: RegionPlan, speculates: bool
     ) -> None:
         super().__init__(b, setup.arch, variant, setup.probes)
         self.speculates = speculates
@@ -77,6 +80,9 @@ class _Translator(Cpu):
         self._unwritten: list[tuple[str, Callable[[], None]]] = []
         self._inlining_allowance = min(MAX_INSTRUCTIONS, 2 * len(self._words) + 100)
         self._unchecked: dict[str, Value] = {}  # Floats that must turn out finite.
+        self._stretch: Stretch | None = None
+        self._looping: _ProgramPoint | None = None  # The start of the block, if that `is_looping`.
+        self._last_store: tuple[object, Value] | None = None  # Its address as a sum, and its value.
         self._point = _ProgramPoint(0)
         self._elapsed = b.constant(I64, 0)
         self._checkpoint = _Checkpoint("", self._point, self._elapsed)
@@ -151,6 +157,8 @@ class _Translator(Cpu):
     def _way_to(self, point: _ProgramPoint, backward: bool) -> str:
         """The label to jump to, once the cycles so far are spent."""
         outcome = Outcome.BACKWARD if backward else Outcome.FORWARD
+        if point == self._looping:
+            point = point._replace(is_looping=True)
         if point.pc not in self._words:
             return self._later(
                 (point.pc, point.unready, outcome), lambda: self._leave(point.pc, point.unready, outcome)
@@ -178,7 +186,10 @@ class _Translator(Cpu):
     def _block(self, point: _ProgramPoint) -> None:
         link = point.link
         with self._registers.block({("m", LINK_REGISTER): self.b.constant(I32, link)} if link else {}):
-            self._begin_block(point)
+            self._begin_block(point._replace(is_looping=False))
+            self._looping = self._point if point.is_looping else None
+            if not point.is_looping and (loop := self._counted_loop()):
+                self._begin_stretch(loop)
             while issue := self._next_issue():
                 if not self._translate(issue):
                     return
@@ -188,6 +199,7 @@ class _Translator(Cpu):
 
     def _begin_block(self, point: _ProgramPoint) -> None:
         self._accesses.begin_block()
+        self._stretch = self._last_store = None
         for probe in self.probes:
             probe.begin_block()
         self._point = point
@@ -238,10 +250,15 @@ class _Translator(Cpu):
         self._elapsed = elapsed + falling.to(I64)
         if self.effects or self.taken or self.ends_block:
             self._commit()
+        if "status" in self.field_writes:
+            self._spend(self._elapsed)
+            self._leave(after, in_flight, Outcome.FORWARD)
+            return False
         if "variant" in self.field_writes:
             with b.when(self.field_writes["variant"].ne(self.variant), likely=False):
                 self._leave_for_variant(elapsed + falling.to(I64))
         if self.taken:
+            self._repeat_stretch()
             always = self.taken.condition.known == 1
             self._branch(point.pc, link, elapsed + jumping.to(I64))
             return not always
@@ -280,21 +297,57 @@ class _Translator(Cpu):
     def _branch(self, source: int, link: int | None, elapsed: Value) -> None:
         assert self.taken
         target = self.taken.target.known
+        countdown = self.taken.countdown
         with self.b.when(self.taken.condition, likely=False if target not in self._words else None):
+            if countdown:
+                self._settle_counter(*countdown)
             if target is None:
                 self._go_indirect(source, self.taken.target, elapsed)
             else:
                 self._go(_ProgramPoint(target, link=link), elapsed, backward=target <= source)
+        if countdown:
+            self._settle_counter(countdown[0], countdown[1].like(0))
         self._accesses.pass_branch()
+
+    def _settle_counter(self, number: Value, value: Value) -> None:
+        """On either way from the branch it is simpler than before it."""
+        assert number.known is not None
+        self._registers.write("m", number.known, value)
+        self._registers.commit()
 
     def _end_pass(self, repeat: _RepeatBody) -> None:
         self._registers["REPEAT_COUNT"] -= 1
         body = self._point._replace(pc=repeat.start)
         self._point = self._point._replace(repeat=None)
         self._commit()
+        self._repeat_stretch()
         with self.b.when(self._registers["REPEAT_COUNT"].ne(0)):
             self._go(body, self._elapsed, backward=True)
         self._accesses.pass_branch()
+
+    # Counted loops
+
+    def _counted_loop(self) -> CountedLoop | None:
+        point = self._point
+        if not self.is_worker or self.probes or (point.repeat and point.repeat.start != point.pc):
+            return None
+        return counted_loop_at(
+            self._words, self._leaders, point.pc, point.repeat and point.repeat.end, self.arch
+        )
+
+    def _begin_stretch(self, loop: CountedLoop) -> None:
+        self._registers.forget()
+        rehearsal = Rehearsal(self, self._registers, loop)
+        if rehearsal.is_straight:
+            one_by_one = self._block_label(self._point._replace(is_looping=True))
+            self._stretch = Stretch(self, self._registers, self._budget, loop, rehearsal, one_by_one)
+            self._commit()
+
+    def _repeat_stretch(self) -> None:
+        if self._stretch:
+            self._stretch.repeat()
+            self._stretch = None
+            self._commit()
 
     # Transactions
 
@@ -306,8 +359,12 @@ class _Translator(Cpu):
 
     def _bail_label(self) -> str:
         label, point, elapsed = self._checkpoint
+        stretch = self._stretch
 
         def bail() -> None:
+            if stretch:
+                with self._registers.block({}):
+                    stretch.keep_count()
             self._spend(elapsed)
             self._leave(point.pc, point.unready, Outcome.BAILED)
 
@@ -323,14 +380,9 @@ class _Translator(Cpu):
         self._unchecked[result.text] = result
 
     def _check_finite(self) -> None:
-        """A sum is finite only if all its terms are."""
-        by_type: dict[Type, list[Value]] = {}
-        for value in self._unchecked.values():
-            by_type.setdefault(value.type, []).append(value)
-        self._unchecked = {}
-        for values in by_type.values():
-            total = functools.reduce(operator.add, values)
-            self.expect((total - total).compare("ord", 0.0))
+        unchecked, self._unchecked = self._unchecked, {}
+        for condition in are_finite(unchecked.values()):
+            self.expect(condition)
 
     # What definitions use
 
@@ -348,7 +400,28 @@ class _Translator(Cpu):
     def peek_field(self, name: str) -> Value:
         return self.b.constant(I64, self._point.unready) if name == "unready" else self._registers[name]
 
+    def require_other_bank(self, address: Value, other: Value) -> None:
+        if not (self._stretch and next(self._stretch.is_pair_covered)):
+            super().require_other_bank(address, other)
+
+    def store(self, address: Value, value: Value) -> None:
+        super().store(address, value)
+
+        def remember() -> None:
+            self._last_store = self.b.sum_of(address), value
+
+        self.defer(remember)
+
+    def _fetch(self, pointer: Value, address: Value, type: Type) -> Value:
+        """Memory is the only way from main registers to aux ones, so a load often follows its store."""
+        where, value = self._last_store or (None, address)
+        if where == self.b.sum_of(address) and value.type.size == type.size and not self.probes:
+            return Value(self.b, value.type, value.text).view(type.times(1))
+        return super()._fetch(pointer, address, type)
+
     def reach(self, address: Value, size: int, stores: bool = False) -> Value:
+        if self._stretch and next(self._stretch.is_access_covered):
+            return self.b.offset(self.tile.pointer, address)
         pointer = self._accesses.covered(address, size, stores)
         return self._accesses.check(address, size, stores, self._bail_label()) if pointer is None else pointer
 
@@ -357,4 +430,4 @@ def translate(
     module: Module, name: str, setup: Setup, variant: Variant, plan: RegionPlan, speculates: bool
 ) -> None:
     """Define a function of a tile and a context that returns an `Outcome`."""
-    _Translator(SummingBuilder(module, name, (PTR, PTR)), setup, variant, plan, speculates).generate()
+    _Translator(TrackingBuilder(module, name, (PTR, PTR)), setup, variant, plan, speculates).generate()

@@ -5,11 +5,12 @@ from typing import Protocol
 
 from ipusim.arrays import Ints
 from ipusim.errors import TileFault
-from ipusim.executable.steps import Compute
+from ipusim.executable.steps import Action, Compute
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.tile import Context
 from ipusim.runtime.clocks import Cost
+from ipusim.runtime.express import Order
 from ipusim.runtime.loaded_chip import LoadedChip
 
 
@@ -27,6 +28,10 @@ class Instrument:
         raise NotImplementedError
 
     def begin_run(self) -> None: ...
+
+    def orders_for(self, action: Action) -> list[Order] | None:
+        """What native code must do before an action that has run already. None if the host must see it."""
+        return None
 
     def around(self, step: Compute, launch: Callable[[], Ints]) -> Ints:
         """`launch` runs this chip's vertices of the step."""

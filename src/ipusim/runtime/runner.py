@@ -169,18 +169,22 @@ class Runner:
     def _count_run(self, number: int, action: Action) -> None:
         """Orders pay only for an action that is repeated. Its runs so far have also checked its addresses."""
         self._runs[number] += 1
-        if self._runs[number] != _RUNS_BEFORE_ORDERS or self.instruments or not self._is_alone:
+        if self._runs[number] != _RUNS_BEFORE_ORDERS or not self._is_alone:
             return
+        parts = [*(each.orders_for(action) for each in self.instruments), self._orders_for(action)]
+        if None not in parts:
+            self._orders.add(number, [order for part in parts for order in part or ()])
+
+    def _orders_for(self, action: Action) -> list[express.Order] | None:
         match action:
             case Compute() if len(action.tiles):
-                self._orders.add(number, [(Task.RUN, self._launch_of(action))])
+                return [(Task.RUN, self._launch_of(action))]
             case Undefine():
-                self._orders.add(number, [])
+                return []
             case Move() | Barrier() | Decide():
                 if (copies := express.copies_of(action) if isinstance(action, Move) else []) is not None:
-                    self._orders.add(
-                        number, copies + express.time_of(self._clocks.shares_of(action.timing).phases)
-                    )
+                    return copies + express.time_of(self._clocks.shares_of(action.timing).phases)
+        return None
 
     def _look_ahead(self, position: Position) -> list[int]:
         """Actions that have orders, as far as the way is known, and perhaps one that has none."""

@@ -11,16 +11,27 @@ from ipusim.arrays import Ints, ints
 from ipusim.errors import TileFault
 from ipusim.executable.memory_map import Use
 from ipusim.executable.pieces import Pieces
-from ipusim.executable.steps import Compute, Undefine
+from ipusim.executable.steps import Action, Compute, Undefine
 from ipusim.isa import COISSUE_BIT
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.probes.checker.probe import Checker
+from ipusim.machine.run.orders import Task
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.probe_records import ROW_BITS, STAMP_CLOCK, Access, Origin, Plane, Problem, Traffic
+from ipusim.machine.state.probe_records import (
+    ROW_BITS,
+    STAMP_CLOCK,
+    STEP_FIELDS,
+    Access,
+    Origin,
+    Plane,
+    Problem,
+    Traffic,
+)
 from ipusim.machine.state.tile import Context, context_index
 from ipusim.runtime import diagnosis
 from ipusim.runtime.backtrace import frames_at
 from ipusim.runtime.clocks import Cost
+from ipusim.runtime.express import Order
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.sanitizer.extents import Extents, Program
@@ -45,7 +56,7 @@ _HOLDERS = (Use.VARIABLE, Use.CONSTANT, Use.TEMPORARY, Use.GLOBAL)
 class Checking:
     settings: Sanitizer
     probe: type[Probe] = Checker
-    shadows: int = 5
+    shadows: int = 6
 
     def attach(self, loaded: LoadedChip) -> Instrument:
         return Checks(loaded, self.settings)
@@ -82,6 +93,7 @@ class Checks(Instrument):
         self._settings = settings
         self._planes = Planes(loaded)
         self._shadows = self._planes.shadows
+        self._shadows.checks["logs_anomalies"] = settings.log_floating_point
         self._extents = Extents(loaded, settings.strict)
         self._fields: dict[Compute, Fields] = {}
         self._step: Compute | None = None
@@ -266,19 +278,31 @@ class Checks(Instrument):
 
     # Around a step
 
+    def orders_for(self, action: Action) -> list[Order] | None:
+        match action:
+            case Compute() if self._settings.log_floating_point or action not in self._fields:
+                return None
+            case Compute():
+                cells = self._shadows.step_fields.ctypes.data + np.arange(0, STEP_FIELDS.itemsize, 8)
+                return [(Task.SET, (cells, ints(self._fields[action].listing)))]
+            case Undefine():
+                return [(Task.POISON, batch) for batch in action.pieces.batches()]
+        return []
+
     def around(self, step: Compute, launch: Callable[[], Ints]) -> Ints:
         if step not in self._fields:
             self._fields[step] = Fields(self.loaded, step, self._extents, self._planes)
         fields = self._fields[step]
         self._step = step
-        fields.open()
+        self._shadows.step_fields[0] = fields.listing
         try:
             cycles = launch()
-            self._check_outputs(fields)
+            if self._shadows.checks["is_open"].any():
+                self._check_outputs(fields)
             if self._settings.log_floating_point:
                 self._log_anomalies()
         finally:
-            fields.close()
+            self._shadows.close_fields()
             self._step = None
         if self._fatal:
             raise self._fatal.pop(0)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ipusim.arch import memory, timing
 from ipusim.isa import Form, Operand
 from ipusim.machine.core import stalls
+from ipusim.machine.core.passes import Pass, Voucher
 from ipusim.machine.host.builder import Builder
 from ipusim.machine.host.ir import F32, I1, I16, I32, I64, Number, Type, Value
 from ipusim.machine.host.structures import Record, type_of
@@ -88,6 +89,10 @@ class Observer:
     def branching(self, target: Value, condition: Value) -> None: ...
 
     def end(self) -> None: ...
+
+    def voucher_for(self, one: Pass) -> Voucher | None:
+        """None if it must hear every pass of this loop."""
+        return None
 
 
 class Cpu(ABC):

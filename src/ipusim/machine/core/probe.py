@@ -30,6 +30,7 @@ class Probe(Observer):
     table_bytes = 0  # The address space that its tool attaches to a tile, rounded up for messages.
     shadows_registers = False  # Whether it keeps something in the shadows of a `CONTEXT`'s registers.
     can_be_undone = False  # If not, contexts that run together always do so in lock-step.
+    looks_for_races = False
 
     form: Form
     args: Sequence[Arg]
@@ -52,6 +53,10 @@ class Probe(Observer):
 
     @staticmethod
     def step_began(tile: Record, cycle: Value) -> None: ...
+
+    @staticmethod
+    def step_ended(tile: Record, chip: Record) -> None:
+        """It may be told more than once."""
 
     @staticmethod
     def launched(tile: Record, worker: Record) -> None: ...

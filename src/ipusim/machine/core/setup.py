@@ -15,5 +15,9 @@ class Setup:
         return all(probe.can_be_undone for probe in self.probes)
 
     @property
+    def looks_for_races(self) -> bool:
+        return any(probe.looks_for_races for probe in self.probes)
+
+    @property
     def table_bytes(self) -> int:
         return sum(probe.table_bytes for probe in self.probes)

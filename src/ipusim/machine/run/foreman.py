@@ -23,6 +23,9 @@ class Foreman:
         self._board = self._boards[0]
         self._board["chip"] = storage.address
         self._board["run_tiles"] = run_tiles
+        if storage.poison:
+            self._board["poison"] = storage.poison.address
+            self._board["has_poison"] = 1
         self._address = self._boards.ctypes.data
         self._new_journal = journal
         self._journal = journal()

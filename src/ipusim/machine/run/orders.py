@@ -33,6 +33,8 @@ class Task(IntEnum):
     COPY = 2  # Sources, destinations, sizes. No piece may overlap another.
     WORK = 3  # Tiles, the cycles of each.
     EXCHANGE = 4  # Tiles, their cycles after a barrier, their lags to it.
+    SET = 5  # Addresses on the host, and a 64-bit number for each.
+    POISON = 6  # Addresses, sizes.
 
 
 ORDER = record(task=np.uint32, ends_step=np.uint32, count=np.uint64, columns=(POINTER, 3))
@@ -53,6 +55,8 @@ BOARD = record(  # Where a thread posts work for its helpers.
     working=np.uint32,
     chip=POINTER,
     run_tiles=POINTER,
+    poison=POINTER,  # With the sanitizer, the plane that copies take along.
+    has_poison=np.uint64,
     budget=np.uint64,
     padding=(np.uint64, 8),
     copied=np.uint64,
@@ -61,6 +65,12 @@ BOARD = record(  # Where a thread posts work for its helpers.
 
 def _column(order: Record, number: int, index: Value) -> Value:
     return order.b.load(order.b.offset(order["columns", number], index * 8), I64)
+
+
+def _move(plane: Value, source: Value, destination: Value, size: Value) -> None:
+    b = plane.b
+    ends = b.offset(plane, destination), b.offset(plane, source)
+    b.intrinsic("memmove.p0.p0.i64", None, [*ends, size, b.constant(I1, 0)])
 
 
 def _define_work(module: Module) -> Builder:
@@ -76,9 +86,10 @@ def _define_work(module: Module) -> Builder:
         b.give_if(first.ge(order["count"]), 0)
         with b.each((order["count"] - first).min(_PIECES_IN_SHARE)) as index:
             source, destination, size = (_column(order, number, first + index) for number in range(3))
-            ends = b.offset(windows, destination), b.offset(windows, source)
-            b.intrinsic("memmove.p0.p0.i64", None, [*ends, size, b.constant(I1, 0)])
+            _move(windows, source, destination, size)
             bulk.note_write(windows, destination)
+            with b.when(board["has_poison"].ne(0)):
+                _move(board["poison"], source, destination, size)
     b.unreachable()
     return b
 
@@ -121,6 +132,8 @@ class _Follower:
                 (Task.COPY, self._copy),
                 (Task.WORK, self._pass_time),
                 (Task.EXCHANGE, self._exchange),
+                (Task.SET, self._set),
+                (Task.POISON, self._poison),
             ):
                 with b.when(order["task"].eq(task)):
                     write()
@@ -161,6 +174,17 @@ class _Follower:
         self._share(self._order["count"].gt(_PIECES_IN_SHARE))
         self._note_work(self._order["count"] * TILE_OVERHEAD)
 
+    def _set(self) -> None:
+        b = self.b
+        with b.each(self._order["count"]) as index:
+            cell = b.load(b.offset(self._order["columns", 0], index * 8), PTR)
+            b.store(cell, _column(self._order, 1, index))
+
+    def _poison(self) -> None:
+        with self.b.each(self._order["count"]) as index:
+            address, size = (_column(self._order, number, index) for number in range(2))
+            self.b.fill(self.b.offset(self._board["poison"], address), 0xFF, size)
+
     def _run(self) -> None:
         b = self.b
         chip, order, account = self._chip, self._order, self._account
@@ -168,6 +192,7 @@ class _Follower:
         self._share(order["count"].gt(1))
         first = tile_of(chip, _column(order, 0, b.constant(I64, 0)))
         b.give_if(chip["quiet_from"].ne(0) | first.member(("contexts", SUPERVISOR))["ANS_DCOUNT"].ne(0), 1)
+        b.give_if(chip["needs_host"].ne(0), 1)
         with b.each(order["count"]) as index:
             tile = _column(order, 0, index)
             is_late = (chip["clocks", tile] - account["origin"]).gt(account["limit"])
@@ -200,7 +225,7 @@ class _Follower:
         chip["window"] = chip["cycle"] = earliest.get()
         chip["next_event"] = NEVER
         chip["phase"] += NEXT_PHASE
-        for name in ("claimed", "quiet_from", "pair", "lagging"):
+        for name in ("claimed", "quiet_from", "pair", "lagging", "needs_host"):
             chip[name] = 0
 
     def _advance(self, charge: str, release: Value | None) -> None:

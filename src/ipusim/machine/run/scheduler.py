@@ -16,6 +16,7 @@ from ipusim.machine.host.structures import Record
 from ipusim.machine.interpret.interpreter import define_interpreter, translated_variant
 from ipusim.machine.interpret.lock_step import define_lock_step
 from ipusim.machine.run import pacing
+from ipusim.machine.run.seclusion import Seclusion
 from ipusim.machine.run.windows import Window
 from ipusim.machine.semantics.csrs import worker_variant
 from ipusim.machine.state.codes import Status, Stop
@@ -92,6 +93,7 @@ class _Scheduler:
         tile = self.tile = tile_of(self.chip, self.number)
         self.supervisor = tile.member(("contexts", SUPERVISOR))
         self.window = Window(module, setup, tile, journal)
+        self._seclusion = Seclusion(tile, setup.looks_for_races)
         # The labels of the loop's parts.
         self._choosing, self._dispatching, self._granting = (b.label() for _ in range(3))
         self._turn, self._stepping, self._stopped = (b.label() for _ in range(3))
@@ -147,7 +149,7 @@ class _Scheduler:
             window.close(is_spoilt=b.constant(I1, 1))
             tile["current"] = 0
             with b.when(stop.eq(Stop.FAULTED) | stop.eq(Stop.TRAPPED)):
-                pacing.note_failure(tile, window.start, clock)
+                self._note_failure(clock)
                 b.jump(self._choosing)
         self.chip["clocks", self.number] = clock
         b.give(stop)
@@ -162,6 +164,7 @@ class _Scheduler:
         tile["current"] = 0
         tile["main_half_outcome"] = 0
         pacing.start_afresh(tile)
+        self._seclusion.end_shift()
         for number in range(WORKERS + 1):
             context = tile.member(("contexts", number))
             context["clock"] = start
@@ -213,8 +216,9 @@ class _Scheduler:
         supervises = ready.le(first_worker)
         requests = self.supervisor["status"].ne(Status.RUNNING)
         alone = (workers.running + ready.ne(NEVER).to(I32)).le(1)
-        with b.when(window.is_open & now.ge(window.frontier) & (alone | now.ge(window.end))):
-            self._settle_window()
+        is_unfinished = self._seclusion.is_unfinished(workers.running)
+        with b.when(window.is_open & now.ge(window.frontier) & (alone & ~is_unfinished | now.ge(window.end))):
+            self._settle_window(is_unfinished)
         self._give_up_if(now.eq(NEVER), Stop.WAITING, self.supervisor["clock"])
         self._now.set(now)
         self._crowded.set(workers.running.ne(0) | workers.last_exit.gt(now))
@@ -227,6 +231,7 @@ class _Scheduler:
     def _supervise_alone(self) -> None:
         """No worker runs, so the supervisor needs no survey."""
         self._is_joined.set(1)
+        self._seclusion.begin_lone_turn()
         with self.b.when(self.supervisor["clock"].lt(self.horizon), likely=True):
             self._give_turn(self.b.constant(I32, SUPERVISOR), self.horizon)
 
@@ -244,30 +249,38 @@ class _Scheduler:
         b = self.b
         tile = self.tile
         self._give_up_if(now.ge(self.horizon), Stop.PAUSED, now)
+        self._seclusion.begin_lock_step()
         with b.when(self._awaits_others(granted_at), likely=False):
             # It may go on in any cycle after its clock, so the workers must not pass that.
             clock = self.supervisor["clock"]
             self._give_up_if(now.ge(clock), Stop.WAITING, clock)
             self._step_if(b.constant(I1, 1), clock.min(self.horizon))
         with b.when(alone):
+            self._seclusion.begin_lone_turn()
             self._give_turn(first, self.horizon)
         limit = self.horizon.min(granted_at)
         self._step_if(b.constant(I1, not self._setup.allows_windows), limit)
         self._step_if((self.horizon - now).lt(pacing.SHORTEST_WINDOW), limit)
         until = tile["lock_step_until"].max(now + tile["main_half_outcome"].ne(0).to(I64))
         self._step_if(now.lt(until), limit.min(until))
-        self.window.open(now, (now + tile["window_length"]).min(self.horizon))
+        length = self._seclusion.open_window(now, tile["window_length"])
+        self.window.open(now, (now + length).min(self.horizon))
 
     def _awaits_others(self, granted_at: Value) -> Value:
         """Whether the supervisor waits for other tiles or for the fabric."""
         return self.supervisor["status"].ge(Status.BARRIER) & granted_at.eq(NEVER)
 
-    def _settle_window(self) -> None:
-        window = self.window
-        with self.b.when(~window.close(is_spoilt=self.b.constant(I1, 0)), likely=False):
-            pacing.note_failure(self.tile, window.start, window.frontier)
+    def _settle_window(self, is_spoilt: Value) -> None:
+        with self.b.when(~self.window.close(is_spoilt), likely=False):
+            self._note_failure(self.window.frontier)
             self.b.jump(self._choosing)
         pacing.note_success(self.tile)
+
+    def _note_failure(self, reached: Value) -> None:
+        with self.b.when(self._seclusion.holds):
+            self._seclusion.give_up()
+            self.b.jump(self._choosing)
+        pacing.note_failure(self.tile, self.window.start, reached)
 
     def _give_turn(self, number: Value, deadline: Value) -> None:
         self.tile["current"] = number + 1
@@ -326,6 +339,8 @@ class _Scheduler:
         for probe in self._probes:
             with b.when(request.eq(Status.RETURNED) | request.eq(Status.JOIN)):
                 probe.joined(tile, now)
+            with b.when(request.eq(Status.RETURNED)):
+                probe.step_ended(tile, self.chip)
         self._give_up_if(request.eq(Status.RETURNED), Stop.FINISHED, now)
         with b.when(request.eq(Status.LAUNCH_ALL) & crowded, likely=False):
             tile["fault"] = Fault.WORKERS_ACTIVE.code
@@ -341,6 +356,7 @@ class _Scheduler:
             supervisor["clock"] = now + timing.LOCAL_SYNC
             supervisor["unready"] = 0
             pacing.start_afresh(tile)
+            self._seclusion.end_shift()
             with b.when(~self.window.is_open):
                 self._supervise_alone()
         with b.when(request.eq(Status.LAUNCH_ALL)):
@@ -381,6 +397,7 @@ class _Scheduler:
     def _launch(self, number: Value, cycle: Value, vertex_base: Value) -> None:
         with self.b.when(self.window.is_open):
             self.window.admit(number)
+        self._seclusion.note_launch(cycle)
         self.b.call(self.launch, self.tile.pointer, number, cycle, vertex_base)
 
 

@@ -27,7 +27,15 @@ from ipusim.machine.state.records import CONTEXT, STORED_CSRS, SUPERVISOR, TILE
 
 _LINE_WORDS = LINE_BYTES // 4
 _EVERY_LANE = 0x01010101
-_LAUNCH_FIELDS = ("busy_since", "full_since", "launch_entry", "launch_base", "launch_stride")
+_LAUNCH_FIELDS = (
+    "busy_since",
+    "full_since",
+    "launch_entry",
+    "launch_base",
+    "launch_stride",
+    "launches",
+    "shift_start",
+)
 _SHADOWS = {"m_shadows", "a_shadows"}
 _ONLY_WORKERS = {"a", "sums", "queue"}
 

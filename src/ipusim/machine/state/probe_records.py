@@ -121,6 +121,18 @@ THREAD = record(
 )
 
 
+class Opening(IntEnum):
+    """What a row does as a step begins on its tile. They take effect in order."""
+
+    ALLOW = 0
+    REMEMBER = 1  # The poison of an output.
+    POISON = 2
+
+
+FIELD_ROW = record(start=U32, size=U32, opening=np.uint8, access=np.uint8)
+STEP_FIELDS = record(rows=POINTER, firsts=POINTER, is_listed=U64)  # `firsts` has each tile's, and an end.
+
+
 class Traffic(IntEnum):
     SENT = 0  # By bus. `value` is the address and `source` the tile that reads it.
     HEARD = 1  # `cycle` is when `source` put it on its bus.
@@ -137,8 +149,16 @@ CHECKS = record(
     extents=POINTER,
     origins=POINTER,
     traffic=POINTER,
+    step_fields=POINTER,  # The chip's `STEP_FIELDS`.
+    old_poison=POINTER,  # Of the outputs, from before the step.
+    unwritten=POINTER,  # For each line of a stack, whether nothing was stored since it was poisoned.
+    number=U32,  # Of the tile.
+    is_open=U32,  # Whether the step's fields are.
     load=(POINTER, len(ACCESS_SIZES)),
     store=(POINTER, len(ACCESS_SIZES)),
+    count_sweep=POINTER,
+    note_sweep=POINTER,
+    logs_anomalies=U32,
     joined=U64,
     extent_count=U32,
     stacks=U32,  # The first of the extents of the whole stacks, in the order of the contexts.

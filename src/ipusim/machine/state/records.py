@@ -103,6 +103,11 @@ TILE = record(
     window_length=U64,
     lock_step_length=U64,
     lock_step_until=U64,
+    # See `run.seclusion`.
+    is_secluded=U32,
+    launches=U32,  # Of workers, in this shift.
+    shift_start=U64,
+    long_shifts=U64,
     # See `run.windows` and `journal`.
     tentative=U32,  # 1 while a window is open.
     supervisor_accessed=U32,  # Whether it has loaded or stored since the window opened.
@@ -157,6 +162,7 @@ CHIP = record(
     horizon=U64,
     claimed=U32,  # How many of the active tiles the threads have taken.
     active_count=U32,
+    needs_host=U32,  # A probe has found something as a tile finished.
     active=(U32, TILES_PER_CHIP),
     entries=(U32, TILES_PER_CHIP),
     arguments=(np.int64, TILES_PER_CHIP),  # For the supervisor's $m1, unless negative.

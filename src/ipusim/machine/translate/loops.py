@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ipusim.arch.registers import WRITABLE
 from ipusim.isa import Category, Instruction, Kind, Role
 from ipusim.machine.core.cpu import Cpu
+from ipusim.machine.core.passes import PackedAddress, Pass, Place, Stream
 from ipusim.machine.host.builder import Operation
 from ipusim.machine.host.ir import I1, I32, Type, Value
 from ipusim.machine.semantics.catalogue import definition_of
@@ -19,15 +20,8 @@ from ipusim.machine.translate.streams import Access, Streams
 _LONGEST = 128  # Issues. A longer body is not worth translating twice.
 
 
-class PackedAddress(NamedTuple):
-    pair: int
-    which: int
-
-
-Place = Cell | PackedAddress
-
-
 class CountedLoop(NamedTuple):
+    start: int
     issues: list[list[Instruction]]
     counter: Cell
     counted: int  # What the counter holds as the last pass begins.
@@ -55,11 +49,11 @@ def counted_loop_at(
                 and counter not in half.registers(Role.WRITTEN | Role.STEPPED)
                 for half in others
             )
-            return CountedLoop(issues, counter, 0) if is_plain else None
+            return CountedLoop(start, issues, counter, 0) if is_plain else None
         if not all(half.form.may_repeat for half in issue) or (repeat_end and len(issue) < 2):
             return None
         if pc == repeat_end:
-            return CountedLoop(issues, "REPEAT_COUNT", 1)
+            return CountedLoop(start, issues, "REPEAT_COUNT", 1)
         if pc in leaders:
             return None
     return None
@@ -74,6 +68,9 @@ class Rehearsal(Cpu):
         super().__init__(cpu.b, cpu.arch, cpu.variant, ())
         self._registers = registers
         self.accesses: list[Access] = []
+        self._loop = loop
+        self._moments: list[tuple[int, int]] = []  # The pc and the cycle of each access.
+        self._fields: set[str] = set()
         self._pairs: list[tuple[Value, Value]] = []
         self.conditions: list[Value] = []  # That translated code expects,
         self.finite: dict[str, Value] = {}  # and floats that it expects to be finite.
@@ -90,8 +87,12 @@ class Rehearsal(Cpu):
             before = self._state(loop)
             self.history: dict[str, Operation] = {}
             self.b.history = self.history
+            pc = loop.start
             for issue in loop.issues:
+                moment = pc, self.cycles_of_pass
                 self._rehearse(issue)
+                self._moments += [moment] * (len(self.accesses) - len(self._moments))
+                pc += 4 * len(issue)
             self.b.history = None
             after = self._state(loop)
         self.state = {
@@ -99,6 +100,18 @@ class Rehearsal(Cpu):
         }  # Before the pass and after it.
         self.progressions = Progressions(self.history, self.state.values())
         self.streams = Streams(self.accesses, self._pairs, self.progressions)
+
+    def describe(self) -> Pass | None:
+        """None unless all its accesses are streams."""
+        streams = []
+        for (address, size, stores, value), moment in zip(self.accesses, self._moments, strict=True):
+            if not (step := self.progressions.step_of(address)):
+                return None
+            if value is not None:
+                streams.append(Stream(address, step.amount, size, value if stores else None, *moment))
+        steady = [place for place, (before, _) in self.state.items() if self.progressions.step_of(before)]
+        issues = self._loop.issues
+        return Pass(issues, self.cycles_of_pass, streams, self.history, self.state, steady, self._fields)
 
     def _state(self, loop: CountedLoop) -> dict[Place, Value]:
         registers = self._registers
@@ -121,6 +134,7 @@ class Rehearsal(Cpu):
             self._registers.write(file, number.known, value)
         assert self.duration.known
         self.cycles_of_pass += self.duration.known
+        self._fields.update(self.field_writes)
         self.is_straight &= not self.ends_block
         self.is_pure &= not self.field_writes and not self.effects
 
@@ -164,4 +178,5 @@ class Rehearsal(Cpu):
         return self._registers.read(file, number.known, count)
 
     def peek_field(self, name: str) -> Value:
+        self._fields.add(name)
         return self.context[name]

@@ -2,10 +2,11 @@
 
 from ipusim.arch import floating_point as fp
 from ipusim.machine.core.cpu import Cpu
+from ipusim.machine.core.passes import PackedAddress, Voucher
 from ipusim.machine.host.builder import Variable
 from ipusim.machine.host.ir import I32, I64, Value
 from ipusim.machine.semantics.paced import Packed, unpack
-from ipusim.machine.translate.loops import CountedLoop, PackedAddress, Rehearsal
+from ipusim.machine.translate.loops import CountedLoop, Rehearsal
 from ipusim.machine.translate.registers import HostRegisters
 from ipusim.machine.translate.widening import Widening
 
@@ -24,6 +25,7 @@ class Stretch:
         loop: CountedLoop,
         rehearsal: Rehearsal,
         one_by_one: str,
+        voucher: Voucher | None,
     ) -> None:
         """`one_by_one` is the label of the same loop with checks in each pass."""
         b = self._b = cpu.b
@@ -36,6 +38,10 @@ class Stretch:
         affordable = budget.get().apply("smax", 0).min(1 << 30).to(I32) // self._cost
         passes = further.min(affordable) + 1
         b.jump_if(~rehearsal.streams.hold(cpu.tile, passes), one_by_one, likely=False)
+        if voucher:
+            passes = voucher.count_usual(passes.min(further))
+            b.jump_if(passes.eq(0), one_by_one)
+            voucher.note(passes)
 
         self.is_access_covered = iter(rehearsal.streams.covers_access)
         self.is_pair_covered = iter(rehearsal.streams.covers_pair)

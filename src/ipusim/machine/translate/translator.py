@@ -80,6 +80,8 @@ class _Translator(Cpu):
         self._unwritten: list[tuple[str, Callable[[], None]]] = []
         self._inlining_allowance = min(MAX_INSTRUCTIONS, 2 * len(self._words) + 100)
         self._unchecked: dict[str, Value] = {}  # Floats that must turn out finite.
+        self._all_probes = self.probes  # A stretch runs unwatched.
+        self._tries_again = b.variable(b.constant(I1, 0))  # To begin a stretch, after the pass at hand.
         self._stretch: Stretch | None = None
         self._looping: _ProgramPoint | None = None  # The start of the block, if that `is_looping`.
         self._last_store: tuple[object, Value] | None = None  # Its address as a sum, and its value.
@@ -157,6 +159,7 @@ class _Translator(Cpu):
     def _way_to(self, point: _ProgramPoint, backward: bool) -> str:
         """The label to jump to, once the cycles so far are spent."""
         outcome = Outcome.BACKWARD if backward else Outcome.FORWARD
+        head = point
         if point == self._looping:
             point = point._replace(is_looping=True)
         if point.pc not in self._words:
@@ -165,6 +168,8 @@ class _Translator(Cpu):
             )
 
         def latch() -> None:
+            if point.is_looping and self._all_probes:
+                self.b.jump_if(self._tries_again.get() & ~self._budget.get().slt(1), self._block_label(head))
             self.b.jump_if(~self._budget.get().slt(1), self._block_label(point), likely=True)
             self._leave(point.pc, point.unready, outcome)
 
@@ -200,8 +205,7 @@ class _Translator(Cpu):
     def _begin_block(self, point: _ProgramPoint) -> None:
         self._accesses.begin_block()
         self._stretch = self._last_store = None
-        for probe in self.probes:
-            probe.begin_block()
+        self._wake_probes()
         self._point = point
         self._elapsed = self.b.constant(I64, 0)
         self._commit()
@@ -329,7 +333,7 @@ class _Translator(Cpu):
 
     def _counted_loop(self) -> CountedLoop | None:
         point = self._point
-        if not self.is_worker or self.probes or (point.repeat and point.repeat.start != point.pc):
+        if not self.is_worker or len(self.probes) > 1 or (point.repeat and point.repeat.start != point.pc):
             return None
         return counted_loop_at(
             self._words, self._leaders, point.pc, point.repeat and point.repeat.end, self.arch
@@ -338,16 +342,30 @@ class _Translator(Cpu):
     def _begin_stretch(self, loop: CountedLoop) -> None:
         self._registers.forget()
         rehearsal = Rehearsal(self, self._registers, loop)
-        if rehearsal.is_straight:
-            one_by_one = self._block_label(self._point._replace(is_looping=True))
-            self._stretch = Stretch(self, self._registers, self._budget, loop, rehearsal, one_by_one)
-            self._commit()
+        if not rehearsal.is_straight:
+            return
+        voucher = self.probes[0].voucher_for(one) if self.probes and (one := rehearsal.describe()) else None
+        if self.probes and not voucher:
+            return
+        one_by_one = self._block_label(self._point._replace(is_looping=True))
+        if voucher:
+            self._tries_again.set(~voucher.are_registers_clean())
+            self.b.jump_if(self._tries_again.get(), one_by_one)
+        self._stretch = Stretch(self, self._registers, self._budget, loop, rehearsal, one_by_one, voucher)
+        self.probes = []
+        self._commit()
 
     def _repeat_stretch(self) -> None:
         if self._stretch:
             self._stretch.repeat()
             self._stretch = None
+            self._wake_probes()
             self._commit()
+
+    def _wake_probes(self) -> None:
+        self.probes = self._all_probes
+        for probe in self.probes:
+            probe.begin_block()
 
     # Transactions
 

@@ -14,7 +14,7 @@ from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Value
 from ipusim.machine.host.structures import Record
-from ipusim.machine.probes.checker import tags
+from ipusim.machine.probes.checker import stacks, tags
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.journal import Journal
 from ipusim.machine.state.probe_records import (
@@ -44,7 +44,7 @@ def origin_index(label: Label) -> Label:
     return ((label >> probe_records.ROW_BITS) + (label & _ROW) * 1237) % probe_records.ORIGIN_SLOTS
 
 
-def _context_of(stamp: Value) -> Value:
+def context_of(stamp: Value) -> Value:
     return stamp.to(I32) >> STAMP_CONTEXT & 7
 
 
@@ -73,7 +73,7 @@ class _Check:
         self.checks = self.tile.member("checks")
         self.journal = Journal(self.tile)
         self.row = _row_of(self.stamp)
-        self.context = _context_of(self.stamp)
+        self.context = context_of(self.stamp)
         number = tags.extent_of(tag)
         self.number = number.lt(self.checks["extent_count"]).select(number, 0)
         self.extent = self.checks.row("extents", probe_records.EXTENT, self.number)
@@ -144,7 +144,7 @@ class _Check:
 
     def is_unordered(self, earlier: Value) -> Value:
         """Whether another worker made that access, and nothing has ordered it before this one."""
-        other = _context_of(earlier)
+        other = context_of(earlier)
         ordered_until = self.b.load(self.known(self.context, other), I64)
         return other.ne(self.context) & (earlier >> STAMP_CLOCK).gt(ordered_until)
 
@@ -170,7 +170,7 @@ class _Check:
     def acquire(self, written: Value) -> None:
         """What came before a store is now ordered. So is the store itself, unless it is a plain one."""
         b = self.b
-        writer = _context_of(written)
+        writer = context_of(written)
         clock = written >> STAMP_CLOCK
         clock = self.site_has(_row_of(written), Site.PLAIN).select(clock.max(1) - 1, clock)
         for other in range(WORKERS):
@@ -231,7 +231,7 @@ class _Load(_Check):
             self.report_unless(polls | ahead, self.row, Problem.LOAD_AFTER_STORE, word, written)
         # In a window, workers do not come in the order of their clocks.
         previous = b.load(self.shadow(Plane.READERS, word), I64)
-        with b.when(_context_of(previous).ne(self.context) & previous.ne(0), likely=False):
+        with b.when(context_of(previous).ne(self.context) & previous.ne(0), likely=False):
             earlier = b.load(self.shadow(Plane.EARLIER_READERS, word), I64)
             self.set_shadow(Plane.EARLIER_READERS, word, earlier.max(previous.min(self.stamp)))
         self.set_shadow(Plane.READERS, word, previous.max(self.stamp))
@@ -243,6 +243,7 @@ class _Store(_Check):
     def generate(self) -> None:
         b = self.b
         checks = self.checks
+        stacks.note_store(checks, self.address)
         accesses = [self.access(word) for word in self.words]
         reaches_extent = (functools.reduce(Value.__or__, accesses) & Access.WRITE * _EVERY_BYTE).ne(0)
         for index, (word, access) in enumerate(zip(self.words, accesses, strict=True)):

@@ -21,27 +21,39 @@ class Jump:
     """One unconditional branch, which may enter a routine or return from one."""
 
     def __init__(
-        self, cpu: Cpu, form: Form, site: Record, target: Value, poison_of: Callable[[str, Value], Value]
+        self,
+        cpu: Cpu,
+        form: Form,
+        site: Record,
+        thread: Record,
+        target: Value,
+        poison_of: Callable[[str, Value], Value],
     ) -> None:
         self._cpu = cpu
         self._form = form
         self._site = site
         self._target = target
         self._checks = cpu.tile.member("checks")
-        self._thread = self._checks.member(("threads", cpu.index))
+        self._thread = thread
         self._count = self._thread["open_call_count"]
-        self._innermost = self._thread.member(("open_calls", self._count.max(1) - 1))
         self._kept = [
             (slot, self._register(file, number), poison_of(file, target.like(number)))
             for slot, (file, number) in enumerate(CALLEE_SAVED)
             if file == "m" or cpu.is_worker
         ]
 
+    @property
+    def _innermost(self) -> Record:
+        return self._thread.member(("open_calls", self._count - 1))
+
     def _register(self, file: str, number: int) -> Value:
         return self._cpu.peek_register(file, self._target.like(number), 1).view(I32)
 
     def _is_awaited(self, address: Value) -> Value:
-        return self._count.ne(0) & self._innermost["return_address"].eq(address)
+        found = self._cpu.b.variable(self._count.ne(0))
+        with self._cpu.b.when(found.get(), likely=False):
+            found.set(self._innermost["return_address"].eq(address))
+        return found.get()
 
     def check(self) -> None:
         cpu = self._cpu

@@ -6,26 +6,29 @@ tag of a pointer. Translated code that speculates leaves poison to the interpret
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ipusim.arch import floating_point as fp
 from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER, WORKER_BASE, WRITABLE
 from ipusim.arch.target import WORKERS
 from ipusim.isa import Form, Kind, Role
 from ipusim.machine.core.cpu import Arg, Cpu
+from ipusim.machine.core.passes import Pass, Voucher
 from ipusim.machine.core.probe import Probe, code_row
+from ipusim.machine.host.builder import Variable
 from ipusim.machine.host.ir import I32, I64, Value
 from ipusim.machine.host.structures import Record
-from ipusim.machine.probes.checker import calls, traffic
+from ipusim.machine.probes.checker import calls, fields, passes, stacks, traffic
 from ipusim.machine.probes.checker.accesses import stamp
 from ipusim.machine.probes.checker.derivation import Derivation, greatest
 from ipusim.machine.probes.checker.registers import (
+    ACCUMULATORS,
     RegisterShadows,
     Shadow,
     shadow_field,
     spoil_context,
-    spoil_stack,
 )
+from ipusim.machine.probes.checker.shortcuts import Shadows, Shortcuts
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.journal import Journal
@@ -33,23 +36,26 @@ from ipusim.machine.state.probe_records import Origin, Plane, Problem, Site, Tra
 from ipusim.machine.state.records import NEVER, SUPERVISOR
 
 ANOMALIES = (fp.INVALID, fp.DIVIDE, fp.OVERFLOW)
-ACCUMULATORS = ("sums", "queue")
 _ARGUMENTS = (1, LINK_REGISTER)  # What the supervisor is given at the start of a step.
 
 
 class Checker(Probe):
     record = "checks"
-    table_bytes = 10 << 20
+    table_bytes = 11 << 20
     shadows_registers = True
     can_be_undone = True
+    looks_for_races = True
 
     def __init__(self, cpu: Cpu) -> None:
         super().__init__(cpu)
         self._checks = self.tile.member("checks")
+        self._thread = self._checks.member(("threads", cpu.index))
         self._registers = RegisterShadows(cpu)
+        self._shortcuts = Shortcuts(cpu)
 
     def begin_block(self) -> None:
         self._registers.begin_block()
+        self._shortcuts.begin_block()
 
     def begin(self, form: Form, args: Sequence[Arg]) -> None:
         super().begin(form, args)
@@ -59,12 +65,17 @@ class Checker(Probe):
         self._load_tags: Iterator[Value] = iter(())  # Of a paced instruction, as is the next.
         self._store_tag: Value | None = None
         if Kind.PACED in form.kinds:
-            *load_tags, self._store_tag = self._packed_tags()
+            pair = next(arg.number for arg in args if Role.STEPPED in arg.operand.role)
+            *load_tags, self._store_tag = self._packed_tags(pair)
             self._load_tags = iter(load_tags)
 
-    @property
-    def _thread(self) -> Record:
-        return self._checks.member(("threads", self.cpu.index))
+    def voucher_for(self, one: Pass) -> Voucher | None:
+        self.b.history = None
+        return (
+            passes.Passes(self.cpu, one, self._registers, self._packed_tags)
+            if passes.can_check(one)
+            else None
+        )
 
     @property
     def _site(self) -> Record:
@@ -114,42 +125,88 @@ class Checker(Probe):
             self._require_defined(value, Problem.POISONED_BRANCH)
         if self.form.kinds & (Kind.JUMP | Kind.CALL):
             poison_of = functools.partial(self._registers.get, shadow=Shadow.POISON)
-            calls.Jump(self.cpu, self.form, self._site, target, poison_of).check()
+            calls.Jump(self.cpu, self.form, self._site, self._thread, target, poison_of).check()
 
     # Memory
 
-    def _packed_tags(self) -> list[Value]:
+    def _packed_tags(self, pair: Value) -> list[Value]:
         """The tags of a paced instruction's three addresses: two to load from, and one to store at."""
-        pair = next(arg.number for arg in self.args if Role.STEPPED in arg.operand.role)
         first, second = (self._label(pair + lane) for lane in (0, 1))
         index = pair.min(WRITABLE["m"] - 2)
         intact = self._thread["third_tags", index + 1].eq(first ^ second * 3)
         third = intact.select(self._thread["third_tags", index], 0)
         return [first, second, third]
 
-    def _check_access(self, functions: str, address: Value, size: int, packed_tag: Value | None) -> None:
-        """`functions` is the field of `CHECKS` that has a check for each size."""
+    def _check_access(
+        self,
+        address: Value,
+        packed_tag: Value | None,
+        usual: Callable[[Value, str], None],
+        in_full: Callable[[Value], None],
+    ) -> None:
+        """Both ways are given the pointer's tag, and the first a label that leads to the second."""
         tag = self._derivation.tag_of(address) if packed_tag is None else packed_tag
+        self.b.history = None
+        unusual, done = self.b.label(), self.b.label()
+        if self.pc.known is not None:  # The interpreter's handlers are kept small.
+            usual(tag, unusual)
+            self.b.jump(done)
+        self.b.begin(unusual)
+        in_full(tag)
+        self.b.begin(done)
+        self.b.history = self._derivation.history
+
+    def _stamp(self) -> Value:
+        return stamp(self.cpu.clock, self.cpu.index, self.pc)
+
+    def _call(self, functions: str, size: int, address: Value, tag: Value) -> None:
+        """`functions` is the field of `CHECKS` that has a check for each size."""
         function = self._checks[functions, probe_records.ACCESS_SIZES.index(size)]
-        moment = stamp(self.cpu.clock, self.cpu.index, self.pc)
-        problem = self.b.call(function, self.tile.pointer, address, tag, moment)
+        problem = self.b.call(function, self.tile.pointer, address, tag, self._stamp())
         with self.b.when(problem.ne(0), likely=False):
             self._checks["problem"] = problem
             self.cpu.fault(Fault.CHECK)
 
     def loaded(self, address: Value, value: Value) -> None:
-        self._check_access("load", address, value.type.size, next(self._load_tags, None))
-        words = range(max(value.type.size // 4, 1))
-        poisons = [self._checks["value_poison", index] for index in words]
-        labels = [self._checks["value_labels", index] for index in words]
-        self._note(value, poisons, labels)
+        size = value.type.size
+        words = range(max(size // 4, 1))
+        poisons, labels = ([Variable(self.b, I32) for _ in words] for _ in Shadow)
+
+        def keep(shadows: Shadows) -> None:
+            for index, (spoiled, label) in enumerate(shadows):
+                poisons[index].set(spoiled)
+                labels[index].set(label)
+
+        def in_full(tag: Value) -> None:
+            self._call("load", size, address, tag)
+            keep(
+                [
+                    (self._checks["value_poison", index], self._checks["value_labels", index])
+                    for index in words
+                ]
+            )
+
+        def usual(tag: Value, otherwise: str) -> None:
+            keep(self._shortcuts.load(address, size, tag, otherwise))
+
+        self._check_access(address, next(self._load_tags, None), usual, in_full)
+        self._note(value, [each.get() for each in poisons], [each.get() for each in labels])
 
     def storing(self, address: Value, value: Value) -> None:
-        for index, (spoiled, label) in enumerate(self._derivation.shadows_of(value)):
-            self._checks["value", index] = value.view(I32)[index]
-            self._checks["value_poison", index] = spoiled
-            self._checks["value_labels", index] = label
-        self._check_access("store", address, value.type.size, self._store_tag)
+        size = value.type.size
+        shadows = self._derivation.shadows_of(value)
+
+        def in_full(tag: Value) -> None:
+            for index, (spoiled, label) in enumerate(shadows):
+                self._checks["value", index] = value.view(I32)[index]
+                self._checks["value_poison", index] = spoiled
+                self._checks["value_labels", index] = label
+            self._call("store", size, address, tag)
+
+        def usual(tag: Value, otherwise: str) -> None:
+            self._shortcuts.store(address, tag, shadows, otherwise)
+
+        self._check_access(address, self._store_tag, usual, in_full)
 
     # Results
 
@@ -188,7 +245,7 @@ class Checker(Probe):
         with self.b.when(grows):
             stack = self._checks.row("extents", probe_records.EXTENT, self._checks["stacks"] + self.cpu.index)
             with self.b.when(stack["start"].le(bottom) & top.le(stack["end"])):
-                spoil_stack(self.cpu.journal, bottom, top)
+                stacks.spoil(self.cpu.journal, bottom, top)
 
     def end(self) -> None:
         written = {
@@ -245,9 +302,22 @@ class Checker(Probe):
         with tile.b.each(tile.b.constant(I32, WORKERS + 1)) as index:
             stack = checks.row("extents", probe_records.EXTENT, checks["stacks"] + index)
             spoil_context(Journal(tile), tile.member(("contexts", index)), index, stack)
+        every = [checks["stacks"] + index for index in range(WORKERS + 1)]
+        stacks.note_all_spoilt(checks, [checks.row("extents", probe_records.EXTENT, each) for each in every])
+        fields.open_fields(checks)
         for number in _ARGUMENTS:
             for shadow in Shadow:
                 tile.member(("contexts", SUPERVISOR))[shadow_field("m", number, shadow)] = 0
+
+    @staticmethod
+    def step_ended(tile: Record, chip: Record) -> None:
+        checks = tile.member("checks")
+        with tile.b.when(checks["is_open"].ne(0)):
+            is_suspect = fields.may_be_spoilt(checks)
+            with tile.b.when(is_suspect, likely=False):
+                chip["needs_host"] = 1
+            with tile.b.when(~is_suspect):
+                fields.close_fields(checks)
 
     @staticmethod
     def launched(tile: Record, worker: Record) -> None:
@@ -255,8 +325,8 @@ class Checker(Probe):
         checks = tile.member("checks")
         index = worker["WSR"]
         site = checks.row("sites", probe_records.SITE, code_row(worker["pc"]))
-        stacks = site["stacks"].ne(0).select(site["stacks"], checks["stacks"])
-        stack = checks.row("extents", probe_records.EXTENT, stacks + index)
+        first = site["stacks"].ne(0).select(site["stacks"], checks["stacks"])
+        stack = checks.row("extents", probe_records.EXTENT, first + index)
         with b.when((site["flags"] & Site.VERTEX_ENTRY).ne(0)):
             spoil_context(Journal(tile), worker, index, stack)
         is_ours = (worker["m", WORKER_BASE] - stack["start"]).le(stack["end"] - stack["start"])
@@ -286,5 +356,6 @@ class Checker(Probe):
     @staticmethod
     def item_received(tile: Record, cycle: Value, address: Value, size: int) -> None:
         traffic.note(tile, Traffic.STORED, cycle, tile.member("port")["speaker"] - 1, address)
+        stacks.note_store(tile.member("checks"), address)
         for plane in (Plane.POISON, Plane.LABELS):
             tile.b.fill(tile.b.offset(tile.member("checks")[plane], address), 0, tile.b.constant(I64, size))

@@ -7,13 +7,15 @@ from ipusim.arch.registers import FILE_SIZE, VERTEX_BASE, WORKER_BASE, WRITABLE,
 from ipusim.machine.core.cpu import Cpu
 from ipusim.machine.host.ir import I32, Value
 from ipusim.machine.host.structures import Record
+from ipusim.machine.probes.checker import stacks
 from ipusim.machine.state.journal import Journal
-from ipusim.machine.state.probe_records import Origin, Plane
+from ipusim.machine.state.probe_records import Origin
 from ipusim.machine.state.records import FILE_WORDS, SINK
 
 # The label of what a register holds at the start of a vertex. No load has these rows.
 UNSET_REGISTERS = Origin.FOREIGN | 0xFF00
 UNSET_ACCUMULATORS = UNSET_REGISTERS + 2 * SINK
+ACCUMULATORS = ("sums", "queue")
 _ALWAYS_SET = ZEROS | {("m", WORKER_BASE), ("m", VERTEX_BASE)}
 _ANY_REGISTER = -1  # Stands for one that is known only at run time.
 
@@ -65,13 +67,6 @@ class RegisterShadows:
         self._cached[_key(file, number, Shadow.POISON)] = number.like(0)
 
 
-def spoil_stack(journal: Journal, start: Value, end: Value) -> None:
-    checks = journal.tile.member("checks")
-    for plane, byte in ((Plane.POISON, 0xFF), (Plane.LABELS, 0)):
-        journal.preserve_range(plane, checks[plane], start, end)
-        checks.b.fill(checks.b.offset(checks[plane], start), byte, end - start)
-
-
 def spoil_context(journal: Journal, context: Record, index: Value, stack: Record) -> None:
     """Nothing is left that a vertex may rely on. The registers that only `nop` writes stay so for good."""
     checks = journal.tile.member("checks")
@@ -84,4 +79,4 @@ def spoil_context(journal: Journal, context: Record, index: Value, stack: Record
     thread["sums"] = -1
     thread["queue"] = -1
     thread["accumulator_label"] = UNSET_ACCUMULATORS
-    spoil_stack(journal, stack["start"], stack["end"])
+    stacks.spoil_written(journal, stack)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipusim.arch.memory import TILE_STRIDE
-from ipusim.machine.probes.checker import accesses
-from ipusim.machine.state.probe_records import MAX_TRAFFIC, ORIGIN, ORIGIN_SLOTS, TRAFFIC, Plane
+from ipusim.machine.probes.checker import accesses, fields, sweeps
+from ipusim.machine.state.journal import LINE_BYTES
+from ipusim.machine.state.probe_records import MAX_TRAFFIC, ORIGIN, ORIGIN_SLOTS, STEP_FIELDS, TRAFFIC, Plane
 from ipusim.machine.state.storage import Storage
 
 
@@ -19,10 +20,22 @@ class Shadows:
         }
         self._origins = storage.attach_table(self.checks["origins"], ORIGIN, ORIGIN_SLOTS)
         self._traffic = storage.attach_table(self.checks["traffic"], TRAFFIC, MAX_TRAFFIC)
+        self._old_poison = storage.attach(self.checks["old_poison"])
+        self._unwritten = storage.attach(self.checks["unwritten"], TILE_STRIDE // LINE_BYTES)
+        self._windows = storage.windows
+        self.step_fields = np.zeros(1, STEP_FIELDS)
+        self.checks["step_fields"] = self.step_fields.ctypes.data
+        self.checks["number"] = np.arange(len(self.checks))
         storage.poison = self.planes[Plane.POISON]
         functions = accesses.functions()
         self.checks["load"] = functions.loads
         self.checks["store"] = functions.stores
+        self.checks["count_sweep"], self.checks["note_sweep"] = sweeps.functions()
+
+    def close_fields(self) -> None:
+        """Of the tiles that have not done so themselves."""
+        for tile in np.flatnonzero(self.checks["is_open"]).tolist():
+            fields.closer()(self._windows.address + tile * TILE_STRIDE)
 
     def origin(self, tile: int, label: int) -> Any:
         """An `ORIGIN` record."""

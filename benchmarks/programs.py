@@ -93,7 +93,7 @@ PLAIN = {"solver": solver, "stencil": stencil, "network": network}
 SANITIZED = {
     "sanitized solver": lambda: solver(256, sanitize=True),
     "sanitized stencil": lambda: stencil(256, sanitize=True),
-    "sanitized network": lambda: network(256, passes=2, sanitize=True),
+    "sanitized network": lambda: network(256, sanitize=True),
     **{
         f"sanitized {name}": lambda name=name: sanitized_kernel(name, 600)
         for name in ("hash", "histogram", "sort", "recursion", "axpy", "product")

@@ -49,6 +49,14 @@ def source_of(seed):
     }};"""
 
 
+def outcome(library, fields, policy):
+    try:
+        run = library.run("V", fields, sanitize=ipusim.Sanitizer(collect=True), translate=policy)
+    except ipusim.TileFault as fault:  # It has gone on past a finding, and wrecked its stack.
+        return str(fault)
+    return [*map(str, run.findings), run.cycles, run["both"].tobytes()]
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_findings_do_not_depend_on_translation(tmp_path, seed):
     library = ipusim.compile(write(tmp_path, source_of(seed)), flags=["-w"])
@@ -62,11 +70,4 @@ def test_findings_do_not_depend_on_translation(tmp_path, seed):
             "workers": workers,
             "rounds": rounds,
         }
-        runs = [
-            library.run("V", fields, sanitize=ipusim.Sanitizer(collect=True), translate=policy)
-            for policy in ("never", "always")
-        ]
-        interpreted, translated = (
-            [*map(str, run.findings), run.cycles, run["both"].tobytes()] for run in runs
-        )
-        assert interpreted == translated
+        assert outcome(library, fields, "never") == outcome(library, fields, "always")

@@ -27,6 +27,7 @@ class _Memory:
 
     def __init__(self, tile: Tile) -> None:
         self._tile = tile
+        self._bytes = tile.storage.memory(tile.id).data
 
     def _check(self, address: int, size: int) -> None:
         if not memory.BASE <= address <= memory.END - size:
@@ -35,7 +36,7 @@ class _Memory:
 
     def read(self, address: int, size: int) -> bytes:
         self._check(address, size)
-        return self._tile.read(address, size, np.uint8).tobytes()
+        return bytes(self._bytes[address : address + size])
 
     def write(self, address: int, data: bytes) -> None:
         self._check(address, len(data))

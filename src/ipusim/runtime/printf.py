@@ -1,15 +1,25 @@
 """C's `printf` conversions, with the arguments taken from a tile's memory."""
 
+import functools
 import math
 import re
 import struct
 from collections.abc import Callable
+from typing import NamedTuple
 
 MAX_WIDTH = 1 << 16
 _PADDED = 1  # Set in the address of a list from an object of format 1: see libc/stdio.cpp.
 _CONVERSION = re.compile(rb"%([-+ #0']*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L)?([diuoxXfFeEgGaAcsp%])")
 _BITS = {"hh": 8, "h": 16, "ll": 64, "j": 64}
 _BASES = {"o": ("o", ""), "x": ("x", "0x"), "X": ("X", "0X"), "p": ("x", "0x")}
+
+
+class _Conversion(NamedTuple):
+    flags: str
+    width: str
+    precision: str | None
+    length: str
+    kind: str
 
 
 class Arguments:
@@ -70,13 +80,13 @@ def _number(
     return prefix, text, precision is None
 
 
-def _convert(match: re.Match[bytes], arguments: Arguments) -> bytes:
-    flags, given_width, given_precision, length, kind = (group.decode() for group in match.groups(b""))
+def _convert(conversion: _Conversion, arguments: Arguments) -> bytes:
+    flags, given_width, given_precision, length, kind = conversion
     if kind == "%":
         return b"%"
     width = arguments.integer(signed=True) if given_width == "*" else int(given_width[:9] or 0)
-    places = arguments.integer(signed=True) if given_precision == "*" else int(given_precision[:9] or 0)
-    precision = None if match[3] is None or places < 0 else places
+    places = arguments.integer(signed=True) if given_precision == "*" else int((given_precision or "0")[:9])
+    precision = None if given_precision is None or places < 0 else places
     left, width = "-" in flags or width < 0, min(abs(width), MAX_WIDTH)
     if kind == "c":
         text = bytes([arguments.integer(8)])
@@ -92,6 +102,20 @@ def _convert(match: re.Match[bytes], arguments: Arguments) -> bytes:
     return text.ljust(width) if left else text.rjust(width)
 
 
+@functools.lru_cache(256)
+def _parts(template: bytes) -> list[bytes | _Conversion]:
+    parts: list[bytes | _Conversion] = []
+    done = 0
+    for match in _CONVERSION.finditer(template):
+        flags, width, precision, length, kind = (group.decode() for group in match.groups(b""))
+        parts.append(template[done : match.start()])
+        parts.append(_Conversion(flags, width, None if match[3] is None else precision, length, kind))
+        done = match.end()
+    return [*parts, template[done:]]
+
+
 def render(template: bytes, arguments: Arguments) -> bytes:
     """Anything that is no conversion, `%n` included, comes out as it is written."""
-    return _CONVERSION.sub(lambda match: _convert(match, arguments), template)
+    return b"".join(
+        [each if isinstance(each, bytes) else _convert(each, arguments) for each in _parts(template)]
+    )

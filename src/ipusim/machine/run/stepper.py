@@ -38,6 +38,9 @@ _FABRIC_BUDGET = 1 << 18  # Windows times pairs.
 # NumPy is slow to take an enum as a number.
 _NONE = int(Stop.NONE)
 _FINISHED = int(Stop.FINISHED)
+_PAUSED = int(Stop.PAUSED)
+_TRAPPED = int(Stop.TRAPPED)
+_FOR_CODE = range(Stop.FAULTED + 1, Stop.TRAPPED)
 
 
 class Stepper:
@@ -53,6 +56,7 @@ class Stepper:
         self._chip["handlers"] = self._handlers.block.address
         self._journals: list[Block] = []  # One for each thread.
         self._chip["fabric_journal"] = self._journal(0)
+        self._active = self._chip["active"]
         self._stops = self._chip["stops"]
         self._clocks = self._chip["clocks"]
         self._unfinished = False
@@ -176,23 +180,27 @@ class Stepper:
 
     def _advance(self, tiles: Tiles) -> None:
         """Run until every tile has reached the horizon, has finished, or waits for others."""
-        chip = self._chip
         while True:
             stops = self._stops[tiles]
-            self._prepare_code(tiles[(stops > Stop.FAULTED) & (stops < Stop.TRAPPED)])
-            stops = self._stops[tiles]
-            runnable = (stops == Stop.NONE) | (stops == Stop.PAUSED) & (self._clocks[tiles] < chip["horizon"])
-            if runnable.any():
-                self._run_in_parallel(tiles[runnable])
-            elif (stops == Stop.TRAPPED).any():
+            kinds = set(stops.tolist())  # Each `printf` comes by here, and NumPy is slow on few tiles.
+            if not kinds.isdisjoint(_FOR_CODE):
+                self._prepare_code(tiles[(stops >= _FOR_CODE.start) & (stops < _FOR_CODE.stop)])
+            elif not kinds.isdisjoint((_NONE, _PAUSED)) and len(runnable := self._runnable(tiles, stops)):
+                self._run_in_parallel(runnable)
+            elif _TRAPPED in kinds:
                 # Traps wait until here, so that their order does not depend on what was translated.
-                for tile in tiles[stops == Stop.TRAPPED]:
-                    self._serve_trap(int(tile))
-            elif (stops == Stop.FAULTED).any():
+                trapped = tiles[stops == _TRAPPED] if len(kinds) > 1 else tiles
+                served = [self._serve_trap(tile) for tile in trapped.tolist()]
+                if all(served):
+                    self._run_in_parallel(trapped)
+            elif Stop.FAULTED in kinds:
                 faulted = tiles[stops == Stop.FAULTED]
                 raise fault_of(self._storage, self._setup.arch, int(faulted[self._clocks[faulted].argmin()]))
             else:
                 return
+
+    def _runnable(self, tiles: Tiles, stops: NDArray[np.uint32]) -> Tiles:
+        return tiles[(stops == _NONE) | (stops == _PAUSED) & (self._clocks[tiles] < self._chip["horizon"])]
 
     def _journal(self, thread: int) -> int:
         while len(self._journals) <= thread:
@@ -202,7 +210,7 @@ class Stepper:
     def _run_in_parallel(self, tiles: Tiles) -> None:
         chip = self._chip
         address = self._storage.address
-        chip["active"][: len(tiles)] = tiles
+        self._active[: len(tiles)] = tiles
         chip["active_count"] = len(tiles)
         chip["claimed"] = 0
         threads = min(self._threads, len(tiles) - 1)
@@ -258,20 +266,22 @@ class Stepper:
     def _stop_others(self, faulted: Tiles | int) -> None:
         self._chip["horizon"] = min(int(self._chip["horizon"]), int(self._clocks[faulted].min()) + 1)
 
-    def _serve_trap(self, tile: int) -> None:
+    def _serve_trap(self, tile: int) -> bool:
+        """Whether the tile may go on."""
         context = stopped_context(self._storage, tile)
         record = self._storage.tiles[tile]
         reason = FAULTS[record["fault"]]
         if not ((serve := self.servers.get(reason)) and serve(context)):
             self._stops[tile] = Stop.FAULTED
             self._stop_others(tile)
-            return
-        self._stops[tile] = Stop.NONE
+            return False
+        self._stops[tile] = _NONE
         if reason is Fault.TRAP:
             context.record["pc"] = context.record["next_pc"]
             context.record["clock"] += timing.SLOT
         else:
             context.record["inside_block"] = 1
+        return True
 
     def _timeout(self, tiles: Tiles, limit: int, max_cycles: int | None) -> TileFault:
         late = (self._stops[tiles] == Stop.PAUSED) | (self._clocks[tiles] >= limit)

@@ -200,7 +200,8 @@ class Stepper:
                 return
 
     def _runnable(self, tiles: Tiles, stops: NDArray[np.uint32]) -> Tiles:
-        return tiles[(stops == _NONE) | (stops == _PAUSED) & (self._clocks[tiles] < self._chip["horizon"])]
+        is_early: NDArray[np.bool_] = self._clocks[tiles] < self._chip["horizon"]
+        return tiles.compress((stops == _NONE) | (stops == _PAUSED) & is_early)
 
     def _journal(self, thread: int) -> int:
         while len(self._journals) <= thread:

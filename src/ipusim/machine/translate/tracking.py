@@ -27,6 +27,9 @@ class TrackingBuilder(Builder):
             more_terms, more = self.sum_of(right)
             if len(terms + more_terms) <= _MAX_TERMS:
                 self._sums.setdefault(result.text, (tuple(sorted(terms + more_terms)), constant + more))
+        elif result.type == I32 and right.known is not None and left.known is None and result is not left:
+            # Each access scales its own index, so the product is named by its factors.
+            self._sums.setdefault(result.text, ((f"{operation} {left.text} {right.known}",), 0))
         return result
 
     def shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:

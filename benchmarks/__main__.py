@@ -13,6 +13,7 @@ arguments = parser.parse_args()
 
 commands = [
     ["peers.py"],
+    ["programs.py"],
     ["tile.py"],
     ["compile_time.py"],
     ["matmul.py"],

@@ -67,10 +67,11 @@ class Stopwatch(Instrument):
 
 
 def steps_of(engine):
-    """(name, cost, seconds) of each step of one more run."""
+    """(name, cost, seconds) of each step of the third run of an engine that has not run yet."""
     (runner,) = engine.pod.runners
     runner.instruments.append(Stopwatch(runner.loaded))
-    engine.run()
+    for _ in range(3):
+        engine.run()
     return runner.instruments.pop().steps
 
 
@@ -84,7 +85,7 @@ def measure(size, partials, threads):
     total = time.perf_counter() - start
     np.testing.assert_array_equal(product, expected)
     seconds, cpu = fastest(engine.run, RUNS)
-    steps = steps_of(engine)
+    steps = steps_of(loaded(a, b, partials, threads=threads)[0])
     np.testing.assert_array_equal(engine.read(result), expected)
     peer, _ = fastest(lambda: a @ b, 4 * RUNS)
 

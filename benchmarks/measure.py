@@ -42,6 +42,8 @@ def per_pass(*runs):
 
     They take turns, so that a change in the host's speed touches all alike.
     """
+    for run in runs:
+        run(32 * _enough_passes(run))  # Short runs alone would never be translated.
     counts = [_enough_passes(run) for run in runs]
     actions = [
         functools.partial(run, n) for run, count in zip(runs, counts, strict=True) for n in (count + 1, 1)

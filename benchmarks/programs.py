@@ -21,7 +21,7 @@ from ipusim import ops, program
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "examples"
-ROUNDS = 2
+ROUNDS = 3
 rng = np.random.default_rng(0)
 
 
@@ -104,7 +104,7 @@ CASES = PLAIN | SANITIZED
 
 def seconds_of(case):
     prepare, samples = CASES[case](), []
-    for _ in range(4):
+    for _ in range(8):
         run, check = prepare()
         start = time.perf_counter()
         run()

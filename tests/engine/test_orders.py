@@ -19,7 +19,7 @@ def outcome(seed, sanitize, max_cycles=None):
     graph.set_initial_value(count, 0)
     graph.create_host_read("x", x)
     body, test = program.Sequence(), program.Sequence()
-    total = ops.reduce(graph, x, body, "max", axis=0)
+    total = ops.reduce(graph, x, body, "max", axes=[0])
     body.add(program.Copy(ops.subtract(graph, total, x[::-1], body), x))
     ops.add(graph, count, 1, body, out=count)
     loop = program.RepeatWhileTrue(

@@ -70,6 +70,8 @@ CODE_FLAGS = (
     *("-mllvm", "-unswitch-threshold=15"),
 )
 
+VARIABLE_FLAGS = ("-g", "-fstandalone-debug", "-Xclang", "-fexperimental-assignment-tracking=disabled")
+
 _HEXAGON_MACROS = "__hexagon__ __qdsp6__ __HEXAGON_ARCH__ __QDSP6_ARCH__ __HEXAGON_PHYSICAL_SLOTS__"
 _LIBCXX_SETTINGS = (
     "ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=0 HAS_MONOTONIC_CLOCK=0 HAS_TERMINAL=0 HAS_MUSL_LIBC=1 "

@@ -94,13 +94,15 @@ class Settings:
         if not isinstance(self.sanitize, bool | int | np.bool_ | Sanitizer | None):
             raise GraphError(f"sanitize must be True, False or an ipusim.Sanitizer, not {self.sanitize!r}")
 
-    def tools(self) -> list[Tool]:
+    def tools(self, executable: Executable) -> list[Tool]:
         """Each is imported only if it is wanted."""
         tools = list(self.more_tools)
         if self.sanitize:
-            from ipusim.sanitizer.checks import Checking
+            from ipusim.sanitizer.checks import checking
 
-            tools.append(Checking(self.sanitize if isinstance(self.sanitize, Sanitizer) else Sanitizer()))
+            tools.append(
+                checking(executable, self.sanitize if isinstance(self.sanitize, Sanitizer) else Sanitizer())
+            )
         if self.profile:
             from ipusim.profiler.recorder import Profiling
 
@@ -283,7 +285,7 @@ class Engine:
 
 def _chips_for(executable: Executable, settings: Settings) -> Chips:
     """One chip gains nothing from the ranks of `ipusim pod`."""
-    tools = settings.tools()
+    tools = settings.tools(executable)
     if executable.chips > 1 and (address := os.environ.get(ADDRESS_VARIABLE)):
         from ipusim.ranks.client import RemoteChips
 

@@ -21,11 +21,13 @@ from ipusim.objects.model import (
     NO_TRAITS,
     Frame,
     LineRow,
+    LocalRow,
     ObjectFile,
     Relocation,
     Section,
     SectionKind,
     StackUsage,
+    StatementRow,
     Traits,
     UnwindRow,
 )
@@ -45,6 +47,7 @@ class Site(NamedTuple):
     text: str
     frames: tuple[Frame, ...]
     traits: Traits = NO_TRAITS
+    view: int = 0
 
     def error(self, message: str) -> CompileError:
         text = self.text if len(self.text) <= 200 else self.text[:200] + "..."
@@ -88,6 +91,10 @@ class Draft:
     remembered: list[UnwindRow] = field(default_factory=list)
     location: tuple[Frame, ...] = ()  # From `.loc`, which stands in for the place in the assembly text.
     traits: Traits = NO_TRAITS
+    view: int = 0
+    variables: list[str] = field(default_factory=list)
+    locals: list[LocalRow] = field(default_factory=list)
+    statements: list[StatementRow] = field(default_factory=list)
     fixups: list[_Fixup] = field(default_factory=list)
     repeats: list[tuple[int, Site]] = field(default_factory=list)
 
@@ -123,7 +130,7 @@ class ObjectBuilder:
 
     def site(self) -> Site:
         frames = self.section.location or self.expander.frames()
-        return Site(self.expander.statement.text, frames, self.section.traits)
+        return Site(self.expander.statement.text, frames, self.section.traits, self.section.view)
 
     def warn(self, message: str) -> None:
         warnings.warn(str(self.site().error(message)), stacklevel=1)
@@ -141,8 +148,8 @@ class ObjectBuilder:
 
     def _mark(self, site: Site) -> None:
         rows = self.section.lines
-        if not rows or rows[-1].frames != site.frames or rows[-1].traits != site.traits:
-            rows.append(LineRow(len(self.section.data), site.frames, site.traits))
+        if not rows or rows[-1][1:] != site[1:]:
+            rows.append(LineRow(len(self.section.data), *site[1:]))
 
     def emit_bytes(self, data: bytes) -> None:
         self._refuse_in_bundle()
@@ -300,6 +307,9 @@ class ObjectBuilder:
         section = Section(
             draft.name, kind, bytes(draft.data), draft.alignment, left, draft.lines, draft.unwind
         )
+        section.locals = draft.locals
+        section.statements = draft.statements
+        section.variables = "".join(draft.variables)
         if not self.settings.any_repeat:
             for offset, site in draft.repeats:
                 self._check_repeat(section, draft.origin, offset, site)

@@ -11,7 +11,16 @@ from ipusim.assembler.registers import parse_register
 from ipusim.assembler.source import STRING, split_list, string_bytes, string_text, symbol_name
 from ipusim.errors import CompileError
 from ipusim.objects import leb128
-from ipusim.objects.model import NO_TRAITS, Frame, SectionKind, StackUsage, Traits, UnwindRow
+from ipusim.objects.model import (
+    NO_TRAITS,
+    Frame,
+    LocalRow,
+    SectionKind,
+    StackUsage,
+    StatementRow,
+    Traits,
+    UnwindRow,
+)
 from ipusim.objects.stacks import stronger
 
 Handler = Callable[[ObjectBuilder, str, str], None]
@@ -299,6 +308,36 @@ def _traits(builder: ObjectBuilder, name: str, text: str) -> None:
             raise CompileError(f"expected any of {', '.join(Traits.__members__).lower()}, not {item!r}")
         traits |= Traits[item.upper()]
     builder.section.traits = traits
+
+
+@directive(".view")
+def _view(builder: ObjectBuilder, name: str, text: str) -> None:
+    builder.section.view = constant(text, builder.symbols)
+
+
+@directive(".variables")
+def _variables(builder: ObjectBuilder, name: str, text: str) -> None:
+    builder.section.variables.append(string_text(text))
+
+
+@directive(".local_variable")
+def _local_variable(builder: ObjectBuilder, name: str, text: str) -> None:
+    *numbers, title = _items(name, text, "offset size item name")
+    start, size, item = (constant(each, builder.symbols) for each in numbers)
+    builder.section.locals.append(LocalRow(len(builder.section.data), start, size, item, string_text(title)))
+
+
+@directive(".asm_begin")
+def _begin_statement(builder: ObjectBuilder, name: str, text: str) -> None:
+    here = len(builder.section.data)
+    builder.section.statements.append(StatementRow(here, here, constant(text, builder.symbols)))
+
+
+@directive(".asm_end")
+def _end_statement(builder: ObjectBuilder, name: str, text: str) -> None:
+    """A statement that leaves its section open elsewhere stays empty."""
+    if rows := builder.section.statements:
+        rows[-1] = rows[-1]._replace(end=len(builder.section.data))
 
 
 @directive(".stack_usage")

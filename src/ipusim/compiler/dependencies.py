@@ -41,7 +41,13 @@ def from_preprocessed(
     fixed = (f"{clang.home()}{os.sep}", f"{clang.DEVICE_INCLUDE}{os.sep}")  # The request covers these.
     contents = {name: _digest(name) for name in read if not name.startswith(fixed)}
     settled = not any(_changed_since(name, started) for name in contents)
-    flags = options.arch, options.for_language(language), options.warnings, options.llvm
+    flags = (
+        options.arch,
+        options.for_language(language),
+        options.warnings,
+        options.llvm,
+        options.has_variables,
+    )
     # Diagnostics depend on how the files were written, and not only on what they expand to.
     key = cache.digest(*recipe, flags, source.text, sorted(contents.items()))
     product = cache.remember("products", key, lambda: make(source))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ipusim.arch.target import ARCHITECTURES
 from ipusim.compiler.targets import flags_for, parse_targets
+from ipusim.environment import DEBUGGER_VARIABLE
 from ipusim.errors import CompileError, suggestion
 
 RPT_ANY_COUNT = "-frpt-any-count"
@@ -26,6 +27,8 @@ _DIALECT = re.compile(
     r"|constexpr-(depth|steps)=\d+|error-limit=\d+|trapping-math|rounding-math)"
     r"|-ffp-exception-behavior=\w+"
 )
+_VARIABLES = re.compile(r"-g(?:[23]?|gdb[23]?|dwarf(?:-\d)?|lldb|full)")
+_ONLY_LINES = re.compile(r"-g(?:gdb)?[01]|-gline-tables-only")
 # Line information is always there, and the rest is how every file is compiled anyway.
 _IGNORED = re.compile(
     r"-g[\w-]*|-c|-pipe|-Qunused-arguments|-mworker|-ffp-contract=\w+|-f(no-)?(PIC|pic|(color-)?diagnostics[\w=-]*)"
@@ -57,6 +60,7 @@ class Options:
     print_after: frozenset[str] = frozenset()  # Names of the back end's passes.
     verify_passes: bool = False
     repeats_any_count: bool = False
+    has_variables: bool = False  # For the debugger.
 
     @property
     def diagnostics(self) -> list[str]:
@@ -88,6 +92,7 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str, directory: s
     print_after: set[str] = set()
     verify_passes = False
     repeats_any_count = False
+    has_variables = DEBUGGER_VARIABLE in os.environ
     for flag, value in _without_targets(_with_values(flags), arch):
         if flag in _FOLDER_FLAGS:
             folders.append(os.path.abspath(os.path.join(directory, value)))
@@ -105,6 +110,8 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str, directory: s
             verify_passes = True
         elif flag in (RPT_ANY_COUNT, "-fno-rpt-any-count"):
             repeats_any_count = flag == RPT_ANY_COUNT
+        elif _VARIABLES.fullmatch(flag) or _ONLY_LINES.fullmatch(flag):
+            has_variables = not _ONLY_LINES.fullmatch(flag)
         elif flag == "-msupervisor":
             preprocessor.append("-D__SUPERVISOR__=1")
         elif match := _LEVEL.fullmatch(flag):
@@ -134,6 +141,7 @@ def parse_flags(flags: Iterable[str | os.PathLike[str]], arch: str, directory: s
         print_after=frozenset(print_after),
         verify_passes=verify_passes,
         repeats_any_count=repeats_any_count,
+        has_variables=has_variables,
     )
 
 

@@ -94,6 +94,7 @@ class _Translator:
         known, warnings = _sort_llvm_options(self._options.llvm)
         is_quiet = "-w" in self._options.warnings
         flags = [*clang.CODE_FLAGS, *known, *(flag for flag in self._options.diagnostics if flag != "-w")]
+        flags += clang.VARIABLE_FLAGS if self._options.has_variables else ()
         # A warning about expanded text may not hold for the source, so it cannot fail the build yet.
         outcome = self._clang([*flags, "-Wno-error"])
         found = diagnostics.parse(outcome.messages)

@@ -69,31 +69,31 @@ class Image:
     def _by_address(self) -> list[LinkedSection]:
         return sorted((part for part in self.parts if part.data), key=lambda part: part.address)
 
-    def _holding(self, address: int) -> LinkedSection | None:
+    def part_at(self, address: int) -> LinkedSection | None:
         position = bisect_right(self._by_address, address, key=lambda part: part.address)
         return part if position and address < (part := self._by_address[position - 1]).end else None
 
     def symbol_at(self, address: int) -> tuple[str, int] | None:
         """The function or variable around an address, or else the label before it, and the offset."""
-        part = self._holding(address)
+        part = self.part_at(address)
         return part.symbol_at(address - part.address) if part else None
 
     def frames_at(self, pc: int) -> tuple[Frame, ...]:
-        part = self._holding(pc)
+        part = self.part_at(pc)
         return part.section.frames_at(pc - part.address) if part else ()
 
     def traits_at(self, pc: int) -> Traits:
-        part = self._holding(pc)
+        part = self.part_at(pc)
         return part.section.traits_at(pc - part.address) if part else NO_TRAITS
 
     def traits_around(self, pc: int) -> Traits:
         """Of the compiled code that an instruction is part of, or that its `asm` statement lies in."""
-        if not (part := self._holding(pc)):
+        if not (part := self.part_at(pc)):
             return NO_TRAITS
         compiled = [row for row in part.section.lines if Traits.COMPILED in row.traits]
         nearest = min(compiled, key=lambda row: abs(part.address + row.offset - pc), default=None)
         return nearest.traits if nearest else NO_TRAITS
 
     def unwind_at(self, pc: int) -> UnwindRow | None:
-        part = self._holding(pc)
+        part = self.part_at(pc)
         return part.section.unwind_at(pc - part.address) if part else None

@@ -25,6 +25,7 @@ class Traits(IntFlag):
     COMPILED = 1  # Our back end chose it. The text of an `asm` statement does not count.
     VOLATILE = 2  # An access that is volatile or atomic in the source.
     STRICT_FLOAT = 4  # Floating-point exceptions happen only where the source has them.
+    SPILL = 8  # It stores or reloads a value for which there was no register.
 
 
 NO_TRAITS = Traits(0)
@@ -36,6 +37,25 @@ class LineRow(NamedTuple):
     offset: int
     frames: tuple[Frame, ...]
     traits: Traits = NO_TRAITS
+    view: int = 0  # In the section's table of variables.
+
+
+class LocalRow(NamedTuple):
+    """The instruction at `offset` adds to `$sp` to reach a local variable."""
+
+    offset: int
+    start: int  # From `$sp`.
+    size: int
+    item: int  # The bytes of an element.
+    name: str
+
+
+class StatementRow(NamedTuple):
+    """The code of an `asm` statement."""
+
+    offset: int
+    end: int
+    writable: int  # A bit for each register that it may change. Aux ones start at 16.
 
 
 class UnwindRow(NamedTuple):
@@ -68,6 +88,9 @@ class Section:
     relocations: list[Relocation] = field(default_factory=list)
     lines: list[LineRow] = field(default_factory=list)
     unwind: list[UnwindRow] = field(default_factory=list)
+    locals: list[LocalRow] = field(default_factory=list)
+    statements: list[StatementRow] = field(default_factory=list)
+    variables: str = ""  # A `VariableTable`, with `-g`.
 
     def _line_at(self, offset: int) -> LineRow:
         index = bisect_right(self.lines, offset, key=lambda row: row.offset)
@@ -79,6 +102,9 @@ class Section:
     def traits_at(self, offset: int) -> Traits:
         """Each half of a bundle has its own."""
         return self._line_at(offset).traits
+
+    def view_at(self, offset: int) -> int:
+        return self._line_at(offset).view
 
     def unwind_at(self, offset: int) -> UnwindRow | None:
         index = bisect_right(self.unwind, offset, key=lambda row: row.offset)

@@ -11,10 +11,12 @@ from typing import Any
 from ipusim.objects.model import (
     Frame,
     LineRow,
+    LocalRow,
     ObjectFile,
     Relocation,
     Section,
     StackUsage,
+    StatementRow,
     Symbol,
     Traits,
     UnwindRow,
@@ -23,28 +25,41 @@ from ipusim.objects.vertices import Constraint, Field, Vertex
 
 
 def rows_to_json(section: Section) -> dict[str, Any]:
-    """A section's line and unwind rows. Each distinct frame is stored once."""
+    """A section's rows, and its variables. Each distinct frame is stored once."""
     numbers: dict[Frame, int] = {}
     lines = [
         [row.offset, *(numbers.setdefault(frame, len(numbers)) for frame in row.frames)]
         for row in section.lines
     ]
     traits = [row.traits for row in section.lines]
-    return {"frames": list(numbers), "lines": lines, "traits": traits, "unwind": section.unwind}
+    stored = {"frames": list(numbers), "lines": lines, "traits": traits, "unwind": section.unwind}
+    views = [row.view for row in section.lines] if section.variables else []
+    seldom = {
+        "views": views,
+        "variables": section.variables,
+        "locals": section.locals,
+        "statements": section.statements,
+    }
+    return stored | {name: rows for name, rows in seldom.items() if rows}
 
 
-def rows_from_json(stored: dict[str, Any]) -> tuple[list[LineRow], list[UnwindRow]]:
+def set_rows(section: Section, stored: dict[str, Any]) -> Section:
     frames = [Frame(*frame) for frame in stored["frames"]]
-    traits = stored.get("traits", [0] * len(stored["lines"]))  # Version 1 has none.
-    lines = [
-        LineRow(row[0], tuple([frames[number] for number in row[1:]]), Traits(bits))
-        for row, bits in zip(stored["lines"], traits, strict=True)
+    none = [0] * len(stored["lines"])
+    section.lines = [
+        LineRow(row[0], tuple([frames[number] for number in row[1:]]), Traits(bits), view)
+        for row, bits, view in zip(
+            stored["lines"], stored.get("traits", none), stored.get("views", none), strict=True
+        )
     ]
-    unwind = [
+    section.unwind = [
         UnwindRow(offset, register, distance, tuple(map(tuple, saved)))
         for offset, register, distance, saved in stored["unwind"]
     ]
-    return lines, unwind
+    section.locals = [LocalRow(*row) for row in stored.get("locals", ())]
+    section.statements = [StatementRow(*row) for row in stored.get("statements", ())]
+    section.variables = stored.get("variables", "")
+    return section
 
 
 def dump_object(obj: ObjectFile) -> bytes:
@@ -69,7 +84,7 @@ def dump_object(obj: ObjectFile) -> bytes:
 def _load_section(stored: list[Any]) -> Section:
     name, kind, data, alignment, relocations, rows = stored
     relocations = [Relocation(*relocation) for relocation in relocations]
-    return Section(name, kind, base64.b64decode(data), alignment, relocations, *rows_from_json(rows))
+    return set_rows(Section(name, kind, base64.b64decode(data), alignment, relocations), rows)
 
 
 def load_object(data: bytes) -> ObjectFile:

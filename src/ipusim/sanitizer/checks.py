@@ -10,11 +10,13 @@ from ipusim.arch.memory import TILE_STRIDE
 from ipusim.arrays import Ints, ints
 from ipusim.errors import TileFault
 from ipusim.executable.memory_map import Use
+from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.executable.steps import Action, Compute, Undefine
 from ipusim.isa import COISSUE_BIT
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.probes.checker.probe import Checker
+from ipusim.machine.probes.checker.statements import StatementChecker
 from ipusim.machine.run.orders import Task
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.probe_records import (
@@ -40,6 +42,7 @@ from ipusim.sanitizer.findings import Finding, Party, Reporter, context_of, pc_o
 from ipusim.sanitizer.flow import Flow
 from ipusim.sanitizer.idioms import excuse_of_load, excuse_of_store
 from ipusim.sanitizer.settings import Sanitizer
+from ipusim.sanitizer.statements import suspects
 from ipusim.sanitizer.traffic import Mistake, lost_words
 
 _ANOMALIES = ("NaN or other invalid operation", "division by zero", "overflow")
@@ -60,6 +63,12 @@ class Checking:
 
     def attach(self, loaded: LoadedChip) -> Instrument:
         return Checks(loaded, self.settings)
+
+
+def checking(executable: Executable, settings: Sanitizer) -> Checking:
+    parts = {id(part.section): part for linked in executable.memory.images for part in linked.image.code}
+    has_suspects = any(any(suspects(part, executable.target.arch)) for part in parts.values())
+    return Checking(settings, StatementChecker if has_suspects else Checker)
 
 
 class _Dated(NamedTuple):
@@ -125,7 +134,7 @@ class Checks(Instrument):
         checks["extent_count"][own] = len(self._extents.table)
 
     def _reporter(self, tile: int) -> Reporter:
-        return Reporter(self.loaded, self._extents, tile, self._step)
+        return Reporter(self.loaded, self._extents, self._shadows, tile, self._step)
 
     # Findings
 
@@ -204,6 +213,10 @@ class Checks(Instrument):
         elif problem is Problem.CHANGED_REGISTER:
             party = reporter.party(thread, pc)
             finding = reporter.changed_registers(int(checks["label"]), int(details["pc"]), party)
+        elif problem is Problem.UNDECLARED_REGISTER:
+            finding = reporter.undeclared_registers(
+                int(checks["label"]), reporter.party(thread, int(details["pc"]))
+            )
         elif not (race := self._race(program, context, problem, details, reporter)):
             return True
         else:

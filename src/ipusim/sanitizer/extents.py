@@ -23,6 +23,7 @@ from ipusim.objects.image import LinkedSection
 from ipusim.objects.layouts import SCALES, descriptor_size
 from ipusim.objects.model import Section, Traits
 from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.sanitizer.statements import suspects
 
 PRIVATE = Access.READ | Access.WRITE
 SHARED = PRIVATE | Access.SHARED
@@ -41,6 +42,7 @@ class Extent(NamedTuple):
     is_stack: bool = False
     vertex: int | None = None  # Its index in the `VertexTable`.
     is_structure: bool = False
+    is_local: bool = False
 
 
 def _flags_of(part: LinkedSection, strict: bool) -> NDArray[np.uint32]:
@@ -83,6 +85,17 @@ class Program:
     def sites(self, start: int, count: int) -> Any:
         return self._sites[(start - memory.BASE) // 4 :][:count]
 
+    def local(self, start: int, mark: int) -> Extent:
+        """A local variable, from its word of `Plane.LOCALS`."""
+        size, row = divmod(mark, 1 << probe_records.ROW_BITS)
+        pc = memory.BASE + 4 * row
+        part = self.image.part_at(pc)
+        found = [each for each in part.section.locals if part.address + each.offset == pc] if part else []
+        *_, item, name = found[0] if found else (1, "")
+        kind = "array" if item < size else "variable"
+        title = f"local {kind} {name!r}" if name else f"a local {kind}"
+        return Extent(title, range(start, start + size), PRIVATE, max(item, 1), is_local=True)
+
     def take_excused(self) -> list[tuple[str, int] | None]:
         """The instructions that were excused since the last call, each as a symbol and an offset."""
         code = self.linked.code_range
@@ -110,6 +123,7 @@ class Extents:
     def __init__(self, loaded: LoadedChip, strict: bool) -> None:
         self._vertices = vertices = loaded.executable.vertices
         self._strict = strict
+        self._arch = loaded.executable.target.arch
         self._flags: dict[int, NDArray[np.uint32]] = {}  # By the identity of a section.
         is_own = (vertices.tile >= loaded.tiles.start) & (vertices.tile < loaded.tiles.stop)
         self.rows = np.flatnonzero(is_own[vertices.rows.vertex])  # Row `rows[i]` is extent i + 1.
@@ -159,6 +173,13 @@ class Extents:
                 self._flags[id(part.section)] = _flags_of(part, self._strict)
             flags = self._flags[id(part.section)]
             program.sites(part.address, len(flags))["flags"] = flags
+            for local in part.section.locals:
+                site = program.site(part.address + local.offset)
+                site["local_start"], site["local_size"] = local.start, local.size
+            for statement in suspects(part, self._arch):
+                site = program.site(part.address + statement.offset)
+                site["statement_end"] = part.address + statement.end
+                site["statement_keeps"] = statement.writable ^ 0xFFFFFFFF
             for relocation in part.section.relocations:
                 if relocation.symbol in tags and relocation.type == relocations.ABS_20:
                     program.site(part.address + relocation.offset)["tag"] = tags[relocation.symbol]

@@ -1,5 +1,6 @@
 """What the checks have noticed, in words and with source lines."""
 
+import functools
 from typing import Any, NamedTuple
 
 from ipusim.arch import memory
@@ -7,6 +8,7 @@ from ipusim.arch.target import WORKERS
 from ipusim.errors import TileFault
 from ipusim.executable.steps import Compute
 from ipusim.machine.probes.checker.registers import UNSET_ACCUMULATORS, UNSET_REGISTERS
+from ipusim.machine.probes.checker.shadows import Shadows
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.probe_records import CALLEE_SAVED, Access, Origin
 from ipusim.machine.state.records import SINK
@@ -14,6 +16,7 @@ from ipusim.runtime import diagnosis
 from ipusim.runtime.backtrace import frames_at, users_location
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.sanitizer.extents import Extent, Extents
+from ipusim.sanitizer.statements import names_of
 
 _ROW = (1 << probe_records.ROW_BITS) - 1
 
@@ -47,7 +50,7 @@ def context_of(stamp: int) -> int:
 
 def _place(extent: Extent, address: int) -> str:
     index, count = (address - extent.addresses.start) // extent.item, len(extent.addresses) // extent.item
-    if extent.vertex is None:
+    if extent.vertex is None and not extent.is_local:
         return f"byte {index} of {extent.name}, which has {count} bytes"
     return f"index {index} of {extent.name}, which has {count} element{'' if count == 1 else 's'}"
 
@@ -55,7 +58,10 @@ def _place(extent: Extent, address: int) -> str:
 class Reporter:
     """For one tile in one step."""
 
-    def __init__(self, loaded: LoadedChip, extents: Extents, tile: int, step: Compute | None) -> None:
+    def __init__(
+        self, loaded: LoadedChip, extents: Extents, shadows: Shadows, tile: int, step: Compute | None
+    ) -> None:
+        self._local_at = functools.partial(shadows.local_at, tile - loaded.tiles.start)
         self._executable = loaded.executable
         self._extents = extents
         self._tile = tile
@@ -70,6 +76,9 @@ class Reporter:
         return Party(int(context) if context < WORKERS else None, int(pc), location)
 
     def extent(self, address: int, number: int = 0) -> Extent:
+        if number >= probe_records.FIRST_LOCAL:
+            start = 4 * (int(number) - probe_records.FIRST_LOCAL)
+            return self._program.local(start, self._local_at(start))
         if number:
             return self._extents.describe(int(number))
         return self._extents.nearest(self._program, self.vertices, address)
@@ -104,6 +113,10 @@ class Reporter:
         names = [f"${file}{number}" for bit, (file, number) in enumerate(CALLEE_SAVED) if changed >> bit & 1]
         name, _ = self._image.symbol_at(routine) or (hex(routine), 0)
         detail = f"{name} returns with {' and '.join(names)} changed, which its caller expects it to keep"
+        return self.finding("calling-convention", detail, party)
+
+    def undeclared_registers(self, changed: int, party: Party) -> Finding:
+        detail = f"an asm statement changes {names_of(changed)}, which it declares as no output or clobber"
         return self.finding("calling-convention", detail, party)
 
     def race(self, details: Any, verb: str, other_verb: str) -> Finding:

@@ -19,6 +19,8 @@ from ipusim.compiler.backend.output.text import Listing, operand_text, quoted, s
 from ipusim.compiler.backend.pipeline import run_passes
 from ipusim.compiler.backend.target.linkage import Linkage
 from ipusim.compiler.backend.target.storage import check_limits, copies_and_stride
+from ipusim.compiler.backend.variables.tracker import Tracker, table_of_global
+from ipusim.compiler.metadata import Metadata
 from ipusim.errors import CompileError
 from ipusim.objects.model import SUPERVISOR_SUFFIX
 
@@ -52,8 +54,13 @@ class Module:
         self._optimise = optimise
         self._repeats_any_count = repeats_any_count
         self._linkage = Linkage(self._index, unit)
+        self._has_variables = "emissionKind: FullDebug" in ir
         self._locations = Locations(self._index.text)
         self._assembly = self._linkage.rename_symbols("\n".join(self._index.assembly))
+
+    @functools.cached_property
+    def _metadata(self) -> Metadata:
+        return Metadata(self._index.text)
 
     @functools.cached_property
     def _assembly_symbols(self) -> list[str]:
@@ -140,11 +147,14 @@ class Module:
             function.other_copy = link_name + SUPERVISOR_SUFFIX
         elif supervisor and self._linkage.may_get_workers(name):
             function.other_copy = link_name.removesuffix(SUPERVISOR_SUFFIX)
-        run_passes(function, definition, self._linkage, inspection)
+        tracker = Tracker(function, definition, self._metadata) if self._has_variables else None
+        function.keeps_values = self._has_variables
+        run_passes(function, definition, self._linkage, inspection, tracker)
         shared = _SHARED_ASSEMBLY.findall(self._assembly) if definition.assembly_templates() else []
         listing.add(*shared, f'.section {quoted(".text." + link_name)}, "ax"')
         listing.add(f".balign {max(self._index.alignment(name), 4)}")
-        write_function(function, listing)
+        write_function(function, listing, tracker)
+        listing.add_variables(tracker.table() if tracker else None)
 
     def _variable(self, name: str, link_name: str, listing: Listing) -> None:
         check_limits(name, self._index.storage(name))
@@ -154,6 +164,11 @@ class Module:
         kind = _section_kind(variable)
         listing.add(f".section {quoted(f'.{kind}.{link_name}')}", f".balign {max(variable.storage.align, 4)}")
         listing.add(f".type {label}, @object", label + ":")
+        listing.add_variables(
+            table_of_global(self._metadata, variable.location)
+            if self._has_variables and copies == 1
+            else None
+        )
         lines = data_lines(variable.initial, self._linkage, link_name.endswith(SUPERVISOR_SUFFIX))
         for _ in range(copies - 1):
             listing.add(*lines, f".zero {stride - variable.initial.type.size}")

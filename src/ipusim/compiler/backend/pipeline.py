@@ -25,6 +25,7 @@ from ipusim.compiler.backend.selection.function import select_instructions
 from ipusim.compiler.backend.target.frame import finish_frame, place_variables
 from ipusim.compiler.backend.target.linkage import Linkage
 from ipusim.compiler.backend.target.operands import fit_operands
+from ipusim.compiler.backend.variables.tracker import Tracker
 from ipusim.compiler.backend.verifier.promises import Stage
 from ipusim.compiler.backend.verifier.verify import verify
 
@@ -62,8 +63,14 @@ PASSES = (
 PASS_NAMES = (select_instructions.__name__, *dict.fromkeys(each.run.__name__ for each in PASSES))
 
 
-def run_passes(function: Function, definition: Definition, linkage: Linkage, inspection: Inspection) -> None:
-    select_instructions(function, definition, linkage)
+def run_passes(
+    function: Function,
+    definition: Definition,
+    linkage: Linkage,
+    inspection: Inspection,
+    tracker: Tracker | None,
+) -> None:
+    select_instructions(function, definition, linkage, tracker)
     stage = Stage.SELECTED
     _inspect(function, stage, select_instructions.__name__, inspection)
     for run, reaches, optimises in PASSES:

@@ -34,6 +34,7 @@ class Plane(StrEnum):
     READERS = auto()  # of its last load,
     EARLIER_READERS = auto()  # and of the last load by another worker.
     WAITED_ON = auto()  # For each word, the period in which a worker last spun on it.
+    LOCALS = auto()  # At the start of a local variable: its size, above the row that last took its address.
 
     @property
     def scale(self) -> int:
@@ -57,6 +58,7 @@ class Problem(IntEnum):
     POISONED_TRAP = 8  # Arithmetic on junk, while a trap that it could raise is enabled.
     CHANGED_REGISTER = 9  # A routine returns without a register that it must keep.
     OUT_OF_TURN = 10  # Only ends a window, so the host never hears of it.
+    UNDECLARED_REGISTER = 11  # An `asm` statement has changed one.
 
 
 class Site(IntFlag):
@@ -88,6 +90,9 @@ ORIGIN_SLOTS = 1 << 13
 # A stamp says when, who and at which row. These are the shifts of the first two.
 STAMP_CLOCK = ROW_BITS + 3
 STAMP_CONTEXT = ROW_BITS
+FIRST_LOCAL = 1 << 31  # The extent of a local variable is this plus the number of its first word.
+LARGEST_LOCAL = (1 << 32 - ROW_BITS) - 1
+FIRST_AUX_BIT = 16  # In a set of registers.
 ACCESS_SIZES = (1, 2, 4, 8, 16)
 
 EXTENT = record(start=U32, end=U32, access=U32, tag=U32)  # What a pointer with this tag may reach.
@@ -96,6 +101,10 @@ SITE = record(
     tag=U32,  # That a `setzi` gives.
     stacks=U32,  # The first of the stack extents of a vertex that starts here.
     excused=U32,  # Whether a strict run would have stopped here.
+    local_start=U32,  # From `$sp`, of the variable that it reaches by `$sp`.
+    local_size=U32,
+    statement_end=U32,  # Of the `asm` statement that starts here,
+    statement_keeps=U32,  # and the registers that it must keep.
 )
 ORIGIN = record(rival=U64, address=U32, extent=U32, pc=U32, context=U32)
 ANOMALY = record(clock=U64, pc=U32, context=U32)
@@ -110,7 +119,9 @@ OPEN_CALL = record(
     values=(U32, len(CALLEE_SAVED)),
     poison=(U32, len(CALLEE_SAVED)),
 )
+STATEMENT = record(start=U32, end=U32, kept=U32, values=(U32, FIRST_AUX_BIT + 8))
 THREAD = record(
+    statement=STATEMENT,  # That is running.
     known=(U64, CONTEXTS),  # The cycle up to which each context's accesses come before this one's.
     sums=(U32, 16),  # Poison.
     queue=(U32, 16),

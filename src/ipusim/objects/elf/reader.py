@@ -26,7 +26,7 @@ from ipusim.objects.model import (
     StackUsage,
     Symbol,
 )
-from ipusim.objects.serial import rows_from_json, vertex_from_json
+from ipusim.objects.serial import set_rows, vertex_from_json
 from ipusim.objects.stacks import stronger
 from ipusim.objects.vertices import Vertex
 
@@ -96,7 +96,7 @@ class _Reader:
             self._read_lines()
             return self.obj, []
         for section, rows in zip(self.obj.sections, info["sections"], strict=False):
-            section.lines, section.unwind = rows_from_json(rows)
+            set_rows(section, rows)
         self.obj.stack_usage = {name: StackUsage(*usage) for name, usage in info["stack_usage"].items()}
         self.obj.initializers = info["initializers"]
         migrate(self.obj)

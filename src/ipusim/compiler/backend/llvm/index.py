@@ -9,7 +9,15 @@ from typing import Literal
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm import constrained
 from ipusim.compiler.backend.llvm.literals import name_of, string
-from ipusim.compiler.backend.llvm.model import Definition, Extension, Instruction, Storage, Value, Variable
+from ipusim.compiler.backend.llvm.model import (
+    DebugRecord,
+    Definition,
+    Extension,
+    Instruction,
+    Storage,
+    Value,
+    Variable,
+)
 from ipusim.compiler.backend.llvm.parser import Parser
 from ipusim.compiler.backend.llvm.types import Type
 
@@ -20,6 +28,8 @@ _ENTRY = re.compile(
 _LABEL = re.compile(rf"({_NAME}):")
 _CONTINUES = re.compile(r"(?:%\S+ = )?callbr (?!.* to label )")
 _GLOBAL = re.compile(rf'c"[^"]*"|(@{_NAME})')
+_RECORD = re.compile(r"#dbg_(declare|value|assign)\((.*?), (!\d+), !DIExpression\((.*?)\),.* (!\d+)\)")
+_UNKNOWN = re.compile(r"^!|\b(?:undef|poison)\b|\(")
 _WEAK = {"weak", "weak_odr", "linkonce", "linkonce_odr", "common", "available_externally", "extern_weak"}
 
 
@@ -166,12 +176,19 @@ class Index:
         blocks = self._blocks(lines, entry=str(len(unnamed)))
         return Definition(name, result, extension, parameters, variadic, blocks, header.after("!dbg"))
 
+    def _record(self, match: re.Match[str]) -> DebugRecord:
+        kind, operand, variable, expression, location = match.groups()
+        value = None if _UNKNOWN.search(operand) else self._parser(operand).typed_value()
+        return DebugRecord(kind == "declare", value, variable, expression, location)
+
     def _blocks(self, lines: list[str], entry: str) -> dict[str, list[Instruction]]:
         blocks: dict[str, list[Instruction]] = {}
         label = entry
+        records: list[DebugRecord] = []
         remaining = map(str.strip, lines)
         for line in remaining:
             if not line or line[0] in ";#":
+                records += map(self._record, _RECORD.finditer(line))
                 continue
             if match := _LABEL.match(line):
                 label = name_of("%" + match[1])
@@ -179,6 +196,8 @@ class Index:
             while (line.startswith("switch") and "]" not in line) or _CONTINUES.match(line):
                 line += " " + next(remaining)
             blocks.setdefault(label, []).append(self._parser(line).instruction())
+            if records:
+                blocks[label][-1].records, records = records, []
         if not blocks:
             raise Unsupported("cannot read the LLVM IR: a function has no body")
         return blocks

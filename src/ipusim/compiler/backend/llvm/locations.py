@@ -42,6 +42,7 @@ class Locations:
         """Where a location, function or variable is, then each call that it was inlined into."""
         if name is None:
             return ()
+        name = name.partition("@")[0]  # What follows is for the tracker of variables.
         if name not in self._positions:
             node = self._node(self._node(name).get("var", name))
             self._positions[name] = self._own_position(node) + self.positions(node.get("inlinedAt"))

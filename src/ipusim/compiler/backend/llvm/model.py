@@ -43,6 +43,19 @@ class Scopes(NamedTuple):
 _NO_SCOPES = Scopes()
 
 
+class DebugRecord(NamedTuple):
+    """From here on a variable has this value, or lies at this address. All but `value` name metadata."""
+
+    is_address: bool
+    value: Value | None  # None if it is unknown.
+    variable: str
+    expression: str
+    location: str
+
+    def agrees(self, other: "DebugRecord") -> bool:
+        return self[:4] == other[:4]
+
+
 @dataclass(slots=True)
 class Instruction:
     opcode: str
@@ -58,6 +71,7 @@ class Instruction:
     assembly: tuple[str, str] | None = None  # Template and constraints.
     location: str | None = None
     scopes: Scopes = _NO_SCOPES
+    records: Sequence[DebugRecord] = ()  # That come just before it.
 
 
 @dataclass(slots=True)

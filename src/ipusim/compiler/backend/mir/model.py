@@ -74,6 +74,14 @@ CALLER_SAVED = (*range(7), *range(AUX, AUX + 6))
 CALLEE_SAVED = (7, 8, 9, 10, AUX + 6, AUX + 7)
 
 
+class Local(NamedTuple):
+    """The variable in a slot, for the sanitizer."""
+
+    size: int
+    item: int  # The bytes of an element.
+    name: str  # Empty without `-g`.
+
+
 @dataclass(slots=True, eq=False)
 class Slot:
     """Space in the frame."""
@@ -83,6 +91,7 @@ class Slot:
     align: int = 4
     offset: int = 0  # From the bottom of the frame, once that is laid out.
     number: int = 0  # For printing.
+    variable: "Local | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +148,10 @@ class Instr:
     asm_lane: Lane | None = None  # Of an `asm` that is one plain instruction.
     region: Slot | Literal["scratch"] | None = None  # Memory accesses in different regions never overlap.
     exclusion: Exclusion | None = None
+    slot: Slot | None = None  # Whose address it makes from $sp, once that is spelt out.
+    # With `-g`, its results and operands as they were in SSA form.
+    values_made: tuple[Reg | None, ...] = ()
+    values_read: tuple[Reg | None, ...] = ()
     partner: "Instr | None" = None  # The aux half of a bundle.
 
     def is_kept_apart_from(self, other: "Instr") -> bool:
@@ -238,6 +251,11 @@ class Function:
         self.moves_stack = False  # It has allocations of variable size, so $fp points to the frame.
         self.frame_size = 0
         self.saved: dict[int, int] = {}  # Callee-saved register -> its offset in the frame.
+        # For following variables.
+        self.keeps_values = False
+        self.replaced: dict[Reg, Operand] = {}
+        self.arrivals: dict[Reg, Reg] = {}  # The register in which each argument comes.
+        self.ambiguous: set[int] = set()  # Units of which several passes of a loop are under way at once.
         self._block_count = 0
 
     @property
@@ -282,6 +300,7 @@ class Function:
     def replace(self, replacements: dict[Reg, Operand]) -> None:
         """Rewrite every use of these registers."""
         if replacements:
+            self.replaced |= replacements
             for instr in self.instructions():
                 instr.uses = [resolve(use, replacements) for use in instr.uses]
 

@@ -4,6 +4,7 @@ import itertools
 
 from ipusim import isa
 from ipusim.compiler.backend.errors import Unsupported
+from ipusim.compiler.backend.mir.liveness import units_written
 from ipusim.compiler.backend.mir.model import (
     CALL_TARGET,
     LR,
@@ -19,8 +20,9 @@ from ipusim.compiler.backend.mir.model import (
 )
 from ipusim.compiler.backend.mir.opcodes import INVERSE_BRANCHES, STEPPING_TWINS
 from ipusim.compiler.backend.output import frame_code
-from ipusim.compiler.backend.output.text import Listing, operand_text, symbol
+from ipusim.compiler.backend.output.text import Listing, operand_text, quoted, symbol
 from ipusim.compiler.backend.target.encoding import MAX_REPEATS, written_results
+from ipusim.compiler.backend.variables.tracker import Tracker
 from ipusim.compiler.backend.words import signed
 from ipusim.objects.model import NO_TRAITS, Traits
 
@@ -57,7 +59,9 @@ def _destination(block: Block) -> Block:
 
 
 class _Writer:
-    def __init__(self, function: Function, listing: Listing) -> None:
+    def __init__(self, function: Function, listing: Listing, tracker: Tracker | None) -> None:
+        self._tracker = tracker
+        self._is_main_copy = True  # Not that of a long loop, in which registers may hold other things.
         self._function = function
         self._out = listing
         self._serial = itertools.count()
@@ -70,6 +74,23 @@ class _Writer:
     def _new_label(self) -> str:
         return f".L{self._function.number}_next{next(self._serial)}"
 
+    def _show_variables(self, line_of: Instr, state: Instr | None) -> None:
+        """Registers are as before `state`."""
+        if self._tracker:
+            self._out.show(self._tracker.view_at(line_of.location, state if self._is_main_copy else None))
+
+    def _note_for_sanitizer(self, instr: Instr) -> None:
+        slot = instr.slot
+        if slot and slot.variable and not self._function.moves_stack:
+            size, item, name = slot.variable
+            self._out.add(f".local_variable {slot.offset}, {size}, {item}, {quoted(name)}")
+
+    def _statement_in(self, halves: list[Instr]) -> int | None:
+        """If there is a user's `asm` among them, a bit for each register that they may change."""
+        if self._function.naked or not any(x.op == "asm" and self._out.is_users(x.location) for x in halves):
+            return None
+        return sum({1 << unit for half in halves for unit in units_written(half)})
+
     def _describe(self, instr: Instr | None = None) -> None:
         """Say where the next lines come from: an instruction, or else the writer itself."""
         traits = self._own_traits
@@ -79,6 +100,8 @@ class _Writer:
                 traits = NO_TRAITS
             elif instr.is_volatile:
                 traits |= Traits.VOLATILE
+            elif isinstance(instr.region, Slot):
+                traits |= Traits.SPILL
         self._out.mark(traits)
 
     def _bundle(self, main: str, aux: Instr | None) -> None:
@@ -106,6 +129,16 @@ class _Writer:
         return [_text(instr)]
 
     def _instruction(self, instr: Instr, as_bundle: bool = False) -> None:
+        self._show_variables(instr, instr)
+        self._note_for_sanitizer(instr)
+        writable = self._statement_in([instr, instr.partner] if instr.partner else [instr])
+        if writable is not None:
+            self._out.add(f".asm_begin {writable:#x}")
+        self._issue(instr, as_bundle)
+        if writable is not None:
+            self._out.add(".asm_end")
+
+    def _issue(self, instr: Instr, as_bundle: bool) -> None:
         if as_bundle and instr.lane == "aux":
             self._out.locate(instr.location)
             self._describe()
@@ -123,19 +156,22 @@ class _Writer:
         for instr in block.body[:-1] if shares else block.body:
             self._instruction(instr)
         if branch:
+            self._show_variables(block.terminator, block.body[-1] if shares else block.terminator)
             self._describe(block.terminator)
         if shares:
             self._bundle(branch, block.body[-1])
         elif branch:
             self._out.add(branch)
 
-    def _jump(self, target: Block, following: Block | None) -> None:
+    def _jump(self, source: Block, target: Block, following: Block | None) -> None:
         if _destination(target) is not following:
+            self._show_variables(source.terminator, None)
             self._describe()
             self._out.add(f"bri {self._label(target)}")
 
     def _repeat(self, block: Block) -> None:
         end = block.terminator
+        self._show_variables(end, None)
         self._describe(end)
         if Flag.FITS not in end.flags:
             self._check_count(block)
@@ -161,6 +197,8 @@ class _Writer:
         """The same loop, for more passes than `rpt` can count."""
         (counter,) = block.terminator.uses
         again = self._new_label()
+        self._is_main_copy = False
+        self._show_variables(block.terminator, None)
         self._describe(block.terminator)
         if not block.terminator.defs:
             self._out.add(
@@ -168,7 +206,7 @@ class _Writer:
             )
         self._out.add(self._function.label(block, "_long:"), f"add {counter}, {counter}, -1", again + ":")
         self._body_then(block, f"brnzdec {counter}, {again}")
-        self._jump(block.successors[1], None)
+        self._jump(block, block.successors[1], None)
 
     def _table(self, block: Block) -> None:
         name = block.terminator.text
@@ -185,7 +223,7 @@ class _Writer:
             self._body_then(block, "" if targets[0] is following else f"bri {self._label(targets[0])}")
         elif end.op == "rpt":
             self._repeat(block)
-            self._jump(targets[1], following)
+            self._jump(block, targets[1], following)
         elif end.op == "table":
             self._body_then(block, f"br {end.uses[0]}")
             self._table(block)
@@ -195,9 +233,10 @@ class _Writer:
                 op = INVERSE_BRANCHES[op]
                 targets = targets[::-1]
             self._body_then(block, f"{op} {end.uses[0]}, {self._label(targets[0])}")
-            self._jump(targets[1], following)
+            self._jump(block, targets[1], following)
         else:
             self._body_then(block, "")
+            self._show_variables(end, None if self._function.frame_size else end)
             self._describe(end)
             self._out.add(*(frame_code.epilogue(self._function) if end.op == "return" else [_text(end)]))
 
@@ -222,17 +261,18 @@ class _Writer:
         for block in self._long_loops:
             self._long_loop(block)
         out.locate(function.location)
+        out.show(0)
         self._describe()
         out.add(*frame_code.overflow_code(function))
         out.mark(NO_TRAITS)
 
 
-def write_function(function: Function, listing: Listing) -> None:
+def write_function(function: Function, listing: Listing, tracker: Tracker | None) -> None:
     """From the label of the entry to the last instruction, in a section that is open already."""
     name = symbol(function.name)
     listing.add(f".{function.mode}", ".allow_optimizations", ".pad_repeats")
     listing.add(f".type {name}, @function", name + ":")
-    _Writer(function, listing).write()
+    _Writer(function, listing, tracker).write()
     calls_anything = any(
         each.op == "call" and type(each.uses[0]) is not Address for each in function.instructions()
     )

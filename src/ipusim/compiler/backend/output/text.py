@@ -2,10 +2,13 @@
 
 import re
 
+from ipusim import clang
 from ipusim.compiler.backend.llvm.locations import Locations, Position
 from ipusim.compiler.backend.mir.model import Address, Operand
 from ipusim.objects.model import NO_TRAITS, Traits
+from ipusim.objects.variables import VariableTable
 
+_LINE = 1000  # Characters of a table.
 _PLAIN_NAME = re.compile(r"[A-Za-z_.][\w.]*", re.ASCII)
 
 
@@ -34,6 +37,7 @@ class Listing:
         self._files: set[int] = set()
         self._current: tuple[Position, ...] = ()
         self._traits = NO_TRAITS
+        self._view = 0
 
     def add(self, *lines: str) -> None:
         self.lines += [line if line.endswith(":") else "\t" + line for line in lines]
@@ -43,6 +47,18 @@ class Listing:
             self._traits = traits
             names = (name.lower() for name, trait in Traits.__members__.items() if trait in traits)
             self.add(f".traits {', '.join(names)}".rstrip())
+
+    def show(self, view: int) -> None:
+        if view != self._view:
+            self._view = view
+            self.add(f".view {view}")
+
+    def add_variables(self, table: VariableTable | None) -> None:
+        text = table.as_text() if table and table.variables else ""
+        self.add(*(f".variables {quoted(text[at : at + _LINE])}" for at in range(0, len(text), _LINE)))
+
+    def is_users(self, location: str | None) -> bool:
+        return any(not clang.is_bundled(each.file) for each in self._locations.positions(location)[:1])
 
     def locate(self, location: str | None) -> None:
         positions = self._locations.positions(location)

@@ -28,6 +28,14 @@ def _name_parts(function: Function) -> None:
     function.replace(replacements)
 
 
+def _keep_values(function: Function) -> None:
+    for instr in function.instructions():
+        instr.values_made = tuple(instr.defs)
+        instr.values_read = tuple(use if type(use) is Reg and use.is_virtual else None for use in instr.uses)
+        if instr.op == "arguments" and instr.constraints:
+            function.arrivals = {instr.defs[at]: reg for at, reg in instr.constraints.fixed_defs.items()}
+
+
 def _remove_phis(function: Function, block: Block) -> None:
     for source in list(block.predecessors):
         is_back_edge = block.loop and block.loop.header is block and block.loop.latch is source
@@ -61,6 +69,8 @@ def _constrain(instr: Instr) -> tuple[list[Instr], list[Instr]]:
 
 def leave_ssa(function: Function) -> None:
     _name_parts(function)
+    if function.keeps_values:
+        _keep_values(function)
     for block in [block for block in function.blocks if block.phis]:
         _remove_phis(function, block)
     sort_blocks(function)

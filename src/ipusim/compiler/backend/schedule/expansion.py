@@ -60,10 +60,17 @@ def _copy(function: Function, target: Reg, source: Operand) -> list[_Step]:
     return [("or", target, [source, 0])] if isinstance(source, Reg) else _constant(target, source)
 
 
+def _lies_within(base: Address, index: int, size: int) -> bool:
+    assert isinstance(base.base, Slot)
+    return 0 <= base.offset + index * size <= base.base.size - size
+
+
 def _expand(function: Function, instr: Instr) -> list[Instr]:
     if instr.op in ACCESS_SIZES and type(base := instr.uses[-3]) is Address:
         offset = instr.uses[-1]
         assert type(base.base) is Slot and type(offset) is int
+        is_fixed = instr.uses[-2] is MZERO and _lies_within(base, offset, ACCESS_SIZES[instr.op])
+        instr.slot = None if is_fixed else base.base
         instr.uses[-3] = frame.base_of(function, base.base)
         instr.uses[-1] = offset + (base.base.offset + base.offset) // ACCESS_SIZES[instr.op]
     match instr.op, instr.defs, instr.uses:
@@ -77,7 +84,10 @@ def _expand(function: Function, instr: Instr) -> list[Instr]:
             steps = [("add", target, [source, function.outgoing.size])]
         case _:
             return [instr]
-    return [Instr(op, [result], uses, instr.location) for op, result, uses in steps]
+    real = [Instr(op, [result], uses, instr.location) for op, result, uses in steps]
+    if isinstance(source, Address) and isinstance(source.base, Slot):
+        real[-1].slot = source.base
+    return real
 
 
 def expand_pseudos(function: Function) -> None:

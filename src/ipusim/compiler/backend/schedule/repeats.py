@@ -1,5 +1,6 @@
 """Schedule every block, and end each counted loop with `rpt` or `brnzdec`, whichever is faster."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ipusim.compiler.backend.mir.cfg import gather_edges
@@ -107,6 +108,7 @@ def _overlap_passes(function: Function, loop: Loop, stages: _Stages) -> None:
     latch = loop.latch
     after = loop.latch.successors[1]
     _count_one_less(loop)
+    function.ambiguous.update(_changing_values(stages.first + stages.second))
     if Flag.EXACT not in latch.terminator.flags:
         latch.terminator.flags += (Flag.EXACT,)
     if len(after.predecessors) > 1:
@@ -115,6 +117,16 @@ def _overlap_passes(function: Function, loop: Loop, stages: _Stages) -> None:
     loop.preheader.body += stages.first
     latch.body = stages.second + stages.first
     after.body[:0] = stages.second
+
+
+def _changing_values(body: list[Instr]) -> Iterator[int]:
+    written = {unit for instr in body for unit in units_written(instr)}
+    for instr in body:
+        for value, reg in zip(
+            (*instr.values_made, *instr.values_read), (*instr.defs, *instr.uses), strict=False
+        ):
+            if value and type(reg) is Reg and not written.isdisjoint(reg.units):
+                yield from value.units
 
 
 def _count_one_less(loop: Loop) -> None:

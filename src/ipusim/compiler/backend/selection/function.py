@@ -21,10 +21,13 @@ from ipusim.compiler.backend.selection import (  # noqa: F401 (importing a modul
 from ipusim.compiler.backend.selection.selector import Selector
 from ipusim.compiler.backend.target.linkage import Linkage
 from ipusim.compiler.backend.traversal import reverse_postorder
+from ipusim.compiler.backend.variables.tracker import Tracker
 
 
-def select_instructions(function: Function, definition: Definition, linkage: Linkage) -> None:
-    s = Selector(function, definition, linkage)
+def select_instructions(
+    function: Function, definition: Definition, linkage: Linkage, tracker: Tracker | None
+) -> None:
+    s = Selector(function, definition, linkage, tracker)
     blocks = definition.blocks
     # In this order every value is selected before its users, phis aside.
     order = reverse_postorder(next(iter(blocks)), lambda label: blocks[label][-1].labels[::-1])
@@ -43,13 +46,21 @@ def select_instructions(function: Function, definition: Definition, linkage: Lin
                 for source, value in dict(zip(instruction.labels, instruction.operands, strict=True)).items():
                     s.phi_inputs.setdefault(block, {}).setdefault(source, []).append(value)
 
+    if tracker:
+        tracker.begin(order)
+        tracker.values = s.values
     calls.receive_arguments(s)
     for label in order:
         s.label = label
         s.block = s.blocks[label]
         s.entered.add(label)
+        if tracker:
+            tracker.enter(label)
         for instruction in blocks[label]:
             s.location = instruction.location or s.location
+            if tracker:
+                s.location = tracker.locate(instruction, s.location)
+                stack.keep_addresses(s, instruction)
             is_phi = instruction.opcode == "phi"
             s.values[instruction.name] = (
                 s.words_of(phis[instruction.name]) if is_phi else _run(s, instruction)

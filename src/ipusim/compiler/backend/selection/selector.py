@@ -25,6 +25,7 @@ from ipusim.compiler.backend.mir.opcodes import is_floating_point
 from ipusim.compiler.backend.selection import shapes
 from ipusim.compiler.backend.selection.aliasing import Aliasing
 from ipusim.compiler.backend.target.linkage import Linkage
+from ipusim.compiler.backend.variables.tracker import Tracker
 
 Rule = Callable[["Selector", Instruction], Words | None]
 RULES: dict[str, Rule] = {}  # By opcode. That of an intrinsic is its name without "llvm." and the types.
@@ -62,10 +63,13 @@ def selected(type: Type, words: Sequence[Operand]) -> Value:
 
 
 class Selector(BlockBuilder):
-    def __init__(self, function: Function, definition: Definition, linkage: Linkage) -> None:
+    def __init__(
+        self, function: Function, definition: Definition, linkage: Linkage, tracker: Tracker | None
+    ) -> None:
         super().__init__(function, function.new_block(), definition.location)
         self.definition = definition
         self.linkage = linkage
+        self.tracker = tracker
         self.aliasing = Aliasing(definition, linkage.index)
         self.label = ""  # Of the IR block at hand.
         self.blocks: dict[str, Block] = {}

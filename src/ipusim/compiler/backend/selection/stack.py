@@ -3,7 +3,7 @@
 from ipusim.compiler.backend.errors import Unsupported
 from ipusim.compiler.backend.llvm.model import Instruction
 from ipusim.compiler.backend.mir.arithmetic import Words
-from ipusim.compiler.backend.mir.model import BARRIER, LR, Address, Constraints
+from ipusim.compiler.backend.mir.model import BARRIER, LR, Address, Constraints, Local, Slot
 from ipusim.compiler.backend.selection import access, calls
 from ipusim.compiler.backend.selection.access import MemoryRef
 from ipusim.compiler.backend.selection.selector import Selector, rule
@@ -16,15 +16,37 @@ def alloca(s: Selector, instruction: Instruction) -> Words:
     assert instruction.subject
     count = s.word(instruction.operands[0]) if instruction.operands else 1
     if type(count) is int and s.block is s.function.blocks[0]:
-        return [calls.stack_space(s, count * instruction.subject.size, instruction.align)]
+        size = count * instruction.subject.size
+        address = calls.stack_space(s, size, instruction.align)
+        if isinstance(address, Address) and isinstance(address.base, Slot):
+            item = instruction.subject
+            while item.kind == "array":
+                item = item.element
+            name = s.tracker.name_at(instruction.name) if s.tracker else ""
+            address.base.variable = Local(size, item.size, name)
+        return [address]
     s.function.moves_stack = True
     slack = max(instruction.align - frame.ALIGNMENT, 0)
-    size = s.op("add", s.op("mul", count, instruction.subject.size), slack + frame.ALIGNMENT - 1)
-    bottom = s.op("sub", s.main("get_stack", effect=BARRIER), s.op("andc", size, frame.ALIGNMENT - 1))
+    room = s.op("add", s.op("mul", count, instruction.subject.size), slack + frame.ALIGNMENT - 1)
+    bottom = s.op("sub", s.main("get_stack", effect=BARRIER), s.op("andc", room, frame.ALIGNMENT - 1))
     for_check = [s.function.new_reg(), s.function.new_reg()]
     s.emit("set_stack", for_check, [bottom], BARRIER, Constraints(early=(0, 1)))
     start = s.main("above_outgoing", bottom)
     return [s.op("andc", s.op("add", start, slack), instruction.align - 1) if slack else start]
+
+
+def keep_addresses(s: Selector, instruction: Instruction) -> None:
+    """At -O0 every variable must be found, also one whose address is in no register for long."""
+    for record in instruction.records:
+        is_declared = record.is_address and not s.function.optimise
+        if (
+            s.tracker
+            and is_declared
+            and record.value
+            and not isinstance(address := s.word(record.value), Address)
+        ):
+            home = s.tracker.kept_addresses[record.value.name] = calls.stack_space(s, 4, 4)
+            access.store_bytes(s, MemoryRef(home, 4), [address], 4)
 
 
 @rule("stacksave")

@@ -14,7 +14,8 @@ from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I1, I8, I32, I64, PTR, Value
 from ipusim.machine.host.structures import Record
-from ipusim.machine.probes.checker import stacks, tags
+from ipusim.machine.probes.checker import stacks
+from ipusim.machine.probes.checker.bounds import bounds_of
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.journal import Journal
 from ipusim.machine.state.probe_records import (
@@ -74,9 +75,7 @@ class _Check:
         self.journal = Journal(self.tile)
         self.row = _row_of(self.stamp)
         self.context = context_of(self.stamp)
-        number = tags.extent_of(tag)
-        self.number = number.lt(self.checks["extent_count"]).select(number, 0)
-        self.extent = self.checks.row("extents", probe_records.EXTENT, self.number)
+        self.extent = bounds_of(self.checks, tag)
 
     @property
     def words(self) -> list[Value]:
@@ -93,10 +92,10 @@ class _Check:
         """The `Access` of each byte."""
         b = self.b
         extent = self.extent
-        found = b.variable(extent["access"] * _EVERY_BYTE)
-        with b.when(word.lt(extent["start"]) | (word + 4).gt(extent["end"]), likely=False):
-            inside = _bytes_below(extent["end"] - word) & ~_bytes_below(extent["start"] - word)
-            is_untagged = self.number.eq(0)
+        found = b.variable(extent.access * _EVERY_BYTE)
+        with b.when(word.lt(extent.start) | (word + 4).gt(extent.end), likely=False):
+            inside = _bytes_below(extent.end - word) & ~_bytes_below(extent.start - word)
+            is_untagged = self.extent.number.eq(0)
             found.set(is_untagged.select(b.load(self.shadow(Plane.ACCESS, word), I32), found.get() & inside))
         return found.get()
 
@@ -116,7 +115,7 @@ class _Check:
 
     def describe(self, details: Record, address: Value, rival: Value | int = 0) -> None:
         details["address"] = address
-        details["extent"] = self.number
+        details["extent"] = self.extent.number
         details["rival"] = rival
         details["pc"] = self.row * 4 + memory.BASE
         details["context"] = self.context

@@ -24,8 +24,8 @@ _MOST_PASSES = 1024  # Code that keeps leaving the loop checks this many each ti
 
 def _makes_a_tag(instruction: Instruction) -> bool:
     name = instruction.form.mnemonic
-    moves_stack = ("m", STACK_POINTER) in instruction.registers(Role.WRITTEN | Role.STEPPED)
-    return moves_stack or name == "tapack" or (name == "setzi" and instruction.values[-1] >= memory.BASE)
+    uses_stack = ("m", STACK_POINTER) in instruction.registers(Role.READ | Role.WRITTEN | Role.STEPPED)
+    return uses_stack or name == "tapack" or (name == "setzi" and instruction.values[-1] >= memory.BASE)
 
 
 def can_check(one: Pass) -> bool:

@@ -18,7 +18,7 @@ from ipusim.machine.core.probe import Probe, code_row
 from ipusim.machine.host.builder import Variable
 from ipusim.machine.host.ir import I32, I64, Value
 from ipusim.machine.host.structures import Record
-from ipusim.machine.probes.checker import calls, fields, passes, stacks, traffic
+from ipusim.machine.probes.checker import bounds, calls, fields, passes, stacks, traffic
 from ipusim.machine.probes.checker.accesses import stamp
 from ipusim.machine.probes.checker.derivation import Derivation, greatest
 from ipusim.machine.probes.checker.registers import (
@@ -41,7 +41,7 @@ _ARGUMENTS = (1, LINK_REGISTER)  # What the supervisor is given at the start of 
 
 class Checker(Probe):
     record = "checks"
-    table_bytes = 11 << 20
+    table_bytes = 12 << 20
     shadows_registers = True
     can_be_undone = True
     looks_for_races = True
@@ -99,10 +99,22 @@ class Checker(Probe):
         lanes = [number + lane for lane in range(value.type.lanes)]
         poisons = [self._registers.get(file, lane, Shadow.POISON) for lane in lanes]
         labels = [self._registers.get(file, lane, Shadow.LABEL) for lane in lanes]
+        if file == "m" and len(lanes) == 1 and self._may_reach_local(number):
+            labels = [self._tag_for_local(number, value, labels[0])]
         self._note(value, poisons, labels)
         if self.cpu.speculates:
             for lane in lanes:
                 self._registers.assume_defined(file, lane)
+
+    def _may_reach_local(self, number: Value) -> bool:
+        makes_address = self.form.mnemonic == "add" or bool(self.form.kinds & (Kind.LOAD | Kind.STORE))
+        return makes_address and number.known in (None, STACK_POINTER)
+
+    def _tag_for_local(self, number: Value, value: Value, label: Value) -> Value:
+        tag = self.b.variable(label)
+        with self.b.when(number.eq(STACK_POINTER)):
+            tag.set(bounds.tag_of_local(self.cpu.journal, self._site, code_row(self.pc), value, label))
+        return tag.get()
 
     def field_read(self, name: str, value: Value) -> None:
         if name in ACCUMULATORS:
@@ -335,6 +347,7 @@ class Checker(Probe):
         thread["known"] = checks["joined"].repeat(WORKERS + 1)
         thread["known", SUPERVISOR] = NEVER
         thread["open_call_count"] = 0
+        thread.member("statement")["end"] = 0
 
     @staticmethod
     def joined(tile: Record, cycle: Value) -> None:

@@ -46,6 +46,10 @@ class Shadows:
         offset = Plane.WRITERS.scale * (tile * TILE_STRIDE + address)
         return int(self.planes[Plane.WRITERS].view(np.uint64, 1, offset=offset)[0])
 
+    def local_at(self, tile: int, address: int) -> int:
+        """Its word of `Plane.LOCALS`."""
+        return int(self.planes[Plane.LOCALS].view(np.uint32, 1, offset=tile * TILE_STRIDE + address)[0])
+
     def take_traffic(self, tile: int) -> NDArray[np.void]:
         count = int(self.checks["traffic_count"][tile])
         self.checks["traffic_count"][tile] = 0

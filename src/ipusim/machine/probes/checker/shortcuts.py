@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from ipusim.machine.core.cpu import Cpu
 from ipusim.machine.host.ir import I8, I32, I64, Type, Value
-from ipusim.machine.probes.checker import stacks, tags
+from ipusim.machine.probes.checker import stacks
+from ipusim.machine.probes.checker.bounds import bounds_of
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.probe_records import Access, Origin, Plane
 
@@ -40,11 +41,9 @@ class Shortcuts:
     def _bounds_of(self, tag: Value, needed: Access) -> tuple[Value, Value]:
         """The start and the size of what the pointer may reach in line."""
         if (tag.text, needed) not in self._bounds:
-            number = tags.extent_of(tag)
-            number = number.lt(self._checks["extent_count"]).select(number, 0)
-            extent = self._checks.row("extents", probe_records.EXTENT, number)
-            start = extent["start"]
-            size = self._is_usual(extent["access"], needed).select(extent["end"] - start, 0)
+            extent = bounds_of(self._checks, tag)
+            start = extent.start
+            size = self._is_usual(extent.access, needed).select(extent.end - start, 0)
             self._bounds[tag.text, needed] = start, size.to(I64)
         return self._bounds[tag.text, needed]
 

@@ -6,9 +6,9 @@ from ipusim.machine.host import jit
 from ipusim.machine.host.builder import Builder, Module
 from ipusim.machine.host.ir import I8, I32, I64, PTR, Type, Value
 from ipusim.machine.host.structures import Record
-from ipusim.machine.probes.checker import stacks, tags
+from ipusim.machine.probes.checker import stacks
 from ipusim.machine.probes.checker.accesses import context_of
-from ipusim.machine.state import probe_records
+from ipusim.machine.probes.checker.bounds import bounds_of
 from ipusim.machine.state.journal import LINE_BYTES, Journal
 from ipusim.machine.state.probe_records import STAMP_CLOCK, STAMP_PLANES, Access, Plane
 from ipusim.machine.state.records import TILE
@@ -28,10 +28,8 @@ class _Sweep:
         self.checks = self.tile.member("checks")
         self.first, self.step, self.size, stores, tag, self.stamp, self.cycles, self.passes = b.arguments[1:]
         self.stores = stores.ne(0)
-        number = tags.extent_of(tag)
-        number = number.lt(self.checks["extent_count"]).select(number, 0)
-        self.is_tagged = number.ne(0)
-        self.extent = self.checks.row("extents", probe_records.EXTENT, number)
+        self.extent = bounds_of(self.checks, tag)
+        self.is_tagged = self.extent.number.ne(0)
         self.end = self.first + self.passes * self.size  # If the items are adjacent.
 
     def shadow(self, plane: Plane, address: Value) -> Value:
@@ -43,14 +41,14 @@ class _Sweep:
     def is_plain_range(self) -> Value:
         """Whether it is one run of whole words in its extent, with no race to look for."""
         extent = self.extent
-        is_inside = self.first.ge(extent["start"]) & self.end.le(extent["end"])
-        return self.step.eq(self.size) & self.size.ge(4) & is_inside & ~self.may_race(extent["access"])
+        is_inside = self.first.ge(extent.start) & self.end.le(extent.end)
+        return self.step.eq(self.size) & self.size.ge(4) & is_inside & ~self.may_race(extent.access)
 
     def access_at(self, word: Value) -> Value:
         """That which all its bytes have."""
         b = self.b
-        is_inside = word.ge(self.extent["start"]) & (word + 4).le(self.extent["end"])
-        access = b.variable(is_inside.select(self.extent["access"], 0))
+        is_inside = word.ge(self.extent.start) & (word + 4).le(self.extent.end)
+        access = b.variable(is_inside.select(self.extent.access, 0))
         with b.when(~self.is_tagged):
             each = b.load(self.shadow(Plane.ACCESS, word), I32)
             access.set(each.eq(each.rotate_right(8)).select(each.to(I8).to(I32), 0))
@@ -68,7 +66,7 @@ class _Count(_Sweep):
         b = self.b
         needed = self.stores.select(self.size.like(Access.WRITE), Access.READ)
         clean = b.variable(self.size.like(0))
-        with b.when(self.is_plain_range() & (self.extent["access"] & needed).ne(0)):
+        with b.when(self.is_plain_range() & (self.extent.access & needed).ne(0)):
             b.give_if(self.stores, self.passes)
             with b.loop() as loop:
                 address = self.first + clean.get()
@@ -105,9 +103,7 @@ class _Note(_Sweep):
                 with b.each((self.end - 1) // LINE_BYTES - self.first // LINE_BYTES + 1) as line:
                     stacks.note_store(self.checks, self.first + line * LINE_BYTES)
             b.give(0)
-        b.give_if(
-            ~self.stores & ~self.may_race(self.is_tagged.select(self.extent["access"], Access.SHARED)), 0
-        )
+        b.give_if(~self.stores & ~self.may_race(self.is_tagged.select(self.extent.access, Access.SHARED)), 0)
         with b.each(self.passes) as index, b.each((self.size + 3) // 4) as lane:
             word = (self.first + index * self.step & ~3) + lane * 4
             stamp = self.stamp + ((index * self.cycles).to(I64) << STAMP_CLOCK)

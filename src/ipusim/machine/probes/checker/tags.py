@@ -25,7 +25,7 @@ def _scramble(x: Number, first: int, second: int) -> Number:
     return (x ^ x >> 16) * second
 
 
-def tags_of(extents: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def tags_of(extents: Number) -> Number:
     return _scramble(extents, pow(_SECOND, -1, 2**32), pow(_FIRST, -1, 2**32))
 
 

@@ -1,0 +1,1 @@
+"""For `-g`: the source's variables, followed beside the passes, which do not see them."""

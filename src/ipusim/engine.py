@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -144,6 +144,9 @@ def compile_graph(
 class Engine:
     """Runs the programs of a graph, or of an executable. Tile memory persists between runs."""
 
+    # Makes each run, under `ipusim dap`.
+    attendant: ClassVar[Callable[["Engine", int, int | None], Run] | None] = None
+
     def __init__(
         self,
         graph: Graph | Executable,
@@ -230,6 +233,13 @@ class Engine:
 
     def run(self, index: int = 0, max_cycles: int | None = None) -> Run:
         """Run one of the programs."""
+        if Engine.attendant:
+            return Engine.attendant(self, index, max_cycles)
+        with progress(self.pod.chips.describe):
+            return self.run_unattended(index, max_cycles)
+
+    def run_unattended(self, index: int, max_cycles: int | None) -> Run:
+        """For tools: with no line of progress, and no debugger."""
         count = len(self.executable.programs)
         if not isinstance(index, numbers.Integral) or not 0 <= index < count:
             raise GraphError(f"there is no program {index!r}: the engine has {count}, numbered from 0")
@@ -237,8 +247,7 @@ class Engine:
         if not self._running.acquire(blocking=False):
             raise GraphError("the engine is running already: wait for that run, or make another engine")
         try:
-            with progress(self.pod.chips.describe):
-                return self._result(self.pod.run(index, limit))
+            return self._result(self.pod.run(index, limit))
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"ipusim was {self.pod.chips.describe()}")
             raise

@@ -1,6 +1,7 @@
 """The debugger's commands, with gdb's names. A method's docstring is its help."""
 
 import cmd
+import contextlib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -8,20 +9,31 @@ from typing import Any
 import numpy as np
 
 from ipusim.arch.target import WORKERS
+from ipusim.debug.c_types import WORD
 from ipusim.debug.debugger import ANY, Debugger, Stop
 from ipusim.debug.history import thread_name
 from ipusim.debug.places import DebugError
 from ipusim.debug.sources import source_lines
 from ipusim.errors import Error, suggestion
+from ipusim.runtime.backtrace import StackFrame
 
 _ALIASES = {
     **{"b": "break", "c": "continue", "s": "step", "n": "next", "si": "stepi", "r": "run", "p": "print"},
     **{"bt": "backtrace", "where": "backtrace", "l": "list", "i": "info", "d": "delete", "h": "help"},
     **{"rc": "reverse-continue", "rs": "reverse-step", "rn": "reverse-next", "rsi": "reverse-stepi"},
-    **{"disas": "disassemble", "fin": "finish", "q": "quit", "exit": "quit", "EOF": "quit"},
+    **{
+        "disas": "disassemble",
+        "fin": "finish",
+        "u": "until",
+        "f": "frame",
+        "q": "quit",
+        "exit": "quit",
+        "EOF": "quit",
+    },
 }
 _QUALIFIED = re.compile(r"(.*?)((?:\s+(?:tile\s+\d+|worker\s+\d+|supervisor))*)")
 _UNITS = {"b": 1, "h": 2, "w": 4, "g": 8}
+_SUBJECTS = ("locals", "args", "registers", "fields", "breakpoints", "threads")
 _MOST_ITEMS = 4096
 
 
@@ -37,6 +49,7 @@ class Console(cmd.Cmd):
     def __init__(self, debugger: Debugger) -> None:
         super().__init__()
         self._debugger, self._printed = debugger, 0
+        self._displays: dict[int, str] = {}
         self._commands = {
             name[3:].replace("_", "-"): getattr(self, name) for name in dir(self) if name[:3] == "do_"
         }
@@ -70,6 +83,8 @@ class Console(cmd.Cmd):
             return
         if stop.fault:
             print(stop.fault)
+        if self._debugger.warning:
+            print(f"warning: {self._debugger.warning}")
         point = f"{stop.reason.title()} {stop.breakpoint.number}, " if stop.breakpoint else ""
         frame = next((each for each in self._debugger.backtrace() if each.is_users), None)
         print(
@@ -77,6 +92,12 @@ class Console(cmd.Cmd):
             frame or f"at {stop.pc:#x}",
         )
         print(*(source_lines(frame.file, frame.line, 0) if frame else ()), sep="\n", end="\n" * bool(frame))
+        self._display(*self._displays)
+
+    def _display(self, *numbers: int) -> None:
+        for number in numbers:
+            with contextlib.suppress(Error):  # Its variables are out of scope here.
+                print(f"{number}: {self._printed_form(self._displays[number])}")
 
     def _move(self, move: Callable[[], Stop], count: str = "", show_instruction: bool = False) -> None:
         stop = self._debugger.stop
@@ -112,6 +133,10 @@ class Console(cmd.Cmd):
         """finish: until this function has returned"""
         self._move(self._debugger.finish)
 
+    def do_until(self, place: str) -> None:
+        """until (u) [PLACE]: to a later line, as after a loop; or to that place, unless this returns"""
+        self._move(lambda: self._debugger.until(place or None))
+
     def do_reverse_continue(self, _: str) -> None:
         """reverse-continue (rc): back to the last breakpoint, or to just before the last watched store"""
         self._move(self._debugger.reverse_continue)
@@ -144,11 +169,19 @@ class Console(cmd.Cmd):
         return match[1], named.get("tile"), None if "supervisor" in match[2] else named.get("worker", ANY)
 
     def do_break(self, text: str) -> None:
-        """break (b) [FILE:]LINE | FUNCTION | *ADDRESS [tile N] [worker N | supervisor]"""
+        """break (b) [FILE:]LINE | FUNCTION | *ADDRESS [tile N] [worker N | supervisor] [if CONDITION]"""
+        text, *condition = re.split(r"(?:^|\s+)if\b", text, maxsplit=1)
         place, tile, worker = self._qualified(text or f"*{self._debugger.stop.pc}")
-        point = self._debugger.break_at(place, tile=tile, worker=worker)
+        point = self._debugger.break_at(
+            place, tile=tile, worker=worker, condition="".join(condition).strip() or None
+        )
         addresses = sorted({address for addresses in point.addresses.values() for address in addresses})
         print(f"Breakpoint {point.number} at {', '.join(map(hex, addresses))}")
+
+    def do_condition(self, text: str) -> None:
+        """condition N [CONDITION]: stop at that breakpoint only where it holds"""
+        number, _, condition = text.partition(" ")
+        self._debugger.set_condition(_number(number, "a breakpoint's number"), condition.strip() or None)
 
     def do_watch(self, text: str) -> None:
         """watch PLACE [worker N | supervisor]: stop after a store to that word of this tile"""
@@ -166,30 +199,71 @@ class Console(cmd.Cmd):
         for depth, frame in enumerate(self._debugger.backtrace()):
             print(f"#{depth} {frame}")
 
+    def _show_frame(self, frame: StackFrame) -> None:
+        print(f"#{self._debugger.frame} {frame}", *source_lines(frame.file, frame.line, 0), sep="\n")
+
+    def do_up(self, count: str) -> None:
+        """up [N]: look at the caller's frame"""
+        self._show_frame(self._debugger.up(_number(count or "1", "a count")))
+
+    def do_down(self, count: str) -> None:
+        """down [N]: look at the frame that this one called"""
+        self._show_frame(self._debugger.down(_number(count or "1", "a count")))
+
+    def do_frame(self, number: str) -> None:
+        """frame (f) [N]: look at that frame of the backtrace"""
+        debugger = self._debugger
+        self._show_frame(
+            debugger.select_frame(_number(number, "a frame's number") if number else debugger.frame)
+        )
+
     def do_list(self, _: str) -> None:
         """list (l): the source around this line"""
-        frame = next((each for each in self._debugger.backtrace() if each.is_users), None)
-        print(*(source_lines(frame.file, frame.line, 5) if frame else ["This code has no source."]), sep="\n")
+        frame = self._debugger.backtrace()[self._debugger.frame]
+        print(*source_lines(frame.file, frame.line, 5) or ["This code has no source."], sep="\n")
 
-    def do_print(self, text: str) -> None:
-        """print (p) [/x] EXPRESSION: a field such as in, in[3] or rows[1][0:4]; &in[3]; $m0; $FP_CTL"""
+    def _printed_form(self, text: str) -> str:
         expression = text.removeprefix("/x").strip()
-        value = self._debugger.evaluate(expression)
+        in_hex = expression != text
+        datum = self._debugger.datum(expression)
+        value = datum.to_python() if datum.is_field or (datum.is_known and datum.type.dtype) else None
         if re.fullmatch(r"\$a\d+", expression):
             word = np.array([value], np.uint32)
-            print(
-                f"{expression} = {value:#010x}:",
-                f"float {word.view(np.float32)[0]}, half {word.view(np.float16)}",
-            )
-        elif type(value) is int:
-            print(f"{expression} = {value:#x}" + f" ({value})" * (expression == text))
+            floats = f"float {word.view(np.float32)[0]}, half {word.view(np.float16)}"
+            return f"{expression} = {value:#010x}: {floats}"
+        if type(value) is int and (in_hex or datum.type is WORD):
+            return f"{expression} = {value:#x}" + f" ({value})" * (not in_hex)
+        if not datum.is_field:
+            return f"{expression} = {datum.text()}"
+        with np.printoptions(formatter={"int": hex} if in_hex else None):
+            if isinstance(value, list):
+                return "\n".join(f"{expression}[{index}] = {row}" for index, row in enumerate(value))
+            return f"{expression} = {value}"
+
+    def do_print(self, text: str) -> None:
+        """print (p) [/x] EXPRESSION: C over variables and fields, such as p->next, in[0:4], &in[3] or $m0"""
+        print(self._printed_form(text))
+
+    def do_display(self, text: str) -> None:
+        """display [EXPRESSION]: print it at each stop"""
+        if text:
+            printed = self._printed_form(text)
+            number = max(self._displays, default=0) + 1
+            self._displays[number] = text
+            print(f"{number}: {printed}")
         else:
-            with np.printoptions(formatter={"int": hex} if expression != text else None):
-                print(
-                    f"{expression} = {value}"
-                    if not isinstance(value, list)
-                    else "\n".join(f"{expression}[{i}] = {row}" for i, row in enumerate(value))
-                )
+            self._display(*self._displays)
+
+    def do_undisplay(self, number: str) -> None:
+        """undisplay [N]: one display, or all"""
+        if not number:
+            self._displays.clear()
+        elif not self._displays.pop(_number(number, "a display's number"), None):
+            raise DebugError(f"there is no display {number}")
+
+    def do_whatis(self, text: str) -> None:
+        """whatis EXPRESSION: its type"""
+        print(f"type = {self._debugger.datum(text).type.name}")
 
     def do_x(self, text: str) -> None:
         """x[/COUNT FORMAT UNIT] PLACE: memory. Formats are x, d, u, f and i; units b, h, w and g"""
@@ -222,16 +296,14 @@ class Console(cmd.Cmd):
             print(f"{'=>' if address == here else '  '} {address:#x}  {line}")
 
     def do_info(self, subject: str) -> None:
-        """info (i) registers | fields | breakpoints | threads"""
+        """info (i) locals | args | registers | fields | breakpoints | threads"""
         debugger = self._debugger
-        match next(
-            (
-                name
-                for name in ("registers", "fields", "breakpoints", "threads")
-                if subject and name.startswith(subject)
-            ),
-            None,
-        ):
+        match next((name for name in _SUBJECTS if subject and name.startswith(subject)), None):
+            case "locals" | "args" as which:
+                scope = debugger.inspector(debugger.tile, debugger.worker, debugger.frame).scope
+                names = [name for name in scope.locals if (name in scope.parameters) == (which == "args")]
+                lines = [f"{name} = {scope.locals[name].text()}" for name in names]
+                print(*lines or ["None. They have names only with -g."], sep="\n")
             case "registers":
                 for name in debugger.registers():
                     self.do_print(f"${name}")
@@ -240,14 +312,19 @@ class Console(cmd.Cmd):
                     self.do_print(name)
             case "breakpoints":
                 for point in debugger.breakpoints.values():
-                    print(point.number, "watchpoint" if point.watches else "breakpoint", point.place)
+                    print(
+                        point.number,
+                        "watchpoint" if point.watches else "breakpoint",
+                        point.place,
+                        *filter(None, [point.condition and f"if {point.condition}"]),
+                    )
             case "threads":
                 for worker in (None, *range(WORKERS)):
                     context = debugger.engine.pod.tile(debugger.tile).context(worker)
                     state = f"at {context.pc:#x}" if context.active else "idle"
                     print("*" if worker == debugger.worker else " ", f"{thread_name(worker):10}", state)
             case _:
-                raise DebugError("expected registers, fields, breakpoints or threads")
+                raise DebugError(f"expected one of {', '.join(_SUBJECTS)}")
 
     def do_tile(self, number: str) -> None:
         """tile N: look at another tile"""

@@ -140,7 +140,7 @@ class Execution:
     def _run(self, index: int, max_cycles: int | None) -> None:
         try:
             self._wait_for_turn()
-            self.outcome = self.engine.run(index, max_cycles)
+            self.outcome = self.engine.run_unattended(index, max_cycles)
         except _Abandoned:
             return
         except Exception as error:
@@ -164,10 +164,14 @@ class Execution:
         try:
             self._paused.wait()
         except KeyboardInterrupt:
-            self.interrupted = True
-            self.stop_everywhere(0)
+            self.interrupt()
             self._paused.wait()
         self.stop_everywhere(NEVER)
+
+    def interrupt(self) -> None:
+        """From any thread."""
+        self.interrupted = True
+        self.stop_everywhere(0)
 
     def stop_everywhere(self, clock: int) -> None:
         for states in self.watch.states:

@@ -1,6 +1,8 @@
 """What can be seen of one context while a run is paused."""
 
-import re
+import functools
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,22 +10,33 @@ from numpy.typing import DTypeLike, NDArray
 
 from ipusim.arch import memory
 from ipusim.assembler.registers import parse_register
-from ipusim.debug.expressions import bracketed, last_term, split
+from ipusim.debug import c_types
+from ipusim.debug.data import Datum
+from ipusim.debug.expressions import Evaluator
 from ipusim.debug.places import DebugError
+from ipusim.debug.scopes import Scope
+from ipusim.debug.syntax import parse
 from ipusim.errors import suggestion
 from ipusim.executable.disassembly import describe
 from ipusim.executable.steps import Compute
 from ipusim.executable.vertices import FieldRecord
 from ipusim.isa import COISSUE_BIT
 from ipusim.runtime import diagnosis
-from ipusim.runtime.backtrace import StackFrame, unwind
+from ipusim.runtime.backtrace import Activation, StackFrame, activations
 from ipusim.runtime.loaded_chip import LoadedChip
-
-_ELEMENT = re.compile(r"&?\s*(\w+)\s*(\[.*\]|)")
 
 
 class Inspector:
-    def __init__(self, loaded: LoadedChip, step: Compute | None, tile: int, worker: int | None) -> None:
+    def __init__(
+        self,
+        loaded: LoadedChip,
+        step: Compute | None,
+        tile: int,
+        worker: int | None,
+        frame: int | None = None,
+    ) -> None:
+        """Without `frame`, it looks at the innermost in the user's source."""
+        self._frame = frame
         if not (linked := loaded.executable.memory.image_of(tile)):
             raise DebugError(f"tile {tile} runs no code")
         self._loaded = loaded
@@ -32,8 +45,17 @@ class Inspector:
         self.context = loaded.tile(tile).context(worker)
         self.image = linked.image
 
+    @functools.cached_property
+    def _activations(self) -> list[Activation]:
+        return activations(self.image, self.context)
+
     def backtrace(self) -> list[StackFrame]:
-        return unwind(self.image, self.context)
+        return [each.frame for each in self._activations]
+
+    @property
+    def frame(self) -> int:
+        users = (depth for depth, each in enumerate(self.backtrace()) if each.is_users)
+        return next(users, 0) if self._frame is None else self._frame
 
     def registers(self) -> dict[str, int]:
         files = {"m": self.context.m[:14]} | (
@@ -62,95 +84,94 @@ class Inspector:
             address += 4 * len(halves)
         return lines
 
-    def fields(self) -> dict[str, FieldRecord]:
-        """Of the vertex that this context runs, or else of the tile's only one in this step."""
+    def read_bytes(self, address: int, size: int) -> bytes:
+        if size and not memory.BASE <= address <= memory.END - size:
+            raise DebugError(f"cannot read {size} bytes at {address:#x}, outside tile memory")
+        return self.read(address, size, np.uint8).tobytes() if size else b""
+
+    # The vertex
+
+    @functools.cached_property
+    def _vertex(self) -> int | None:
+        """The one that this context runs, or else the tile's only one in this step."""
         step, vertices = self._step, self._loaded.executable.vertices
         if (
             step
             and (found := diagnosis.running_vertex(self._loaded, step, self._tile, self.context)) is not None
         ):
-            return vertices.fields(found)
+            return found
         own = vertices.on_tiles(step.vertices if step else range(0), range(self._tile, self._tile + 1))
-        if len(own) != 1:
+        return own[0] if len(own) == 1 else None
+
+    def fields(self) -> dict[str, FieldRecord]:
+        if self._vertex is None:
             raise DebugError("this thread is running no vertex")
-        return vertices.fields(own[0])
+        return self._loaded.executable.vertices.fields(self._vertex)
 
-    def _field(self, name: str) -> FieldRecord:
-        fields = self.fields()
-        if name not in fields:
-            raise DebugError(f"there is no field or symbol {name!r}{suggestion(name, fields)}")
-        return fields[name]
-
-    def field(self, name: str) -> Any:
-        field, rows = self._field(name).field, self._field(name).rows
-        arrays = [self.read(row.start, len(row), np.uint8).view(field.dtype) for row in rows]
-        lanes = field.element_size // np.dtype(field.dtype).itemsize
-        arrays = [array.reshape(-1, lanes) if lanes > 1 else array for array in arrays]
+    def field(self, name: str) -> Datum:
+        field, rows, _ = self.fields()[name]
+        dtype = np.dtype(field.dtype)
+        item = c_types.of_dtype(dtype, field.type if field.element_size == dtype.itemsize else field.dtype)
+        item = item if field.element_size == item.size else item.array(field.element_size // item.size)
+        arrays = [
+            Datum(item.array(len(row) // item.size), self.read_bytes, row.start, is_field=True)
+            for row in rows
+        ]
         if field.nested:
-            return arrays
-        return arrays[0][0] if field.layout in ("POINTER", "INLINE") and not field.shape else arrays[0]
+            type = replace(c_types.VOID, name=f"{item.name}[]").array(len(rows))
+            return Datum(type, self.read_bytes, rows=arrays, is_field=True)
+        return arrays[0].item(0) if field.layout in ("POINTER", "INLINE") and not field.shape else arrays[0]
 
-    def _integer(self, text: str) -> int:
-        if not isinstance(value := self.evaluate(text), int | np.integer):
-            raise DebugError(f"{text.strip()} is not an integer")
-        return int(value)
+    @functools.cached_property
+    def _field_names(self) -> Collection[str]:
+        return self.fields() if self._vertex is not None else ()
 
-    def _indices(self, text: str) -> list[int | slice]:
-        def bounds(parts: list[str]) -> slice:
-            return slice(*(self._integer(part) if part.strip() else None for part in parts[:3]))
+    # Names
 
-        items = [split(item, ":") for item in bracketed(text)]
-        return [self._integer(parts[0]) if len(parts) == 1 else bounds(parts) for parts in items]
+    @functools.cached_property
+    def scope(self) -> Scope:
+        activation = self._activations[self.frame]
+        is_innermost = activation.depth == self.frame
+        aux = self.context.a.tolist() if is_innermost else None
+        return Scope(self.image, activation, aux, self.read_bytes)
 
-    def evaluate(self, text: str) -> Any:
-        """Sums of numbers, registers, symbols, and fields with indices or slices. `&` gives an address."""
-        text = text.strip()
-        if terms := last_term(text):
-            left, right = self.evaluate(terms.rest), self.evaluate(terms.last)
-            if not (np.isscalar(left) and np.isscalar(right)):
-                raise DebugError(f"cannot work out {text}: index the field, or take its address with &")
-            return np.asarray(left).item() + terms.sign * np.asarray(right).item()
-        match = _ELEMENT.fullmatch(text)
-        if not match or text[0] == "&" or text[0].isdigit() or self._is_symbol(match[1]):
-            return self.address(text)
-        value = self.field(match[1])
-        try:
-            for index in self._indices(match[2]):
-                value = value[index]
-        except (IndexError, ValueError):
-            raise DebugError(f"{text} is outside the field") from None
-        return value
+    def member_of_vertex(self, owner: Datum, name: str) -> Datum | None:
+        states = self._loaded.executable.vertices.state
+        is_vertex = name in self._field_names and owner.address == states[self._vertex]
+        return self.field(name) if is_vertex else None
 
-    def _is_symbol(self, name: str) -> bool:
-        """A field hides a symbol of its name, as in the source."""
-        try:
-            return name in self.image.symbols and name not in self.fields()
-        except DebugError:
-            return True
+    def look_up(self, name: str) -> Datum:
+        """In the order of the source: locals, members and fields, globals. Then enumerators and symbols."""
+        word = Datum(c_types.WORD, self.read_bytes)
+        if name.startswith("$"):
+            return word.like(word.type, self._register(name))
+        scope, name = self.scope, name.rpartition("::")[2]
+        if name in scope.locals:
+            return scope.locals[name]
+        members = scope.members_of_this()
+        if name in self._field_names and not (name in members and self._is_in_another_object()):
+            return self.field(name)
+        if found := members.get(name) or scope.globals.get(name) or scope.enumerator(name):
+            return found
+        if name in self.image.symbols:
+            return word.like(word.type, self.image.symbols[name])
+        hint = suggestion(name, [*scope.locals, *members, *self._field_names, *scope.globals])
+        part = self.image.part_at(self._activations[self.frame].frame.pc)
+        advice = "" if hint or (part and part.section.variables) else "; locals have names only with -g"
+        raise DebugError(f"there is no variable, field or symbol {name!r}{hint}{advice}")
 
-    def address(self, text: str | int) -> int:
-        """A number, a register, a symbol or an element of a field, plus or minus a number."""
-        if not isinstance(text, str):
-            return int(text)
-        text = text.strip().removeprefix("*")
-        if re.fullmatch(r"-?(?:0|[1-9]\d*|0x[0-9a-fA-F]+)", text):
-            return int(text, 0)
-        if terms := last_term(text):
-            return self.address(terms.rest) + terms.sign * self._integer(terms.last)
-        if text.startswith("$"):
-            return self._register(text)
-        if not (match := _ELEMENT.fullmatch(text)):
-            raise DebugError(f"cannot read {text!r}: expected a number, a register, a symbol or a field")
-        if self._is_symbol(match[1]) and not match[2]:
-            return self.image.symbols[match[1]]
-        record = self._field(match[1])
-        indices = [each for each in self._indices(match[2]) if isinstance(each, int)]
-        row = indices.pop(0) if record.field.nested and indices else 0
-        if not 0 <= row < len(record.rows):
-            raise DebugError(f"field {match[1]!r} has {len(record.rows)} rows")
-        return record.rows[row].start + sum(indices[:1]) * record.field.element_size
+    def _is_in_another_object(self) -> bool:
+        this = self.scope.locals["this"]
+        return this.is_known and this.number() != self._loaded.executable.vertices.state[self._vertex]
 
     def _register(self, name: str) -> int:
         if (register := parse_register(name)) and register.kind in ("m", "a"):
             return int((self.context.m if register.kind == "m" else self.context.a)[register.number])
         return self.context.csr[name.upper()]
+
+    def value(self, text: str) -> Datum:
+        return Evaluator(self).value(parse(text))
+
+    def address(self, place: str | int, of_pointer: bool = False) -> int:
+        """`of_pointer` takes where a pointer is, not where it leads."""
+        return Evaluator(self).address(parse(place), of_pointer) if isinstance(place, str) else int(place)

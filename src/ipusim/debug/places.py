@@ -3,18 +3,37 @@
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ipusim.arch import memory
 from ipusim.errors import Error, suggestion
 from ipusim.executable.disassembly import decode
 from ipusim.isa import Kind
-from ipusim.objects.image import Image
+from ipusim.objects.image import Image, LinkedSection
+from ipusim.objects.model import Section
+from ipusim.objects.variables import Located, VariableTable
 from ipusim.runtime.backtrace import StackFrame, frames_at
 
 
 class DebugError(Error):
     """A request to the debugger makes no sense."""
+
+
+_read_table = functools.lru_cache(256)(VariableTable.from_text)
+
+
+def table_of(section: Section) -> VariableTable | None:
+    try:
+        return _read_table(section.variables) if section.variables else None
+    except (ValueError, TypeError):
+        raise DebugError(f"the variables of {section.name} are damaged") from None
+
+
+def located_at(part: LinkedSection, pc: int, depth: int) -> Sequence[Located]:
+    """The variables in scope in one of the inlined frames there."""
+    table, view = table_of(part.section), part.section.view_at(pc - part.address)
+    frames = table.views[view - 1] if table and 0 < view <= len(table.views) else ()
+    return frames[depth] if depth < len(frames) else ()
 
 
 class CodeMap:
@@ -24,11 +43,36 @@ class CodeMap:
         self.image = image
         self.kinds: dict[int, Kind] = {}
         self.frames: dict[int, list[StackFrame]] = {}
-        self._kinds: dict[int, Kind] = {}
         self._loop_heads: set[int] = set()
-        for section, (start, data) in zip(image.sections, image.segments, strict=True):
-            if section.kind == "code":
-                self._add_section(start, data, arch)
+        self._bodies: dict[
+            int, int
+        ] = {}  # For each address in a prologue, where its parameters are in place.
+        for part in image.code:
+            self._add_section(part.address, part.data, arch)
+            if table := table_of(part.section):
+                self._find_body(part, table)
+
+    def _find_body(self, part: LinkedSection, table: VariableTable) -> None:
+        described = [
+            pc
+            for pc in range(part.address, part.end, 4)
+            if pc in self.kinds and part.section.view_at(pc - part.address)
+        ]
+        body = described[0] if described else part.address
+        for pc in described:
+            located = located_at(part, pc, len(self.image.frames_at(pc)) - 1)
+            if all(pieces for index, pieces in located if table.variables[index].is_parameter):
+                body = pc
+                break
+            if self.line(pc) != self.line(body) or self.kinds[pc] & (Kind.BRANCH | Kind.JUMP | Kind.CALL):
+                break
+        self._bodies |= dict.fromkeys(range(part.address, body, 4), body)
+
+    def is_prologue(self, pc: int) -> bool:
+        return pc in self._bodies
+
+    def _past_prologues(self, addresses: list[int]) -> list[int]:
+        return list(dict.fromkeys(self._bodies.get(pc, pc) for pc in addresses))
 
     def _add_section(self, start: int, data: bytes, arch: str) -> None:
         pc = start
@@ -37,8 +81,7 @@ class CodeMap:
             after = pc + (8 if instruction and instruction.bundled else 4)
             kinds = instruction.form.kinds if instruction else Kind.NONE
             target = instruction.target if instruction else None
-            self._kinds[pc] = kinds
-            self.kinds[pc] = instruction.form.kinds if instruction else Kind.NONE
+            self.kinds[pc] = kinds
             self.frames[pc] = [frame for frame in frames_at(self.image, pc) if frame.is_users]
             if Kind.REPEAT in kinds:
                 self._loop_heads.add(after)
@@ -59,7 +102,7 @@ class CodeMap:
     def _arrivals(self, members: set[int]) -> Iterator[int]:
         """Where control comes to these instructions afresh: a scheduler may have mixed others among them."""
         seen = False
-        for pc, kinds in self._kinds.items():
+        for pc, kinds in self.kinds.items():
             if pc in self._loop_heads:
                 seen = False
             if pc in members:
@@ -105,9 +148,9 @@ class CodeMap:
     def addresses(self, place: str | int, file: str = "") -> list[int]:
         """Of `FILE:LINE`, a line of `file`, a function, a symbol, `*ADDRESS` or a number."""
         if isinstance(place, str) and (match := re.fullmatch(r"(?:(.+):)?(\d+)", place)):
-            return self._at_line(match[1] or file, int(match[2]))
+            return self._past_prologues(self._at_line(match[1] or file, int(match[2])))
         if isinstance(place, str) and not re.fullmatch(r"\*?0x[0-9a-fA-F]+|\*\d+", place):
-            return self._at_function(place)
+            return self._past_prologues(self._at_function(place))
         address = int(place.lstrip("*"), 0) if isinstance(place, str) else int(place)
         if address not in memory.REGIONS[0] or address % 4:
             raise DebugError(f"{address:#x} is no word of executable memory")

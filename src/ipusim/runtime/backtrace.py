@@ -1,12 +1,12 @@
 """The calls that led to where a context is."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ipusim.arch import launcher, memory
-from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER
+from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER, WRITABLE
 from ipusim.device import is_system_file
 from ipusim.machine.state.tile import Context
 from ipusim.objects.image import Image
@@ -43,20 +43,32 @@ def frames_at(image: Image, pc: int) -> list[StackFrame]:
     return frames or [StackFrame(pc, symbol)]
 
 
-def _program_counters(image: Image, context: Context, pc: int) -> Iterator[int]:
+class Activation(NamedTuple):
+    """A frame, with what it takes to find its variables."""
+
+    frame: StackFrame
+    depth: int  # How many frames at the same address are inlined into it.
+    base: int  # The caller's $sp.
+    registers: Sequence[int | None]  # The main ones, where they are known.
+
+
+def _calls(image: Image, context: Context, pc: int) -> Iterator[tuple[int, int, list[int | None]]]:
+    """The address, the base and the registers of each."""
     registers = context.m.tolist()
+    lost: Collection[int] = ()
     for depth in range(MAX_DEPTH):
-        yield pc
         row, symbol = image.unwind_at(pc), image.symbol_at(pc)
+        frame = registers[row.cfa_register] + row.cfa_offset if row else registers[STACK_POINTER]
+        yield pc, frame, [None if number in lost else value for number, value in enumerate(registers)]
         if context.worker is not None and symbol and symbol[0].startswith("__runCodelet_"):
             return
-        if row:
-            frame = registers[row.cfa_register] + row.cfa_offset
-            for register, offset in row.saved:
-                if not memory.BASE <= frame + offset <= memory.END - 4:
-                    return
-                registers[register] = int(context.tile.read(frame + offset, 1, np.uint32)[0])
-            registers[STACK_POINTER] = frame
+        if not image.traits_at(pc):  # Assembly seldom says where it has saved them.
+            lost = range(WRITABLE["m"])
+        for register, offset in row.saved if row else ():
+            if not memory.BASE <= frame + offset <= memory.END - 4:
+                return
+            registers[register] = int(context.tile.read(frame + offset, 1, np.uint32)[0])
+        registers[STACK_POINTER] = frame
         caller = registers[LINK_REGISTER] - 4
         # A return address that was never saved is not this frame's, if the frame below has used it.
         if caller == pc and depth and not (row and LINK_REGISTER in dict(row.saved)):
@@ -66,7 +78,14 @@ def _program_counters(image: Image, context: Context, pc: int) -> Iterator[int]:
         pc = caller
 
 
-def unwind(image: Image, context: Context, pc: int | None = None) -> list[StackFrame]:
+def activations(image: Image, context: Context, pc: int | None = None) -> list[Activation]:
     """Innermost first, as far as the vertex's entry."""
-    counters = _program_counters(image, context, int(context.pc) if pc is None else pc)
-    return [frame for counter in counters for frame in frames_at(image, counter)]
+    return [
+        Activation(frame, depth, base, registers)
+        for address, base, registers in _calls(image, context, int(context.pc) if pc is None else pc)
+        for depth, frame in enumerate(frames_at(image, address))
+    ]
+
+
+def unwind(image: Image, context: Context, pc: int | None = None) -> list[StackFrame]:
+    return [each.frame for each in activations(image, context, pc)]

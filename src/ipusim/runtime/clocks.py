@@ -76,6 +76,13 @@ class Clocks:
         self._charges: list[_Charge] = []
         self._marks: list[int] = []
 
+    def save(self) -> tuple[Ints, int, int]:
+        """Between actions."""
+        return self.of_tile.copy(), self.latest, self._host_is_free
+
+    def restore(self, saved: tuple[Ints, int, int]) -> None:
+        self.of_tile[:], self.latest, self._host_is_free = saved
+
     def shares_of(self, action: Timing) -> Shares:
         if action not in self._shares:
             phases = list(map(self._share_of, action.phases))

@@ -1,5 +1,6 @@
 """The host's side of the routines in services.S that trap: `printf`, `assert` and the stack check."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
@@ -20,6 +21,7 @@ SERVICES = _PRINT, _FORMAT, _ASSERT, STACK_OVERFLOW = (
     "_stackoverflow",
 )
 _STRING_CHUNK = 256
+HeldOutput = tuple[defaultdict[int, list[bytes]], dict[tuple[int, int], bytearray], dict[int, int], int]
 
 
 class _Memory:
@@ -78,6 +80,12 @@ class HostCalls:
         self._lines: defaultdict[int, list[bytes]] = defaultdict(list)
         self._unfinished: dict[tuple[int, int], bytearray] = {}
         self._failures: dict[tuple[int, int | None], TileFault] = {}
+
+    def save(self) -> HeldOutput:
+        return copy.deepcopy((self._lines, self._unfinished, self._shown, self._held))
+
+    def restore(self, saved: HeldOutput) -> None:
+        self._lines, self._unfinished, self._shown, self._held = copy.deepcopy(saved)
 
     def on_trap(self, number: int, context: Context) -> bool:
         pc = int(context.pc)

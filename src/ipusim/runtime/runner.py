@@ -1,5 +1,6 @@
 """Runs an executable on one chip, until it needs the host or the other chips."""
 
+import copy
 import functools
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
@@ -34,7 +35,7 @@ from ipusim.machine.state.records import NEVER
 from ipusim.machine.state.tile import Context
 from ipusim.runtime import diagnosis, express
 from ipusim.runtime.clocks import Clocks, Cost
-from ipusim.runtime.host_calls import HostCalls
+from ipusim.runtime.host_calls import HeldOutput, HostCalls
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.runtime.loader import load
@@ -57,6 +58,19 @@ class _Launch(NamedTuple):
     tables: Ints
 
 
+class Progress(NamedTuple):
+    """Where a run is: all of its state that the chip does not hold."""
+
+    position: Position
+    action: int
+    has_begun: bool  # If so, its tiles are between two rounds.
+    actions_ended: int
+    clocks: tuple[Ints, int, int]
+    total: Cost
+    free_actions: int
+    held_output: HeldOutput
+
+
 class Runner:
     """`start` a program, and `resume` until it is `Done` or `Faulted`. Memory persists between runs."""
 
@@ -69,6 +83,7 @@ class Runner:
         self.instruments = [tool.attach(self.loaded) for tool in tools]
         self._serve(Fault.TRAP, self.host_calls.on_trap)
         self.now_and_then: Callable[[], None] = lambda: None  # However long a run is.
+        self.skip_ahead: Callable[[], Progress | None] = lambda: None  # As a run begins. It sets the chip.
         self.loaded.chip.stepper.on_round_end = self._between_rounds
         for instrument in self.instruments:
             self._serve(instrument.stop, instrument.serve)
@@ -91,6 +106,7 @@ class Runner:
         self.loaded.chip.serve(stop, lambda context: server(first + context.tile.id, context))
 
     def _between_rounds(self) -> None:
+        self._has_begun = True
         self.host_calls.show_new_lines()
         self.now_and_then()
 
@@ -107,9 +123,26 @@ class Runner:
         self._clocks.begin_run()
         self._total = Cost()
         self._free_actions = 0
-        self._running = self._run(
-            Position([] if program is None else [[self.executable.programs[program], 0]])
-        )
+        self.actions_ended = 0  # Under Python.
+        self._number: int | None = None  # Of the action at hand.
+        self._has_begun = False
+        self.position = Position([] if program is None else [[self.executable.programs[program], 0]])
+        self._running = self._run()
+
+    def progress(self) -> Progress | None:
+        """For `now_and_then`, if no action runs as orders. None before the first."""
+        if self._number is None:
+            return None
+        place = copy.deepcopy(self.position), self._number, self._has_begun, self.actions_ended
+        return Progress(*place, self._clocks.save(), self._total, self._free_actions, self.host_calls.save())
+
+    def _go_on_from(self, progress: Progress) -> None:
+        self.position = copy.deepcopy(progress.position)
+        self.actions_ended = progress.actions_ended
+        self._clocks.restore(progress.clocks)
+        self._total = progress.total
+        self._free_actions = progress.free_actions
+        self.host_calls.restore(progress.held_output)
 
     def stop(self) -> None:
         """From any thread. `resume` then ends with `Stopped`."""
@@ -131,19 +164,25 @@ class Runner:
         except Stopped as stop:
             return Faulted(stop)
 
-    def _run(self, position: Position) -> _Waiting[None]:
+    def _run(self) -> _Waiting[None]:
         chip = self.loaded.chip
         chip.stepper.recover()
         self._construct()
         self._origin = chip.cycles
+        self._has_begun = False
         for instrument in self.instruments:
             instrument.begin_run()
         coming: list[int] = []
+        if progress := self.skip_ahead():
+            self._go_on_from(progress)
+            coming, self._has_begun = [progress.action], progress.has_begun
+        position = self.position
         while coming := coming or self._look_ahead(position):
+            self._number = coming[0]
             self.action = self._action(coming[0])
             self.now_and_then()
             chip.stepper.stop_if_asked()
-            has_begun = False
+            has_begun = self._has_begun
             if coming[0] in self._orders.known:
                 has_begun = self._follow_orders(coming, position)
                 if not has_begun:
@@ -157,6 +196,7 @@ class Runner:
                 cost = (
                     (yield from self._take_time(number, action)) if isinstance(action, TimedAction) else _FREE
                 )
+            self._has_begun = False
             self._end(number, cost)
             self._count_run(number, action)
         yield Done(self._total, tuple(instrument.report() for instrument in self.instruments))
@@ -266,6 +306,7 @@ class Runner:
     def _end(self, number: int, cost: Cost) -> None:
         for instrument in self.instruments:
             instrument.after(number, cost)
+        self.actions_ended += 1
         self._add_up(cost)
 
     def _add_up(self, cost: Cost) -> None:

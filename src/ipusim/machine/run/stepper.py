@@ -62,6 +62,7 @@ class Stepper:
         self._unfinished = False
         self._foreman: Foreman | None = None
         self.cycles = 0
+        self.longest_round = LONGEST_ROUND
         self.is_stopping = False  # Another thread may set it, to end a step that would never end.
         self.servers: dict[Fault, Callable[[Context], bool] | None] = {}
         self.on_phase_end: Callable[[], None] | None = None
@@ -131,7 +132,7 @@ class Stepper:
                 raise self._timeout(tiles, limit, max_cycles)
             if self.on_round_end:
                 self.on_round_end()
-            length = min(4 * length, LONGEST_ROUND)
+            length = min(4 * length, self.longest_round)
             chip["horizon"] = min(int(chip["horizon"]) + length, limit)
         self._end_phase()
         if self._storage.supervisors["ANS_DCOUNT"][tiles[:1]].any():

@@ -26,12 +26,15 @@ class Storage:
         self.windows = Block(windows * memory.TILE_STRIDE, CHIP.itemsize + self._yet_to_attach)
         self._chip = Block(CHIP.itemsize, self._yet_to_attach)
         self.address = self._chip.address
-        self.chip: Any = self._chip.view(CHIP, 1)[0]
+        self.chips = self._chip.view(CHIP, 1)
+        self.chip: Any = self.chips[0]
         self.bytes: NDArray[np.uint8] = self.windows.view(np.uint8, windows * memory.TILE_STRIDE)
         self.tiles: NDArray[Any] = self.windows.view(TILE, windows, memory.TILE_STRIDE)
         self.contexts = self.tiles["contexts"]
         self.supervisors = self.contexts[:, SUPERVISOR]
         self.poison: Block | None = None  # With the sanitizer: a bit for each bit that has no proper value.
+        self.shadows: list[tuple[Block, int]] = []  # Of memory, each with its bytes for one of that.
+        self.tables: list[NDArray[Any]] = []  # By tile, with further state of probes.
         self._reset(windows)
 
     def _reset(self, windows: int) -> None:

@@ -22,6 +22,11 @@ class Shadows:
         self._traffic = storage.attach_table(self.checks["traffic"], TRAFFIC, MAX_TRAFFIC)
         self._old_poison = storage.attach(self.checks["old_poison"])
         self._unwritten = storage.attach(self.checks["unwritten"], TILE_STRIDE // LINE_BYTES)
+        storage.shadows += [
+            (self._old_poison, 1),
+            *((block, plane.scale) for plane, block in self.planes.items()),
+        ]
+        storage.tables.append(self._origins)
         self._windows = storage.windows
         self.step_fields = np.zeros(1, STEP_FIELDS)
         self.checks["step_fields"] = self.step_fields.ctypes.data

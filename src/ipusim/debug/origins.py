@@ -1,4 +1,4 @@
-"""A checkpoint is a function that makes an engine, always in the same state. Runs from it are all alike."""
+"""An origin is a function that makes an engine, always in the same state. Runs from it are all alike."""
 
 import copy
 import dataclasses
@@ -20,29 +20,31 @@ from ipusim.runtime.loaded_chip import LoadedChip
 from ipusim.runtime.python_host import PythonHost
 from ipusim.runtime.runner import Runner
 
-Checkpoint = Callable[[], Engine]
+Origin = Callable[[], Engine]
 
 
 def before_vertex(
     library: Library, vertex: str, fields: Mapping[str, Any], options: Mapping[str, Any]
-) -> Checkpoint:
+) -> Origin:
     """`options` are those of `Library.run`."""
     values = copy.deepcopy(fields)
     return lambda: library.load(vertex, values, (Watching(),), **options).engine
 
 
-class _ReplayedHost(PythonHost):
+class ReplayedHost(PythonHost):
     """The real host hears of each request once, however often it is replayed. Printing stays here."""
 
     def __init__(self, executable: Executable, original: Host, answers: list[Any]) -> None:
         super().__init__(executable)
-        self._original, self._answers, self._done = original, answers, 0
+        self._original = original
+        self._answers = answers
+        self.answered = 0
 
     def _once(self, request: Callable[..., Any], *arguments: Any) -> Any:
-        if self._done == len(self._answers):
+        if self.answered == len(self._answers):
             self._answers.append(copy.deepcopy(request(*arguments)))
-        self._done += 1
-        return self._answers[self._done - 1]
+        self.answered += 1
+        return self._answers[self.answered - 1]
 
     def take(self, stream: Stream, replica: int) -> Any:
         return self._once(self._original.take, stream, replica)
@@ -86,15 +88,14 @@ class _Snapshot:
         runner.is_constructed = self._is_constructed
 
 
-def before_next_run(engine: Engine) -> Checkpoint:
-    """The engine itself is left as it is, but for what its host holds."""
+def before_next_run(engine: Engine, answers: list[Any]) -> Origin:
+    """The engine itself is left as it is, but for what its host holds. `answers` gets what that gives."""
     snapshots = [_Snapshot(runner) for runner in engine.pod.runners]
     settings = dataclasses.replace(engine.settings, profile=False, more_tools=(Watching(),))
-    answers: list[Any] = []
     engine.pod.host.start_run()
 
     def restore() -> Engine:
-        clone = Engine.of(engine.access, settings, _ReplayedHost(engine.executable, engine.pod.host, answers))
+        clone = Engine.of(engine.access, settings, ReplayedHost(engine.executable, engine.pod.host, answers))
         for snapshot, runner in zip(snapshots, clone.pod.runners, strict=True):
             snapshot.restore(runner)
         return clone

@@ -1,7 +1,10 @@
 """Compile, run, debug and profile Graphcore IPU code on any computer."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from ipusim.environment import DEBUGGER_VARIABLE
 
 if TYPE_CHECKING:  # For editors and type checkers.
     from ipusim import debug as debug
@@ -95,3 +98,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+if DEBUGGER_VARIABLE in os.environ:
+    __getattr__("Engine").attendant = import_module(f"{__name__}.debug.dap.attendant").attend

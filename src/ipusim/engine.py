@@ -197,6 +197,7 @@ class Engine:
             self.executable, _chips_for(self.executable, settings), self._own_host if host is None else host
         )
         self._running = threading.Lock()
+        self.on_stop: Callable[[], None] | None = None  # Tells a debugger's copy of this engine.
         weakref.finalize(self, self.pod.chips.close).atexit = False
 
     def __repr__(self) -> str:
@@ -257,6 +258,8 @@ class Engine:
     def stop(self) -> None:
         """End the run in progress, from a callback or another thread. It raises `Stopped`."""
         self.pod.chips.stop()
+        if self.on_stop:
+            self.on_stop()
 
     def _result(self, replicas: list[list[Done]]) -> Run:
         runs = list(map(self._result_of_replica, replicas))

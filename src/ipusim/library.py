@@ -87,6 +87,7 @@ class Library:
         *,
         sanitize: "bool | Sanitizer | None" = False,
         profile: bool = False,
+        echo: bool = False,
         stack_size: int | None = None,
         tight_alignment: bool = False,
         **run_options: Any,
@@ -98,7 +99,11 @@ class Library:
 
         layout = LayoutOptions(stack_size=stack_size, tight_alignment=tight_alignment)
         settings = Settings(
-            options=RunOptions(**run_options), sanitize=sanitize, profile=profile, more_tools=more_tools
+            options=RunOptions(**run_options),
+            sanitize=sanitize,
+            profile=profile,
+            echo=echo,
+            more_tools=more_tools,
         )
         return self.bench.load(vertex, {} if fields is None else fields, layout, settings)
 

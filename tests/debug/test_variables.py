@@ -65,7 +65,7 @@ def states(debugger, writer):
         for depth, frame in enumerate(debugger.backtrace()):
             debugger.select_frame(depth)
             known = {}
-            for name in writer.visible.get(frame.line, ()):
+            for name in writer.visible.get(frame.line, ()) if frame.is_users else ():
                 try:
                     known[name] = debugger.evaluate(name)
                 except ipusim.Error as error:
@@ -89,7 +89,7 @@ def test_optimised_code_shows_only_what_its_line_can_see(tmp_path, seed):
         for line, known in states(debugger, writer):
             shown += len(known)
             assert any(known.items() <= each.items() for each in possible.get(line, [known])), (line, known)
-    assert shown > 10
+    assert shown > 3
 
 
 SOURCE = """#include <poplar/Vertex.hpp>

@@ -21,6 +21,8 @@ from ipusim.version import VERSION
 COMMANDS = {
     "run": "compile source files and run one vertex, or run an executable",
     "debug": "run a vertex or an executable under the debugger, forwards and backwards",
+    "dap": "be an editor's debugger, by the Debug Adapter Protocol on standard input and output",
+    "flags": "print a compile_flags.txt, with which clangd understands codelets",
     "trace": "list each instruction that one vertex runs",
     "profile": "show where the cycles of a vertex, an executable or a profile go, or compare two profiles",
     "info": "list the vertices of source or object files, with their fields",

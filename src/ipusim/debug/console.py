@@ -12,6 +12,7 @@ from ipusim.arch.target import WORKERS
 from ipusim.debug.c_types import WORD
 from ipusim.debug.debugger import ANY, Debugger, Stop
 from ipusim.debug.history import thread_name
+from ipusim.debug.output import Output
 from ipusim.debug.places import DebugError
 from ipusim.debug.sources import source_lines
 from ipusim.errors import Error, suggestion
@@ -48,7 +49,7 @@ class Console(cmd.Cmd):
 
     def __init__(self, debugger: Debugger) -> None:
         super().__init__()
-        self._debugger, self._printed = debugger, 0
+        self._debugger, self._output = debugger, Output()
         self._displays: dict[int, str] = {}
         self._commands = {
             name[3:].replace("_", "-"): getattr(self, name) for name in dir(self) if name[:3] == "do_"
@@ -75,9 +76,7 @@ class Console(cmd.Cmd):
                 print()
 
     def announce(self, stop: Stop) -> None:
-        output = self._debugger.engine.stdout
-        print(output[self._printed :], end="")
-        self._printed = len(output)
+        print(self._output.news(self._debugger.stdout), end="")
         if stop.reason == "end":
             print(f"The run has ended after {stop.cycle:,} cycles.")
             return
@@ -110,7 +109,7 @@ class Console(cmd.Cmd):
 
     def do_run(self, _: str) -> None:
         """run: from the start to a breakpoint, a fault or the end"""
-        self._printed = 0
+        self._output = Output()
         self._move(self._debugger.run)
 
     def do_continue(self, _: str) -> None:

@@ -21,6 +21,7 @@ from ipusim.engine import Engine
 from ipusim.library import Library
 from ipusim.machine.state.tile import context_index
 from ipusim.objects.image import Image
+from ipusim.runtime.backtrace import StackFrame
 
 __all__ = ["ANY", "OPTIMISED_OUT", "Breakpoint", "Debugger", "OptimisedOut", "Stop", "Write"]
 
@@ -129,9 +130,15 @@ class Debugger(Forwards, Backwards):
             parse(condition)
         self.breakpoints[number] = replace(self.breakpoints[number], condition=condition)
 
-    def watch(self, place: str | int, *, worker: int | None = ANY) -> Breakpoint:
-        """Stop after a store to a word of the tile in focus: an address, or an element such as `out[3]`."""
-        return self._add(place, True, {self.tile: [self._word(place)]}, worker)
+    def watch(self, place: str | int, *, worker: int | None = ANY, tile: int | None = None) -> Breakpoint:
+        """Stop after a store to an address, or to an element such as `out[3]`: by default, on this tile."""
+        number = self.tile if tile is None else self._tiles(tile)[0]
+        return self._add(place, True, {number: [self._word(place)]}, worker)
+
+    def frames_of(self, point: Breakpoint) -> list[StackFrame]:
+        """Where a breakpoint lies in the user's source, innermost first."""
+        places = ((tile, pc) for tile, addresses in point.addresses.items() for pc in addresses)
+        return next((self._code(self._images[tile]).frames.get(pc, []) for tile, pc in places), [])
 
     def delete(self, number: int | None = None) -> None:
         """One breakpoint or watchpoint, or all."""

@@ -127,6 +127,8 @@ class Execution:
         self._wants: Callable[[Moment], bool] = lambda moment: True
         self._go_on: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._paused = threading.Event()
+        self._is_resumed = False
+        self._interrupting = threading.Lock()
         for chip in self.watch.chips:
             chip.on_stop = self._consider
         threading.Thread(
@@ -160,18 +162,23 @@ class Execution:
             return
         self._wants, self.interrupted = wants, False
         self._paused.clear()
+        self._is_resumed = True
         self._go_on.put(True)
         try:
             self._paused.wait()
         except KeyboardInterrupt:
             self.interrupt()
             self._paused.wait()
-        self.stop_everywhere(NEVER)
+        with self._interrupting:
+            self._is_resumed = False
+            self.stop_everywhere(NEVER)
 
     def interrupt(self) -> None:
-        """From any thread."""
-        self.interrupted = True
-        self.stop_everywhere(0)
+        """From any thread. Nothing happens to a run that is paused."""
+        with self._interrupting:
+            if self._is_resumed and not self._paused.is_set():
+                self.interrupted = True
+                self.stop_everywhere(0)
 
     def stop_everywhere(self, clock: int) -> None:
         for states in self.watch.states:

@@ -21,6 +21,7 @@ from ipusim.executable.disassembly import describe
 from ipusim.executable.steps import Compute
 from ipusim.executable.vertices import FieldRecord
 from ipusim.isa import COISSUE_BIT
+from ipusim.machine.state.tile import context_index
 from ipusim.runtime import diagnosis
 from ipusim.runtime.backtrace import Activation, StackFrame, activations
 from ipusim.runtime.loaded_chip import LoadedChip
@@ -41,7 +42,7 @@ class Inspector:
             raise DebugError(f"tile {tile} runs no code")
         self._loaded = loaded
         self._step = step
-        self._tile = tile
+        self.tile = tile
         self.context = loaded.tile(tile).context(worker)
         self.image = linked.image
 
@@ -97,10 +98,10 @@ class Inspector:
         step, vertices = self._step, self._loaded.executable.vertices
         if (
             step
-            and (found := diagnosis.running_vertex(self._loaded, step, self._tile, self.context)) is not None
+            and (found := diagnosis.running_vertex(self._loaded, step, self.tile, self.context)) is not None
         ):
             return found
-        own = vertices.on_tiles(step.vertices if step else range(0), range(self._tile, self._tile + 1))
+        own = vertices.on_tiles(step.vertices if step else range(0), range(self.tile, self.tile + 1))
         return own[0] if len(own) == 1 else None
 
     def fields(self) -> dict[str, FieldRecord]:
@@ -123,7 +124,7 @@ class Inspector:
         return arrays[0].item(0) if field.layout in ("POINTER", "INLINE") and not field.shape else arrays[0]
 
     @functools.cached_property
-    def _field_names(self) -> Collection[str]:
+    def field_names(self) -> Collection[str]:
         return self.fields() if self._vertex is not None else ()
 
     # Names
@@ -137,25 +138,29 @@ class Inspector:
 
     def member_of_vertex(self, owner: Datum, name: str) -> Datum | None:
         states = self._loaded.executable.vertices.state
-        is_vertex = name in self._field_names and owner.address == states[self._vertex]
+        is_vertex = name in self.field_names and owner.address == states[self._vertex]
         return self.field(name) if is_vertex else None
 
     def look_up(self, name: str) -> Datum:
         """In the order of the source: locals, members and fields, globals. Then enumerators and symbols."""
         word = Datum(c_types.WORD, self.read_bytes)
+        if name in ("$tile", "$worker"):
+            return word.like(
+                c_types.INT, self.tile if name == "$tile" else context_index(self.context.worker)
+            )
         if name.startswith("$"):
             return word.like(word.type, self._register(name))
         scope, name = self.scope, name.rpartition("::")[2]
         if name in scope.locals:
             return scope.locals[name]
         members = scope.members_of_this()
-        if name in self._field_names and not (name in members and self._is_in_another_object()):
+        if name in self.field_names and not (name in members and self._is_in_another_object()):
             return self.field(name)
         if found := members.get(name) or scope.globals.get(name) or scope.enumerator(name):
             return found
         if name in self.image.symbols:
             return word.like(word.type, self.image.symbols[name])
-        hint = suggestion(name, [*scope.locals, *members, *self._field_names, *scope.globals])
+        hint = suggestion(name, [*scope.locals, *members, *self.field_names, *scope.globals])
         part = self.image.part_at(self._activations[self.frame].frame.pc)
         advice = "" if hint or (part and part.section.variables) else "; locals have names only with -g"
         raise DebugError(f"there is no variable, field or symbol {name!r}{hint}{advice}")

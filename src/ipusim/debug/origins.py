@@ -12,6 +12,7 @@ from ipusim.arrays import Bytes, Ints
 from ipusim.debug.execution import Watching
 from ipusim.declarations import HostFunction, RemoteBuffer, Stream
 from ipusim.engine import Engine
+from ipusim.executable.memory_map import Use
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
 from ipusim.library import Library
@@ -36,34 +37,38 @@ class ReplayedHost(PythonHost):
 
     def __init__(self, executable: Executable, original: Host, answers: list[Any]) -> None:
         super().__init__(executable)
-        self._original = original
+        self.original = original
         self._answers = answers
         self.answered = 0
 
+    def ask(self, request: Callable[..., Any], *arguments: Any) -> Any:
+        """What has no answer yet."""
+        return request(*arguments)
+
     def _once(self, request: Callable[..., Any], *arguments: Any) -> Any:
         if self.answered == len(self._answers):
-            self._answers.append(copy.deepcopy(request(*arguments)))
+            self._answers.append(copy.deepcopy(self.ask(request, *arguments)))
         self.answered += 1
         return self._answers[self.answered - 1]
 
     def take(self, stream: Stream, replica: int) -> Any:
-        return self._once(self._original.take, stream, replica)
+        return self._once(self.original.take, stream, replica)
 
     def give(self, stream: Stream, data: Bytes, replica: int) -> None:
-        self._once(self._original.give, stream, data, replica)
+        self._once(self.original.give, stream, data, replica)
 
     def fetch(self, buffer: RemoteBuffer, rows: Ints, replica: int) -> Any:
-        return self._once(self._original.fetch, buffer, rows, replica)
+        return self._once(self.original.fetch, buffer, rows, replica)
 
     def store(self, buffer: RemoteBuffer, rows: Ints, data: Bytes, replica: int) -> None:
-        self._once(self._original.store, buffer, rows, data, replica)
+        self._once(self.original.store, buffer, rows, data, replica)
 
     def call(self, function: HostFunction, inputs: list[Bytes], replica: int) -> Any:
-        return self._once(self._original.call, function, inputs, replica)
+        return self._once(self.original.call, function, inputs, replica)
 
 
 def _variables(loaded: LoadedChip) -> Iterator[Pieces]:
-    yield loaded.executable.memory.variable_memory(loaded.tiles)
+    yield loaded.executable.memory.variable_memory(loaded.tiles, Use.VERTEX_STATE)  # Vertices may change it.
     for linked, tiles in loaded.images:
         for address, data in linked.spans[1:]:
             yield Pieces.of(tiles * TILE_STRIDE + address, np.full(len(tiles), len(data)))

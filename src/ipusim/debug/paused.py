@@ -18,6 +18,7 @@ from ipusim.objects.image import Image
 from ipusim.runtime.backtrace import StackFrame, users_location
 
 ANY: Any = ...  # For a `worker`, since None is the supervisor.
+_code_map = functools.lru_cache(256)(CodeMap)  # A program's runs have a debugger each, and the same code.
 
 
 class Stop(NamedTuple):
@@ -42,7 +43,7 @@ class PausedRun:
         self._frame: int | None = None
         self._record_all()
         self._executable = executable = self._execution.engine.executable
-        self._code = functools.cache(functools.partial(CodeMap, arch=executable.target.arch))
+        self._code = functools.cache(functools.partial(_code_map, arch=executable.target.arch))
         linked = map(executable.memory.image_of, range(executable.target.num_tiles))
         self._images = {tile: each.image for tile, each in enumerate(linked) if each}
         self.tile = min(self._images, default=0)
@@ -166,6 +167,7 @@ class PausedRun:
 
     def inspector(self, tile: int, worker: int | None, frame: int | None = None) -> Inspector:
         """For front ends, which look at many threads. It holds until the debugger moves."""
+        self._tiles(tile)
         chip = self._execution.watch.chip_of(tile)
         return Inspector(chip.loaded, chip.step, tile, worker, frame)
 
@@ -200,6 +202,18 @@ class PausedRun:
     def engine(self) -> Engine:
         """The paused copy, for `engine.read(tensor)` and `engine.stdout`."""
         return self._execution.engine
+
+    @property
+    def tiles(self) -> list[int]:
+        """Those that run code."""
+        return list(self._images)
+
+    @property
+    def stdout(self) -> str:
+        """What has been printed so far, with the whole lines of the step in progress."""
+        return self.engine.stdout + "".join(
+            runner.host_calls.held_text() for runner in self.engine.pod.runners
+        )
 
     def backtrace(self) -> list[StackFrame]:
         """Innermost first."""

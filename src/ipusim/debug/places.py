@@ -46,7 +46,7 @@ class CodeMap:
         self._loop_heads: set[int] = set()
         self._bodies: dict[
             int, int
-        ] = {}  # For each address in a prologue, where its parameters are in place.
+        ] = {}  # For each address in a prologue, where the parameters are in place.
         for part in image.code:
             self._add_section(part.address, part.data, arch)
             if table := table_of(part.section):
@@ -118,7 +118,7 @@ class CodeMap:
         files = [
             file
             for file in self._lines
-            if os.path.abspath(name) == os.path.abspath(file) or file.endswith(os.sep + name)
+            if os.path.realpath(name) == os.path.realpath(file) or file.endswith(os.sep + name)
         ]
         if not files:
             names = [os.path.basename(file) for file in self._lines]

@@ -103,10 +103,10 @@ class MemoryMap:
     def blocks_on(self, tiles: range) -> slice:
         return slice(self._tile_edges[tiles.start], self._tile_edges[tiles.stop])
 
-    def variable_memory(self, tiles: range) -> Pieces:
-        """All that holds elements of variables at some time."""
+    def variable_memory(self, tiles: range, last: Use = Use.CONSTANT) -> Pieces:
+        """All that holds elements of variables at some time, or has a use up to `last`."""
         blocks, own = self.blocks, self.blocks_on(tiles)
-        chosen = own.start + np.flatnonzero(blocks.use[own] <= Use.CONSTANT)
+        chosen = own.start + np.flatnonzero(blocks.use[own] <= last)
         return Pieces.of(
             blocks.tile[chosen] * memory.TILE_STRIDE + blocks.address[chosen], blocks.size[chosen]
         )

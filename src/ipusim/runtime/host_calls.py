@@ -142,6 +142,9 @@ class HostCalls:
             texts.append(text)
         return "".join(texts)
 
+    def held_text(self) -> str:
+        return self._text({})
+
     def show_new_lines(self) -> None:
         """So that a long step, or one that never ends, is not silent."""
         if text := self._text(self._shown):

@@ -17,6 +17,7 @@ from ipusim.compiler.backend.mir.model import (
 )
 from ipusim.compiler.backend.variables import bindings, holders
 from ipusim.compiler.backend.variables.bindings import Bindings, Instance, Part
+from ipusim.compiler.backend.variables.displacement import displaced
 from ipusim.compiler.backend.variables.holders import Facts, Holder
 from ipusim.compiler.backend.variables.types import Rows
 from ipusim.compiler.metadata import Metadata, Node
@@ -35,6 +36,8 @@ class Tracker:
         self._points: list[Bindings] = [{}]  # A location such as "!12@3" names one.
         self._by_scope: dict[tuple[Node | None, Node | None], dict[Instance, None]] = {}
         self._fixed: dict[Instance, DebugRecord] = {}  # Locals that have one address throughout.
+        self._changing: set[Instance] = set()  # Those that are given more than one value.
+        self._displaced: set[int] = set()  # The identities of instructions.
         self._rows = Rows()
         self._views: dict[View, int] = {}
         self.values: Mapping[str, Sequence[Operand]] = {}  # As selected, by name.
@@ -44,11 +47,15 @@ class Tracker:
 
     def begin(self, order: Sequence[str]) -> None:
         self._entering = bindings.on_entry(self._definition, order, self._metadata)
+        first: dict[Part, DebugRecord] = {}
         for record in (record for each in self._definition.instructions() for record in each.records):
-            instance = bindings.part_of(record, self._metadata).instance
-            self._by_scope.setdefault((instance.variable.link("scope"), instance.inlined_at), {})[
-                instance
-            ] = None
+            part = bindings.part_of(record, self._metadata)
+            scope = part.instance.variable.link("scope"), part.instance.inlined_at
+            self._by_scope.setdefault(scope, {})[part.instance] = None
+            if not first.setdefault(part, record).agrees(record):
+                self._changing.add(part.instance)
+        if self._function.optimise:
+            self._displaced = set(map(id, displaced(self._definition, self._metadata)))
 
     def enter(self, label: str) -> None:
         self._points.append(self._entering[label])
@@ -62,7 +69,14 @@ class Tracker:
                 instance = bindings.part_of(record, self._metadata).instance
                 if not instance.variable.number("arg"):
                     self._fixed[instance] = record
-        return location and f"{location.partition('@')[0]}@{len(self._points) - 1}"
+        if not location or (not instruction.location and "@" in location and self._function.optimise):
+            return location  # It counts as part of the line before.
+        point = len(self._points) - 1
+        if id(instruction) in self._displaced:
+            now = self._points[point]
+            self._points += {part: now[part] for part in now if part.instance not in self._changing}, now
+            point += 1
+        return f"{location.partition('@')[0]}@{point}"
 
     def name_at(self, alloca: str) -> str:
         """Of the variable that an `alloca` holds."""

@@ -114,7 +114,7 @@ def build(
     graph: Graph, programs: Program | Sequence[Program], options: LayoutOptions, code: CodeCache
 ) -> Executable:
     roots: list[Any] = list(programs) if isinstance(programs, list | tuple) else [programs]
-    with progress(lambda: f"compiling and placing {len(graph.vertex_log):,} vertices"):
+    with progress(lambda: f"building a graph of {len(graph.vertex_log):,} vertices"):
         return build_flat(flatten(graph, roots), options, code)
 
 

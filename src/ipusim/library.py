@@ -141,9 +141,15 @@ def compile(
     *paths: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]]",
     arch: str = "ipu21",
     flags: Sequence[str] | str = (),
+    source: str | None = None,
+    language: str = "c++",
 ) -> Library:
-    """Compile C++, C, assembly and LLVM IR, and load objects. `flags` are those of `popc`."""
+    """Compile C++, C, assembly and LLVM IR, and load objects. `flags` are those of `popc`.
+
+    Code in `language` may stand in place of a path, or be given as `source`.
+    """
     files: list[Any] = [
         path for item in paths for path in (item if isinstance(item, list | tuple) else [item])
     ]
-    return Library(compile_codelets(files, Target(arch).arch, flags))
+    files += [] if source is None else [source + "\n"]
+    return Library(compile_codelets(files, Target(arch).arch, flags, language))

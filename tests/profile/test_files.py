@@ -23,6 +23,12 @@ def test_a_file_of_version_1_opens():
     assert "through_the_stack" in profile.recording.sources[0].text
 
 
+def test_a_file_of_version_2_opens():
+    profile = load(HERE / "version_2.profile")
+    assert [(loop.path, loop.passes) for loop in profile.loops] == [("repeat 3", 3)]
+    assert profile.functions(step="repeat 3/calls")[0].with_callees > 0
+
+
 def rewritten(profile, path, change):
     profile.save(path)
     document = json.loads(gzip.decompress(path.read_bytes()))

@@ -1,5 +1,6 @@
 """What can be made from a list of files: codelets, an object, or the text of an earlier step."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from ipusim.compiler.preprocessing import preprocess
 from ipusim.compiler.runtime_library import runtime_for
 from ipusim.errors import CompileError
 from ipusim.objects.codelets import Codelets
+from ipusim.progress import progress
 
 Paths = Iterable[str | os.PathLike[str]]
 
@@ -30,7 +32,8 @@ def gather(paths: Paths, options: Options, kind: inputs.Kind | None = None) -> C
     codelets = Codelets(options.arch)
     codelets.add_provider(runtime_for(options.arch), fallback=True)
     for path in paths:
-        objects, units, vertices, archived = inputs.load(path, options, kind)
+        with progress(functools.partial("compiling {}".format, path)):
+            objects, units, vertices, archived = inputs.load(path, options, kind)
         if archived:
             codelets.add_archive(archived)
         if units and (kind or inputs.language_of(Path(path))) == "c++":

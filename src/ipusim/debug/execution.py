@@ -22,6 +22,7 @@ from ipusim.machine.state.tile import Context, context_index
 from ipusim.runtime.clocks import Cost
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.runtime.position import Position
 
 EVERY_CONTEXT = 0xFF
 
@@ -92,7 +93,7 @@ class ChipWatch(Instrument):
         self.step = step
         return launch()
 
-    def after(self, step: int, cost: Cost) -> None:
+    def after(self, step: int, cost: Cost, position: Position) -> None:
         self.after_step(self.executable.steps[step])
 
 

@@ -1,10 +1,10 @@
 """When memory is in use. Time is counted in points: one for each operation, at each place where it is run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ipusim.arrays import Flags, Ints, ramp
+from ipusim.arrays import Flags, Ints, ints, ramp
 
 ALWAYS, NEVER = 0, 1  # The first two lifetimes.
 
@@ -16,6 +16,8 @@ class Lifetimes:
     edges: Ints
     starts: Ints
     stops: Ints
+    # The step of each point. Points are numbered from the end of the last program.
+    steps: Ints = field(default_factory=lambda: ints(()))
 
     def __len__(self) -> int:
         return len(self.edges) - 1

@@ -86,6 +86,7 @@ class MemoryMap:
     images: tuple[TileImage, ...]
     image_of_tile: Ints  # `NO_IMAGE` for a tile without vertices.
     unplaced: frozenset[int]  # The tiles that do not fit. The addresses in their images mean nothing.
+    step_names: tuple[str, ...] = ()  # Only if some do not fit, since there is no executable then.
 
     def image_of(self, tile: int) -> TileImage | None:
         number = int(self.image_of_tile[tile])

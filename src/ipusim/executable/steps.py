@@ -173,6 +173,9 @@ class Repeat:
     def part(self, visit: int, decided: int) -> int | None:
         return self.body if visit < self.count else None
 
+    def is_in_body(self, visits: int) -> bool:
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class While:
@@ -187,6 +190,9 @@ class While:
 
     def part(self, visit: int, decided: int) -> int | None:
         return (self.prepare, self.decision, self.body if bool(decided) != self.until else None)[visit % 3]
+
+    def is_in_body(self, visits: int) -> bool:
+        return visits % 3 == 0
 
 
 @dataclass(frozen=True, eq=False)

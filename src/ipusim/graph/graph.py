@@ -501,14 +501,22 @@ def _host_arguments(function: str, given: Sequence[Any]) -> tuple[HostArgument, 
 
 
 def compile_codelets(
-    paths: Sequence["str | os.PathLike[str]"], arch: str, flags: Sequence[str] | str
+    paths: Sequence["str | os.PathLike[str]"], arch: str, flags: Sequence[str] | str, language: str = "c++"
 ) -> Codelets:
+    """A string that is no path but code is source in `language`."""
     import shlex
 
     from ipusim.compiler import compile_files
+    from ipusim.compiler.texts import file_of
 
     try:
         words = shlex.split(flags) if isinstance(flags, str) else list(flags or ())
     except (TypeError, ValueError) as error:
         raise CompileError(f"cannot read the flags {flags!r}: {error}") from None
-    return compile_files(paths, arch=arch, flags=words)
+    texts = {each: file_of(each, language) for each in paths if isinstance(each, str) and _is_source(each)}
+    files = [texts.get(each, each) if isinstance(each, str) else each for each in paths]
+    return compile_files(files, arch=arch, flags=["-iquote", ".", *words] if texts else words)
+
+
+def _is_source(text: str) -> bool:
+    return ("\n" in text or ("{" in text and text.rstrip().endswith((";", "}")))) and not os.path.exists(text)

@@ -94,13 +94,14 @@ class _Timeline:
         for program in outline.programs:
             self.permanent |= self._effects[program].needs
         self.count = 0
+        self.steps: list[int] = []  # Of each point.
         self.points: defaultdict[int, list[int]] = defaultdict(list)  # Of each operation.
         self.revived: defaultdict[int, int] = defaultdict(int)  # The cells that are live after an UNDEFINE.
         self.intervals: list[list[tuple[int, int]]] = [[] for _ in range(accesses.count)]
         self._in_use = 0
         self._since: dict[int, int] = {}
         self._seen: set[int] = set()
-        for program in outline.programs:
+        for program in reversed(outline.programs):
             self._walk(program, 0)
         self._add_point(0)
         # The sanitizer poisons these wherever the step is run, so they must hold their memory there.
@@ -136,6 +137,7 @@ class _Timeline:
                 if revived := self._undefined.get(operation, 0) & in_use:
                     self.revived[operation] |= revived
             self._add_point(in_use)
+            self.steps.append(number)
         else:
             self._seen.add(number)
             self._walk_parts(step, live, effect)
@@ -181,7 +183,8 @@ class Liveness:
 
     def table(self) -> Lifetimes:
         starts, stops = ints([each for lifetime in self._numbers for each in lifetime]).reshape(-1, 2).T
-        return Lifetimes(edges_of(list(map(len, self._numbers))), starts.copy(), stops.copy())
+        edges = edges_of(list(map(len, self._numbers)))
+        return Lifetimes(edges, starts.copy(), stops.copy(), ints(self._timeline.steps))
 
     def _of_elements(self, elements: Ints) -> Ints:
         may_share = self.accesses.may_share[self._variables.holding(elements)]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from ipusim.arch import memory
 from ipusim.arrays import totals
 from ipusim.errors import GraphError, GraphWarning
 from ipusim.executable.memory_map import MemoryMap, Use
+from ipusim.executable.steps import Control
+from ipusim.graph.flat import FlatGraph, Kind
+from ipusim.lowering.control import Operation, Outline
 from ipusim.lowering.layout import Layout
 
 _LISTED = 8  # Of a full tile's allocations.
@@ -21,9 +25,20 @@ class NoRoom(GraphError):
     is_constraint: bool  # Whether a constraint is at fault, and not the size.
 
 
-def check_fit(layout: Layout) -> None:
+def _name_of(graph: FlatGraph, step: Operation | Control) -> str:
+    if not isinstance(step, Operation):
+        return ""
+    if step.kind is Kind.EXECUTE:
+        return graph.compute_sets[int(step.arguments[0])]
+    if step.kind is Kind.COPY and len(step.arguments) and not step.labels:
+        return f"copy {graph.name_of(step.arguments[0])} to {graph.name_of(step.arguments[1])}"
+    return ", ".join(step.labels[:1]) or step.kind.name.lower().replace("_", " ")
+
+
+def check_fit(layout: Layout, outline: Outline) -> None:
     if layout.placement.stuck:
-        raise _refusal(layout, layout.memory_map())
+        names = tuple(_name_of(layout.wiring.graph, step) for step in outline.steps)
+        raise _refusal(layout, replace(layout.memory_map(), step_names=names))
     code = layout.left_out.take(layout.left_out.use != Use.EXCHANGE_BUFFER).requests
     if len(code.tile):
         sizes = totals(code.tile, code.size, int(code.tile.max()) + 1)

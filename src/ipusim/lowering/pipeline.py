@@ -15,6 +15,7 @@ from ipusim.lowering.options import LayoutOptions
 from ipusim.lowering.validation import check_writes
 from ipusim.lowering.vertex_state import Launches
 from ipusim.lowering.wiring import wire
+from ipusim.progress import progress
 
 
 def lower(graph: FlatGraph, codelets: CodeCache, options: LayoutOptions) -> Executable:
@@ -25,9 +26,11 @@ def lower(graph: FlatGraph, codelets: CodeCache, options: LayoutOptions) -> Exec
     liveness = Liveness(graph, outline, accesses)
     homes = Homes(graph, outline, wiring, accesses)
     launches = Launches(wiring)
-    code = codelets.select(wiring.classes.vertices, options.fallback_stack)
-    layout = lay_out(outline, wiring, homes, liveness, launches, code, options)
-    check_fit(layout)
+    with progress(lambda: f"compiling {len(wiring.classes.vertices):,} kinds of vertex"):
+        code = codelets.select(wiring.classes.vertices, options.fallback_stack)
+    with progress(lambda: f"planning copies, and placing data on {graph.target.num_tiles:,} tiles"):
+        layout = lay_out(outline, wiring, homes, liveness, launches, code, options)
+    check_fit(layout, outline)
     addresses = layout.address_map()
     steps = plan_steps(outline, layout, liveness, addresses)
     return emit(layout, addresses, steps, outline.programs)

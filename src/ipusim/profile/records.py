@@ -28,6 +28,9 @@ class Step(NamedTuple):
     nbytes: int  # That one run of it moves.
     tensors: list[str]  # The first few that it moves.
     is_estimated: bool  # Whether a formula gave any of its cycles. If not, they are counted from code.
+    path: str  # Its own, unlike `name`. Slashes part the loops, blocks and operators around its first use.
+    link: int  # The part of `exchange` that was spent waiting for the links between chips,
+    linking: list[int]  # and that part of each tile's `busy`.
 
     @property
     def cycles(self) -> int:
@@ -36,6 +39,22 @@ class Step(NamedTuple):
     def __repr__(self) -> str:
         runs = f"{self.runs:,} runs on {len(self.tiles):,} tiles"
         return f"<Step {self.name!r}: {self.cycles:,} cycles in {runs}>"
+
+
+class Loop(NamedTuple):
+    """A `Repeat` or a `RepeatWhile...`, with the cycles of all its passes."""
+
+    path: str
+    passes: int
+    compute: int
+    exchange: int
+    sync: int
+    host: int
+    link: int
+
+    @property
+    def cycles(self) -> int:
+        return self.compute + self.exchange + self.sync
 
 
 class Vertices(NamedTuple):
@@ -60,18 +79,32 @@ class Instruction(NamedTuple):
     source: int  # Or -1.
     line: int
     flop: int  # Each time it runs.
-    marks: list[str]  # Any of "bundle", "rpt" (in the body of one), "call", "division" and "narrow store".
+    # Any of "bundle", "main only", "aux only", "rpt" (in the body of one), "call", "division", "narrow store"
+    # and "spill".
+    marks: list[str]
     target: int  # Of a branch, or 0.
+    title: str  # Of its function, as the source would spell it.
+    inlined_at: list[
+        list[int]
+    ]  # The source and the line of each of the user's calls that it is inlined into.
+
+    @property
+    def waits(self) -> bool:
+        """Whether a supervisor spends its cycles waiting for workers."""
+        return self.text.startswith(("sync", "run"))
 
 
 class Counts(NamedTuple):
-    """How often some tiles each ran some instructions, and the cycles that this took."""
+    """How often some tiles each ran some instructions on one path of calls, and the cycles that this took."""
 
     tiles: list[int]
     supervisor: bool
     instructions: list[int]
     runs: list[int]
     cycles: list[int]
+    step: int  # Or -1, in a file of version 1.
+    vertices: int  # Or -1, there and for the launcher.
+    calls: list[int]  # The instructions of the calls that are open, outermost first.
 
 
 class Source(NamedTuple):
@@ -92,6 +125,14 @@ class Layout(NamedTuple):
 
     tiles: list[int]
     allocations: list[Allocation]
+    lifetimes: list[int]  # For each of them.
+
+
+class Moment(NamedTuple):
+    """A point in the text of the programs. Memory is in use or free for all of it."""
+
+    name: str
+    steps: list[int]
 
 
 class Stacks(NamedTuple):
@@ -124,3 +165,10 @@ class Recording(NamedTuple):
     layouts: list[Layout]
     stacks: Stacks
     timeline: Timeline
+    tiles_per_chip: int
+    loops: list[Loop]
+    moments: list[Moment]
+    lifetimes: list[list[int]]  # Each has the first moment and the one past the last, for each of its spells.
+    titles: list[
+        list[str]
+    ]  # The name of an allocation of code or a global, and how the source would spell it.

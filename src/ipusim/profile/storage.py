@@ -9,10 +9,12 @@ from typing import Any
 
 from ipusim.errors import Error
 from ipusim.files import write_whole
+from ipusim.profile.paths import Entry, distinct_paths
 from ipusim.profile.records import Recording
 
 FORMAT, VERSION = "ipusim profile", 2
 MAX_BYTES = 1 << 30  # Unpacked.
+_TILES_OF_A_CHIP = 1472
 
 
 class ProfileError(Error):
@@ -37,8 +39,8 @@ def _typed(value: Any, kind: Any) -> Any:
     return [_typed(item, *typing.get_args(kind)) for item in value] if type(value) is list else value
 
 
-def pack(recording: Recording, **more: Any) -> bytes:
-    document = {"format": FORMAT, "version": VERSION, "recording": _plain(recording), **more}
+def pack(recording: Recording) -> bytes:
+    document = {"format": FORMAT, "version": VERSION, "recording": _plain(recording)}
     return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), 6, mtime=0)
 
 
@@ -54,7 +56,22 @@ def damaged(path: str | os.PathLike[str]) -> ProfileError:
 
 
 def _add_version_2(recording: Any) -> None:
-    for step in recording["steps"]:
+    """Version 1 has no calls, loops, chips or lifetimes, and counts instructions over the whole run."""
+    recording.update(
+        tiles_per_chip=min(recording["tile_count"], _TILES_OF_A_CHIP),
+        loops=[],
+        titles=[],
+        moments=[{"name": "when each tile is fullest", "steps": []}],
+        lifetimes=[[], [0, 1]],
+    )
+    for instruction in recording["instructions"]:
+        instruction.update(title=instruction["function"], inlined_at=[])
+    for counts in recording["counts"]:
+        counts.update(step=-1, vertices=-1, calls=[])
+    for layout in recording["layouts"]:
+        layout["lifetimes"] = [int(each["at_peak"]) for each in layout["allocations"]]
+    paths = distinct_paths([Entry((), str(step["name"])) for step in recording["steps"]])
+    for step, path in zip(recording["steps"], paths, strict=True):
         idle, is_stream = [0] * len(step["busy"]), step["kind"] == "stream"
         step.update(
             host=step["exchange"] * is_stream,
@@ -63,6 +80,9 @@ def _add_version_2(recording: Any) -> None:
             nbytes=0,
             tensors=[],
             is_estimated=step["kind"] != "compute set",
+            path=path,
+            link=0,
+            linking=idle,
         )
 
 

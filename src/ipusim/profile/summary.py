@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from ipusim.arch import memory
 from ipusim.profile.advice import advise
 from ipusim.profile.records import Step
-from ipusim.profile.sums import PEAK_FLOP, Share, Sums
+from ipusim.profile.shares import Share
+from ipusim.profile.sums import PEAK_FLOP, Sums
 
 
 def _table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]], limit: int) -> list[str]:
@@ -28,12 +29,25 @@ def _short(place: str) -> str:
     return os.path.basename(place) if os.path.isabs(place) else place
 
 
-def _share_table(title: str, shares: list[Share], limit: int) -> list[str]:
-    total = max(sum(share.worker_cycles for share in shares), 1)
+def _share_table(title: str, shares: list[Share], whole: int, limit: int) -> list[str]:
     rows = [
-        (workers, f"{workers / total:.1%}", supervisor, _short(name)) for name, workers, supervisor in shares
+        (each.cycles, f"{each.cycles / max(whole, 1):.1%}", each.with_callees, _short(each.title))
+        for each in shares
     ]
-    return _table(title, ("worker cycles", "share", "supervisor"), rows, limit)
+    return _table(title, ("thread cycles", "share", "with callees"), rows, limit)
+
+
+def _loop_table(profile: Sums, limit: int) -> list[str]:
+    rows = [
+        (
+            each.passes,
+            *(round(part / each.passes) for part in (each.compute, each.exchange, each.sync)),
+            each.path,
+        )
+        for each in sorted(profile.loops, key=lambda each: -each.cycles)
+        if each.passes
+    ]
+    return _table("one pass of loop", ("passes", "compute", "exchange", "sync"), rows, limit)
 
 
 def headline(profile: Sums) -> list[tuple[str, str]]:
@@ -48,6 +62,8 @@ def headline(profile: Sums) -> list[tuple[str, str]]:
     )
     if profile.host_cycles:
         parts += f"; {profile.host_cycles:,} of the exchange is the host's"
+    if profile.link_cycles:
+        parts += f"; {profile.link_cycles:,} of the exchange is the links' between chips"
     means = ", ".join(
         f"{value:,.0f} {name.replace('_', ' ')}" for name, value in profile.tile_means._asdict().items()
     )
@@ -82,11 +98,12 @@ def summarise(profile: Sums, limit: int) -> str:
     lines = [f"{name:7}{text}" for name, text in headline(profile)]
     steps = sorted(profile.steps, key=lambda step: -step.cycles)
     rows = [
-        (_marked(s), f"{s.cycles / max(profile.cycles, 1):.1%}", s.runs, len(s.tiles), s.name) for s in steps
+        (_marked(s), f"{s.cycles / max(profile.cycles, 1):.1%}", s.runs, len(s.tiles), s.path) for s in steps
     ]
     lines += _table("step", ("cycles", "share", "runs", "tiles"), rows if len(rows) > 1 else [], limit)
+    lines += _loop_table(profile, limit)
     moves = [
-        (_marked(s), s.nbytes, len(s.tiles), f"{s.name}: {', '.join(s.tensors)}")
+        (_marked(s), s.nbytes, len(s.tiles), f"{s.path}: {', '.join(s.tensors)}")
         for s in steps
         if s.tensors and s.nbytes
     ]
@@ -96,12 +113,16 @@ def summarise(profile: Sums, limit: int) -> str:
         ("function", profile.functions()),
         ("line", profile.lines()),
     ):
-        lines += _share_table(title, shares, limit)
+        lines += _share_table(title, shares, profile.shares().total, limit)
+    lines += _table(
+        "does not fit", ("bytes over",), [(max(n, 0), f"tile {t}") for t, n in profile.overflows], limit
+    )
     fullest = profile.bytes_needed.index(max(profile.bytes_needed))
     held = [(each.size, f"{each.name} ({each.kind})") for each in profile.memory(fullest) if each.at_peak]
     lines += _table(f"on tile {fullest}", ("bytes",), held, limit)
     advice = [
-        (f"{share:.0%}", f"{kind} at {_short(place)}: {text}") for kind, place, share, text in advise(profile)
+        (f"{each.share:.0%}", f"{each.kind} at {each.step or _short(each.place)}: {each.text}")
+        for each in advise(profile)
     ]
     return "\n".join(lines + _table("advice", ("share",), advice, limit))
 
@@ -131,8 +152,11 @@ def _measures(profile: Sums) -> dict[str, list[tuple[str, int]]]:
     levels = {"vertex": profile.vertices(), "function": profile.functions(), "line": profile.lines()}
     return {
         "cycles": [("total", profile.cycles), *parts.items()],
-        "cycles of step": [(step.name, step.cycles) for step in profile.steps],
-        **{f"worker cycles of {level}": [share[:2] for share in shares] for level, shares in levels.items()},
+        "cycles of step": [(step.path, step.cycles) for step in profile.steps],
+        **{
+            f"worker cycles of {level}": [(each.title, each.worker_cycles) for each in shares]
+            for level, shares in levels.items()
+        },
         "bytes": [("fullest tile", max(profile.bytes_needed))],
     }
 

@@ -1,16 +1,20 @@
 """The records of a run, summed at each level.
 
-Steps and tiles are in elapsed cycles. Vertices, functions, lines and instructions are in *thread cycles*: the
-time that one worker or the supervisor spent on them, summed over all threads of all tiles.
+Steps and tiles are in elapsed cycles. Vertices, functions, lines and instructions are in thread cycles.
 """
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
+from ipusim.arch import memory
 from ipusim.arch.target import WORKERS
-from ipusim.profile.records import Allocation, Instruction, Recording, Step
+from ipusim.errors import Error, suggestion
+from ipusim.profile.records import Allocation, Instruction, Loop, Recording, Step
+from ipusim.profile.shares import Executed as Executed
+from ipusim.profile.shares import Share as Share
+from ipusim.profile.shares import Shares, ranked, share_of
 
 PEAK_FLOP = 128  # Per tile and cycle, with half inputs. Float reaches a quarter of it.
 
@@ -34,22 +38,15 @@ class TileMeans(NamedTuple):
     waiting: float  # At barriers, for the host, and for the run to end.
 
 
-class Share(NamedTuple):
-    name: str
-    worker_cycles: int
-    supervisor_cycles: int
-
-
-class Executed(NamedTuple):
-    instruction: Instruction
-    supervisor: bool
-    runs: int
-    cycles: int
+class Overflow(NamedTuple):
+    tile: int
+    excess: int  # In bytes. Unless it is positive, the tile has room, but none that meets the constraints.
 
 
 class Sums:
     def __init__(self, recording: Recording | Callable[[], Recording]) -> None:
         self._recording = recording
+        self._shares: dict[tuple[int | None, str | None], Shares] = {}
 
     @functools.cached_property
     def recording(self) -> Recording:
@@ -84,6 +81,14 @@ class Sums:
         return sum(step.host for step in self.steps)
 
     @property
+    def link_cycles(self) -> int:
+        return sum(step.link for step in self.steps)
+
+    @property
+    def loops(self) -> list[Loop]:
+        return self.recording.loops
+
+    @property
     def estimated_cycles(self) -> int:
         """Those of steps that a formula has timed. The others are counted."""
         return sum(step.cycles for step in self.steps if step.is_estimated)
@@ -112,46 +117,45 @@ class Sums:
 
     # Thread cycles, the most first
 
-    def instructions(self, tile: int | None = None) -> list[Executed]:
+    def shares(self, tile: int | None = None, step: str | None = None) -> Shares:
+        """`step` is a path: that of one step, or of a loop, a block or an operator."""
+        if (tile, step) not in self._shares:
+            counts = self.recording.counts
+            if step is not None:
+                chosen = {at for at, each in enumerate(self.steps) if f"{each.path}/".startswith(f"{step}/")}
+                if not chosen:
+                    raise Error(
+                        f"there is no step {step!r}{suggestion(step, [each.path for each in self.steps])}"
+                    )
+                counts = [each for each in counts if each.step in chosen]
+            self._shares[tile, step] = Shares(self.recording, counts, tile)
+        return self._shares[tile, step]
+
+    def instructions(self, tile: int | None = None, step: str | None = None) -> list[Executed]:
         """In the order of the code."""
-        runs: Counter[tuple[int, bool]] = Counter()
-        cycles: Counter[tuple[int, bool]] = Counter()
-        for counts in self.recording.counts:
-            times = len(counts.tiles) if tile is None else int(tile in counts.tiles)
-            for index, count, spent in zip(*counts[2:], strict=True) if times else ():
-                runs[index, counts.supervisor] += times * count
-                cycles[index, counts.supervisor] += times * spent
-        return [
-            Executed(self.recording.instructions[key[0]], key[1], runs[key], cycles[key])
-            for key in sorted(runs)
-        ]
+        return list(self.shares(tile, step).by_instruction.values())
 
     def location(self, instruction: Instruction) -> str:
-        if instruction.source < 0:
-            return instruction.function
-        return f"{self.recording.sources[instruction.source].path}:{instruction.line}"
+        return self.shares().location(instruction)
 
-    def functions(self, tile: int | None = None) -> list[Share]:
-        return self._shares(lambda instruction: instruction.function, tile)
+    def functions(self, tile: int | None = None, step: str | None = None) -> list[Share]:
+        return list(self.shares(tile, step).functions)
 
-    def lines(self, tile: int | None = None) -> list[Share]:
+    def lines(self, tile: int | None = None, step: str | None = None) -> list[Share]:
         """Named `file:line`."""
-        return self._shares(self.location, tile)
+        return list(self.shares(tile, step).lines)
 
-    def _shares(self, name: Callable[[Instruction], str], tile: int | None) -> list[Share]:
-        return _summed(
-            Share(name(instruction), cycles * (not supervisor), cycles * supervisor)
-            for instruction, supervisor, _, cycles in self.instructions(tile)
-        )
-
-    def vertices(self, tile: int | None = None) -> list[Share]:
+    def vertices(self, tile: int | None = None, step: str | None = None) -> list[Share]:
         """By class. `recording.vertices` has each one."""
-        return _summed(
-            Share(group.name, *cycles)
-            for group in self.recording.vertices
-            for home, *cycles in zip(group.tiles, group.worker_cycles, group.supervisor_cycles, strict=True)
-            if tile in (None, home)
-        )
+        if all(each.step >= 0 for each in self.recording.counts):
+            return list(self.shares(tile, step).vertices)
+        workers, supervisors = Counter[str](), Counter[str]()  # A file of version 1 has only their spans.
+        for group in self.recording.vertices:
+            for home, *cycles in zip(group.tiles, group.worker_cycles, group.supervisor_cycles, strict=True):
+                if tile in (None, home):
+                    workers[group.name] += cycles[0]
+                    supervisors[group.name] += cycles[1]
+        return ranked(share_of(name, name, [n, supervisors[name], n, n, n]) for name, n in workers.items())
 
     # Ratios
 
@@ -199,11 +203,21 @@ class Sums:
     def bytes_needed(self) -> list[int]:
         """For each tile, when it is fullest."""
         needed = [0] * self.recording.tile_count
-        for tiles, allocations in self.recording.layouts:
+        for tiles, allocations, _ in self.recording.layouts:
             size = sum(allocation.size for allocation in allocations if allocation.at_peak)
             for tile in tiles:
                 needed[tile] = size
         return needed
+
+    @property
+    def overflows(self) -> list[Overflow]:
+        """The tiles that do not fit, the worst first."""
+        needed = self.bytes_needed
+        stuck = (
+            each for each in self.recording.layouts if any(held.address < 0 for held in each.allocations)
+        )
+        found = (Overflow(tile, needed[tile] - memory.SIZE) for each in stuck for tile in each.tiles)
+        return sorted(found, key=lambda each: (-each.excess, each.tile))
 
     @property
     def stack_used(self) -> dict[str, int]:
@@ -213,14 +227,3 @@ class Sums:
             "worker": max(stacks.worker_used, default=0),
             "supervisor": max(stacks.supervisor_used, default=0),
         }
-
-
-def _summed(shares: Iterator[Share]) -> list[Share]:
-    totals: dict[str, tuple[int, int]] = {}
-    for name, workers, supervisor in shares:
-        before = totals.get(name, (0, 0))
-        totals[name] = before[0] + workers, before[1] + supervisor
-    return [
-        Share(name, *cycles)
-        for name, cycles in sorted(totals.items(), key=lambda item: item[1], reverse=True)
-    ]

@@ -1,44 +1,55 @@
 """The counts of one run on one chip, as plain data."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ipusim.arrays import Ints
+from ipusim.profiler.tallies import Tallies
+from ipusim.runtime.clocks import Cost
 
 TIMELINE_STEPS = 20_000
-TIMELINE_SPANS = 400_000  # They are shared out among the tiles.
+TIMELINE_SPANS = 400_000  # They are shared out among the tiles that run code.
 
 
 @dataclass
-class StepTotals:
-    busy: Ints  # For each tile of the chip.
-    runs: int = 0
+class Totals:
+    """Of a step or a loop."""
+
+    runs: int = 0  # For a loop, its passes.
     compute: int = 0
     exchange: int = 0
     sync: int = 0
     host: int = 0
+    link: int = 0
 
-
-class Tallies(NamedTuple):
-    """Of the tiles that share an image."""
-
-    tiles: Ints
-    counts: Ints  # For each tile and word of code: the fields of a `TALLY`.
-    stack_depths: NDArray[np.uint32]  # For each tile and context.
+    def add(self, more: "Totals | Cost", runs: int) -> None:
+        self.runs += runs
+        self.compute += more.compute
+        self.exchange += more.exchange
+        self.sync += more.sync
+        self.host += more.host
+        self.link += more.link
 
 
 @dataclass
 class Harvest:
+    tiles: range
     vertices: Ints  # Those of this chip.
     vertex_cycles: Ints  # For each of them: a row for workers, and one for supervisors.
-    steps: dict[int, StepTotals] = field(default_factory=dict)  # In the order in which they first ran.
+    stack_depths: NDArray[np.uint32]  # For each tile and context.
+    steps: dict[int, Totals] = field(default_factory=dict)  # In the order in which they first ran.
+    busy: dict[int, Ints] = field(default_factory=dict)  # For each step and tile.
+    loops: dict[int, Totals] = field(default_factory=dict)
     timeline: list[list[int]] = field(default_factory=list)  # Step, start, compute, exchange, sync.
     spans: list[Ints] = field(default_factory=list)  # Rows of tile, context, start, cycles, vertex.
-    tallies: list[Tallies] = field(default_factory=list)
+    tallies: Tallies = field(default_factory=Tallies)
+    vertex_paths: NDArray[np.uint64] = field(init=False)  # With which each began, or 0.
     is_complete: bool = True  # Whether the timeline and the spans cover the whole run.
+
+    def __post_init__(self) -> None:
+        self.vertex_paths = np.zeros(len(self.vertices), np.uint64)
 
     @property
     def cycles(self) -> int:
@@ -48,18 +59,14 @@ class Harvest:
         """Take in the counts of later runs on the same chip, as if they had followed at once."""
         elapsed = self.cycles
         self.vertex_cycles += later.vertex_cycles
-        for step, more in later.steps.items():
-            totals = self.steps.setdefault(step, StepTotals(np.zeros_like(more.busy)))
-            totals.busy += more.busy
-            totals.runs += more.runs
-            totals.compute += more.compute
-            totals.exchange += more.exchange
-            totals.sync += more.sync
-            totals.host += more.host
-        self.tallies = [
-            Tallies(own.tiles, own.counts + more.counts, np.maximum(own.stack_depths, more.stack_depths))
-            for own, more in zip(self.tallies, later.tallies, strict=True)
-        ]
+        self.vertex_paths |= later.vertex_paths
+        self.stack_depths = np.maximum(self.stack_depths, later.stack_depths)
+        for own, others in (self.steps, later.steps), (self.loops, later.loops):
+            for step, more in others.items():
+                own.setdefault(step, Totals()).add(more, more.runs)
+        for step, busy in later.busy.items():
+            self.busy[step] = self.busy.get(step, 0) + busy
+        self.tallies.add(later.tallies.summed())
         span_count = sum(map(len, [*self.spans, *later.spans]))
         has_room = len(self.timeline) + len(later.timeline) <= TIMELINE_STEPS and span_count <= TIMELINE_SPANS
         if self.is_complete and has_room:

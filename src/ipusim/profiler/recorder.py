@@ -1,22 +1,26 @@
 """Runs one chip under the profiler. During a run it only keeps counts; the records are made on demand."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ipusim.arch import launcher, memory
 from ipusim.arrays import Ints, ints, segment_of
-from ipusim.executable.steps import Undefine
+from ipusim.executable.steps import Compute, Repeat, Undefine, While
 from ipusim.machine.core.probe import Probe
 from ipusim.machine.probes.counter import Counter
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
-from ipusim.machine.state.records import CODE_WORDS, SUPERVISOR
+from ipusim.machine.state.records import SUPERVISOR
 from ipusim.machine.state.tile import Context
-from ipusim.profiler.harvest import TIMELINE_SPANS, TIMELINE_STEPS, Harvest, StepTotals, Tallies
+from ipusim.profiler.harvest import TIMELINE_SPANS, TIMELINE_STEPS, Harvest, Totals
+from ipusim.profiler.tallies import Rows, path_of_step
 from ipusim.runtime.clocks import Cost
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.runtime.position import Position
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,13 @@ class Recorder(Instrument):
         self.has_counts = False  # Whether a run has begun since they were last collected.
         self._first = loaded.tiles.start
         self._counts = loaded.chip.state_of(Counter)
-        tallies = loaded.chip.attach_table(Counter, "tallies", probe_records.TALLY, CODE_WORDS + 1)
-        self._tallies = tallies.view(np.int64).reshape(len(tallies), CODE_WORDS + 1, -1)
-        self._spans = loaded.chip.attach_table(Counter, "spans", probe_records.SPAN, probe_records.MAX_SPANS)
+        attach = functools.partial(loaded.chip.attach_table, Counter)
+        self._tallies = attach("tallies", probe_records.TALLY, probe_records.TALLY_SLOTS)
+        self._evicted = attach("evicted", probe_records.TALLY, probe_records.MAX_EVICTED)
+        frames = probe_records.CONTEXTS * probe_records.MAX_CALL_FRAMES
+        self._frames = attach("frames", probe_records.CALL_FRAME, frames)  # Held only to keep its memory.
+        self._counts["step_path"] = 1  # For constructors.
+        self._spans = attach("spans", probe_records.SPAN, probe_records.MAX_SPANS)
         for linked, tiles in loaded.images:
             start = linked.image.symbols[launcher.LAUNCH]
             size = next(len(each.data) for each in linked.image.code if each.address == start)
@@ -55,25 +63,42 @@ class Recorder(Instrument):
         states = (table.tile * memory.TILE_STRIDE + table.state)[self._vertices]
         self._by_state = np.argsort(states)
         self._states = states[self._by_state]
-        self._span_allowance = TIMELINE_SPANS // self.executable.target.num_tiles
+        self._span_allowance = TIMELINE_SPANS // max(
+            int((self.executable.memory.image_of_tile >= 0).sum()), 1
+        )
         self._is_clean = False  # Whether the tallies are all zero.
         self._start_harvest()
 
     def _start_harvest(self) -> None:
-        self._harvest = Harvest(self._vertices, np.zeros((2, len(self._vertices)), np.int64))
+        cycles, depths = (
+            np.zeros((2, len(self._vertices)), np.int64),
+            np.zeros_like(self._counts["stack_depths"]),
+        )
+        self._harvest = Harvest(self.loaded.tiles, self._vertices, cycles, depths)
+        self._passes: dict[int, tuple[list[int], int]] = {}  # Of each loop, the frame and visit last seen.
         self._origin = self.loaded.chip.cycles
         self._elapsed = 0
         self._spans_seen = np.zeros(len(self.loaded.tiles), np.int64)
 
-    def _take_tallies(self) -> list[Tallies]:
-        taken = []
-        for linked, tiles in self.loaded.images:
-            code, own = linked.code_range, tiles - self._first
-            rows = slice((code.start - memory.BASE) // 4, (code.stop - memory.BASE) // 4)
-            taken.append(Tallies(tiles, self._tallies[own, rows], self._counts["stack_depths"][own]))
-            self._tallies[own, rows] = 0
-            self._counts["stack_depths"][own] = 0
-        return taken
+    def _take_evicted(self, local: int) -> None:
+        counts = self._counts["evicted_count"]
+        self._keep(self._evicted[local, : counts[local]].copy(), local)
+        counts[local] = 0
+
+    def _keep(self, rows: Rows, local: int) -> None:
+        rows["tile"] = local
+        self._harvest.tallies.add(rows)
+
+    def _take_tallies(self) -> None:
+        for local in np.flatnonzero(self._counts["last_path"]).tolist():
+            self._take_evicted(local)
+            slots = self._tallies[local]
+            used = np.flatnonzero(slots["path"])
+            self._keep(slots.take(used), local)
+            slots["path"][used] = 0
+        self._counts["last_path"] = 0
+        self._harvest.stack_depths[:] = self._counts["stack_depths"]
+        self._counts["stack_depths"] = 0
 
     def _take_spans(self, own: Ints) -> None:
         """`own` ascends."""
@@ -87,14 +112,21 @@ class Recorder(Instrument):
         start = ints(spans["start"]) - self._origin
         cycles = ints(spans["end"] - spans["start"])
         np.add.at(harvest.vertex_cycles, (ints(spans["context"] == SUPERVISOR), vertex), cycles)
+        harvest.vertex_paths[vertex] = spans["path"]
         rank = self._spans_seen[local] + np.arange(len(local)) - np.searchsorted(local, local)
         self._spans_seen += np.bincount(local, minlength=len(self._spans_seen))
         rows = np.column_stack([tiles, spans["context"], start, cycles, self._vertices[vertex]])
         harvest.spans.append(rows[rank < self._span_allowance])
 
     def serve(self, tile: int, context: Context) -> bool:
-        self._take_spans(ints([context.tile.id]))
+        if self._counts["span_count"][context.tile.id] == probe_records.MAX_SPANS:
+            self._take_spans(ints([context.tile.id]))
+        self._take_evicted(context.tile.id)
         return True
+
+    def around(self, step: Compute, launch: Callable[[], Ints]) -> Ints:
+        self._counts["step_path"] = path_of_step(step)
+        return launch()
 
     def begin_run(self) -> None:
         self._counts["open_spans"]["state"] = 0
@@ -107,21 +139,26 @@ class Recorder(Instrument):
         self._counts["span_count"] = 0
         self._start_harvest()
 
-    def after(self, step: int, cost: Cost) -> None:
+    def _count_passes(self, cost: Cost, position: Position) -> None:
+        for frame in position.stack:
+            number, visit = frame
+            if isinstance(loop := self.executable.steps[number], Repeat | While):
+                last_frame, last_visit = self._passes.get(number, (None, 0))
+                is_new_pass = loop.is_in_body(visit) and (last_frame is not frame or last_visit != visit)
+                self._passes[number] = frame, visit
+                self._harvest.loops.setdefault(number, Totals()).add(cost, is_new_pass)
+
+    def after(self, step: int, cost: Cost, position: Position) -> None:
         if isinstance(self.executable.steps[step], Undefine):
             return
+        self._count_passes(cost, position)
         harvest, tiles = self._harvest, self.loaded.tiles
         if step not in harvest.steps:
-            harvest.steps[step] = StepTotals(np.zeros(len(tiles), np.int64))
-        totals = harvest.steps[step]
-        totals.runs += 1
-        totals.compute += cost.compute
-        totals.exchange += cost.exchange
-        totals.sync += cost.sync
-        totals.host += cost.host
+            harvest.steps[step], harvest.busy[step] = Totals(), np.zeros(len(tiles), np.int64)
+        harvest.steps[step].add(cost, 1)
         if cost.tiles is not None and cost.busy is not None:
             own = slice(*np.searchsorted(cost.tiles, [tiles.start, tiles.stop]))
-            totals.busy[cost.tiles[own] - tiles.start] += cost.busy[own]
+            harvest.busy[step][cost.tiles[own] - tiles.start] += cost.busy[own]
         if len(harvest.timeline) < TIMELINE_STEPS:
             harvest.timeline.append([step, self._elapsed, cost.compute, cost.exchange, cost.sync])
         else:
@@ -136,7 +173,7 @@ class Recorder(Instrument):
 
     def _take_harvest(self) -> Harvest:
         self.has_counts = False
-        self._harvest.tallies = self._take_tallies()
+        self._take_tallies()
         self._is_clean = True
         self._take_spans(np.flatnonzero(self._counts["span_count"]))
         self._harvest.is_complete &= bool(self._spans_seen.max() <= self._span_allowance)

@@ -4,23 +4,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ipusim.arch import timing
 from ipusim.arrays import Ints, ints, join
 from ipusim.executable import steps
 from ipusim.executable.model import Executable
-from ipusim.executable.tile_image import TileImage
 from ipusim.executable.timing import Exchange, HostTrip, OnTile, Timing
 from ipusim.machine.state.records import SUPERVISOR
 from ipusim.profile import Profile, records
-from ipusim.profiler.harvest import Harvest, Tallies
+from ipusim.profiler.counts import CountRecords
+from ipusim.profiler.harvest import Harvest
 from ipusim.profiler.listing import Listing
-from ipusim.profiler.memory import layouts
+from ipusim.profiler.memory import memory_records
+from ipusim.profiler.outline import moments_of, paths_of
+from ipusim.profiler.tallies import path_of_step
 
 _KINDS = {steps.Compute: "compute set", steps.Move: "copy", steps.CrossMove: "copy"} | dict.fromkeys(
     (steps.Transfer, steps.Fetch, steps.Store, steps.HostCall), "stream"
 )
-_UNLISTED = "(code written at run time)"
-_WORKERS, _SUPERVISORS = range(2)
+_WORKERS = 0
 
 
 def profile_of(executable: Executable, harvests: Sequence[Harvest]) -> Profile:
@@ -32,7 +32,9 @@ class _Records:
         self._executable = executable
         self._harvests = harvests
         self._first = harvests[0]  # All chips take the same steps.
-        self._busy = {step: join([each.steps[step].busy for each in harvests]) for step in self._first.steps}
+        self._busy = {step: join([each.busy[step] for each in harvests]) for step in self._first.steps}
+        self._paths = paths_of(executable)
+        self._index = {number: index for index, number in enumerate(self._first.steps)}
         self._vertex_cycles = np.zeros((2, len(executable.vertices)), np.int64)
         for harvest in harvests:
             self._vertex_cycles[:, harvest.vertices] = harvest.vertex_cycles
@@ -44,12 +46,6 @@ class _Records:
             if isinstance(step, steps.Compute)
             else ints(())
         )
-
-    def _tallies(self) -> Iterator[tuple[TileImage, Tallies]]:
-        for tallies in (each for harvest in self._harvests for each in harvest.tallies):
-            linked = self._executable.memory.image_of(int(tallies.tiles[0]))
-            assert linked
-            yield linked, tallies
 
     def _cycles_in(self, timing: Timing, kind: type[OnTile | Exchange]) -> Ints:
         """For each tile, in the phases of one kind."""
@@ -69,6 +65,7 @@ class _Records:
             )
             computing, rows = (totals.runs * self._cycles_in(timing, kind) for kind in (OnTile, Exchange))
             has_host = any(isinstance(phase, HostTrip) for phase in timing.phases)
+            has_links = any(isinstance(phase, Exchange) and phase.crossing for phase in timing.phases)
             yield records.Step(
                 name=self._executable.path_of(number),
                 kind=_KINDS.get(type(step), "control"),
@@ -85,13 +82,16 @@ class _Records:
                 nbytes=timing.nbytes,
                 tensors=list(timing.tensors),
                 is_estimated=timing.is_estimated,
+                path=self._paths[number],
+                link=totals.link,
+                linking=((busy - computing - rows) * (has_links and not has_host))[tiles].tolist(),
             )
 
     def _vertex_records(self) -> tuple[list[records.Vertices], Ints]:
-        """With the index of each vertex's record."""
+        """With the index of each vertex's record, or -1."""
         table = self._executable.vertices
         found: list[records.Vertices] = []
-        homes = np.zeros(len(table), np.int64)
+        homes = np.full(len(table), -1)
         for index, number in enumerate(self._first.steps):
             members = self._vertices_of(number)
             for vertex_class in np.unique(table.vertex_class[members]).tolist():
@@ -105,71 +105,56 @@ class _Records:
                 )
         return found, homes
 
-    def _cycles_spent(self) -> Ints:
-        """By the workers and by the supervisor of each tile."""
-        spent = np.zeros((2, self._executable.target.num_tiles), np.int64)
-        np.add.at(spent[_WORKERS], self._executable.vertices.tile, self._vertex_cycles[_WORKERS])
-        for number, busy in self._busy.items():
-            if isinstance(self._executable.steps[number], steps.Compute):
-                spent[_SUPERVISORS] += busy
-        return spent
+    def _count_records(
+        self, listing: Listing, vertices: list[records.Vertices], homes: Ints
+    ) -> list[records.Counts]:
+        launchers = {
+            path_of_step(step): (index, -1)
+            for number, index in self._index.items()
+            if isinstance(step := self._executable.steps[number], steps.Compute)
+        }
+        owners = np.column_stack([ints([*(each.step for each in vertices), -1])[homes], homes])
+        maker = CountRecords(self._executable, listing)
+        found = [each for harvest in self._harvests for each in maker.of(harvest, launchers, owners)]
+        return sorted((each for each in found if each.step >= 0), key=lambda each: (each.step, each.tiles[0]))
 
-    def _count_records(self, listing: Listing) -> Iterator[records.Counts]:
-        unlisted, spent = listing.add_unlisted(_UNLISTED), self._cycles_spent()
-        for linked, (tiles, counts, _) in self._tallies():
-            entered, extra, supervised, supervisor_cycles = counts.transpose(2, 0, 1)
-            runs, origin = entered.cumsum(axis=1), linked.code_range.start
-            ran = (runs | supervised).any(axis=0)
-            parts = [
-                each
-                for each in linked.image.code
-                if ran[(each.address - origin) // 4 : (each.end - origin) // 4].any()
-            ]
-            listed = [pair for part in parts for pair in listing.add(linked.image, part)]
-            addresses, indices = ints(listed).reshape(-1, 2).T
-            rows, indices = (addresses - origin) // 4, np.append(indices, unlisted)
-            roles = {
-                _WORKERS: (runs, runs * timing.SLOT + extra),
-                _SUPERVISORS: (supervised, supervisor_cycles),
-            }
-            for role, (count, cycles) in roles.items():
-                # A step that was cut short has counts, but no cost.
-                rest = np.maximum(spent[role, tiles] - cycles[:, rows].sum(axis=1), 0)
-                table = np.column_stack([count[:, rows], np.zeros_like(rest), cycles[:, rows], rest])
-                alike: dict[bytes, list[int]] = {}
-                for tile, row in zip(tiles.tolist(), table, strict=True):
-                    alike.setdefault(row.tobytes(), []).append(tile)
-                for key, numbers in alike.items():
-                    columns = np.frombuffer(key, np.int64).reshape(2, -1)
-                    if len(used := np.flatnonzero(columns.any(axis=0))):
-                        yield records.Counts(
-                            numbers, role == _SUPERVISORS, indices[used].tolist(), *columns[:, used].tolist()
-                        )
+    def _loops(self) -> list[records.Loop]:
+        return [
+            records.Loop(
+                self._paths[number], each.runs, each.compute, each.exchange, each.sync, each.host, each.link
+            )
+            for number, each in self._first.loops.items()
+        ]
 
     def _stacks(self) -> records.Stacks:
         stacks = records.Stacks([], [], [], [], [])
-        for linked, (tiles, _, depths) in self._tallies():
-            stacks.tiles.extend(tiles.tolist())
-            stacks.worker_used.extend(depths[:, :SUPERVISOR].max(axis=1).tolist())
-            stacks.supervisor_used.extend(depths[:, SUPERVISOR].tolist())
-            stacks.worker_size.extend([len(linked.worker_stacks[0])] * len(tiles))
-            stacks.supervisor_size.extend([len(linked.supervisor_stack)] * len(tiles))
+        for harvest in self._harvests:
+            for linked, tiles in self._executable.memory.tiles_by_image(harvest.tiles):
+                depths = harvest.stack_depths[tiles - harvest.tiles.start]
+                stacks.tiles.extend(tiles.tolist())
+                stacks.worker_used.extend(depths[:, :SUPERVISOR].max(axis=1).tolist())
+                stacks.supervisor_used.extend(depths[:, SUPERVISOR].tolist())
+                stacks.worker_size.extend([len(linked.worker_stacks[0])] * len(tiles))
+                stacks.supervisor_size.extend([len(linked.supervisor_stack)] * len(tiles))
         return stacks
 
     def _timeline(self, homes: Ints) -> records.Timeline:
-        index = {number: index for index, number in enumerate(self._first.steps)}
         spans = np.concatenate(
             [np.zeros((0, 5), np.int64), *(rows for each in self._harvests for rows in each.spans)]
         )
         spans[:, -1] = homes[spans[:, -1]]
-        listed = [[index[number], *rest] for number, *rest in self._first.timeline]
+        spans = spans[spans[:, -1] >= 0]  # Those of a step that was cut short have none.
+        listed = [[self._index[number], *rest] for number, *rest in self._first.timeline]
         return records.Timeline(listed, spans.tolist(), all(each.is_complete for each in self._harvests))
 
     def recording(self) -> records.Recording:
         target = self._executable.target
-        listing = Listing(target.arch)
+        classes = self._executable.vertices.classes.vertices
+        listing = Listing(target.arch, classes)
         vertices, homes = self._vertex_records()
-        counts = list(self._count_records(listing))
+        counts = self._count_records(listing, vertices, homes)
+        moments = list(moments_of(self._executable, self._paths, self._index))
+        memory = memory_records(self._executable.memory, moments, classes)
         return records.Recording(
             arch=target.arch,
             tile_count=target.num_tiles,
@@ -179,7 +164,12 @@ class _Records:
             instructions=listing.instructions,
             counts=counts,
             sources=listing.sources,
-            layouts=layouts(self._executable.memory),
+            layouts=memory.layouts,
             stacks=self._stacks(),
             timeline=self._timeline(homes),
+            tiles_per_chip=target.tiles,
+            loops=self._loops(),
+            moments=memory.moments,
+            lifetimes=memory.lifetimes,
+            titles=memory.titles,
         )

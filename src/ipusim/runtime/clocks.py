@@ -27,6 +27,7 @@ class Cost(NamedTuple):
     host: int = 0  # The part of `exchange` that is spent on the host.
     tiles: Ints | None = None  # Those of this chip that took part,
     busy: Ints | None = None  # and the cycles for which each worked.
+    link: int = 0  # The part of `exchange` that is spent waiting for the links between chips.
 
     @property
     def total(self) -> int:
@@ -38,6 +39,7 @@ class _Charge(IntEnum):
     EXCHANGE = 1
     SYNC = 2
     HOST = 3
+    LINK = 4
 
 
 class Share(NamedTuple):
@@ -50,6 +52,7 @@ class Share(NamedTuple):
     longest: int
     lags: Ints | None = None  # What each tile's arrival takes to reach the barrier.
     across_chips: int | None = None  # The barrier's extra cycles, if all chips meet at it.
+    longest_row: int = 0  # Then, what it would take but for the links.
 
 
 class Shares(NamedTuple):
@@ -96,7 +99,7 @@ class Clocks:
 
     def _share_of(self, phase: Phase) -> Share:
         own = slice(*np.searchsorted(phase.tiles, [self._first, self._first + len(self.of_tile)]))
-        tiles, across_chips = phase.tiles[own] - self._first, None
+        tiles, across_chips, longest_row = phase.tiles[own] - self._first, None, 0
         match phase:
             case OnTile():
                 cycles = phase.cycles[own]
@@ -105,6 +108,7 @@ class Clocks:
                 charge, cycles = _Charge.EXCHANGE, phase.cycles[own]
                 if crossing := phase.crossing:
                     across_chips = self._links.barrier_across(crossing.chips)
+                    longest_row = int(cycles.max(initial=0))
                     latency = self._links.latency(crossing.hops, crossing.gateway_bytes)
                     duration = self._links.duration(crossing.link_bytes, crossing.gateway_bytes)
                     cycles = np.where(
@@ -116,7 +120,8 @@ class Clocks:
             case HostTrip():
                 transfer, whole = self._host_cycles(phase.sizes[own], phase.waits_for_host)
                 charge, busy, cycles = _Charge.HOST, np.full(len(tiles), transfer), np.full(len(tiles), whole)
-        return Share(charge, tiles, cycles, busy, int(cycles.max(initial=0)), self._lags[tiles], across_chips)
+        longest = int(cycles.max(initial=0))
+        return Share(charge, tiles, cycles, busy, longest, self._lags[tiles], across_chips, longest_row)
 
     def _host_cycles(self, sizes: Ints, waits_for_host: bool) -> tuple[int, int]:
         """Those of the transfer, and those of all three phases."""
@@ -152,7 +157,10 @@ class Clocks:
             release = max(release, self._host_is_free)
             self._host_is_free = release + share.longest
         self.of_tile[share.tiles] = release + share.cycles
-        self._mark(share.charge, (release + share.longest) * has_part)
+        if share.across_chips is not None:
+            self._mark(share.charge, (release + share.longest_row) * has_part)
+        charge = share.charge if share.across_chips is None else _Charge.LINK
+        self._mark(charge, (release + share.longest) * has_part)
 
     def readings(self) -> list[int]:
         """At the end of an action. `settle` takes the greatest of each over all chips."""
@@ -166,5 +174,5 @@ class Clocks:
                 added[charge] += mark - self.latest
                 self.latest = mark
         self._charges, self._marks = [], []
-        compute, exchange, sync, host = added
-        return Cost(compute, exchange + host, sync, host, tiles, busy)
+        compute, exchange, sync, host, link = added
+        return Cost(compute, exchange + host + link, sync, host, tiles, busy, link)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from ipusim.arrays import Bytes
 from ipusim.executable.model import Executable
 from ipusim.executable.pieces import Pieces
+from ipusim.machine.run.orders import FIRST_ROUND
 from ipusim.runtime.instrument import Tool
 from ipusim.runtime.meetings import Meetings
 from ipusim.runtime.messages import Done, Faulted, Meeting, NeedsHost, Outcome, Reply
@@ -116,9 +117,9 @@ class Crew:
 
     def describe(self) -> str:
         runner = self.runners[0]
-        return (
-            f"running {runner.action.name if runner.action else 'constructors'}, from cycle {runner.cycles:,}"
-        )
+        step = runner.action.name if runner.action else "constructors"
+        is_long = runner.horizon > runner.cycles + FIRST_ROUND
+        return f"running {step}, from cycle {runner.cycles:,}" + f", now near {runner.horizon:,}" * is_long
 
     def stop(self) -> None:
         for runner in self.runners.values():

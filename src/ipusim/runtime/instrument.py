@@ -12,6 +12,7 @@ from ipusim.machine.state.tile import Context
 from ipusim.runtime.clocks import Cost
 from ipusim.runtime.express import Order
 from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.runtime.position import Position
 
 
 class Instrument:
@@ -37,7 +38,7 @@ class Instrument:
         """`launch` runs this chip's vertices of the step."""
         return launch()
 
-    def after(self, step: int, cost: Cost) -> None:
+    def after(self, step: int, cost: Cost, position: Position) -> None:
         """Once an action has ended on all chips. For a `Compute`, the cost lists this chip's tiles."""
 
     def cause_of(self, fault: TileFault) -> TileFault | None:

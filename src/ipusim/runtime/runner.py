@@ -153,6 +153,11 @@ class Runner:
         """Of the actions that have ended in this run."""
         return self._clocks.latest
 
+    @property
+    def horizon(self) -> int:
+        """The cycle of this run up to which the tiles are running, or ran last."""
+        return int(self.loaded.chip.storage.chip["horizon"]) - self._origin
+
     def resume(self, reply: Reply = None) -> Outcome:
         try:
             return self._running.send(reply)
@@ -305,7 +310,7 @@ class Runner:
 
     def _end(self, number: int, cost: Cost) -> None:
         for instrument in self.instruments:
-            instrument.after(number, cost)
+            instrument.after(number, cost, self.position)
         self.actions_ended += 1
         self._add_up(cost)
 

@@ -36,6 +36,7 @@ from ipusim.runtime.clocks import Cost
 from ipusim.runtime.express import Order
 from ipusim.runtime.instrument import Instrument
 from ipusim.runtime.loaded_chip import LoadedChip
+from ipusim.runtime.position import Position
 from ipusim.sanitizer.extents import Extents, Program
 from ipusim.sanitizer.fields import POISONED, Fields, Planes
 from ipusim.sanitizer.findings import Finding, Party, Reporter, context_of, pc_of
@@ -321,7 +322,7 @@ class Checks(Instrument):
             raise self._fatal.pop(0)
         return cycles
 
-    def after(self, step: int, cost: Cost) -> None:
+    def after(self, step: int, cost: Cost, position: Position) -> None:
         self._actions += 1
         if isinstance(action := self.executable.steps[step], Undefine):
             self._planes.fill(Plane.POISON, self.loaded.share_of(action.pieces), POISONED)

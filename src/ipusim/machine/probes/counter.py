@@ -1,33 +1,50 @@
-"""The profiler's counts.
+"""The profiler's counts, by instruction and by the path of calls that has led there.
 
 Workers count only where control jumps: one less from there on, one more from the target on. A running sum on
 the host then gives each instruction's count. The supervisor's stalls vary, so it counts every instruction.
 """
 
 from ipusim.arch import timing
-from ipusim.arch.registers import STACK_POINTER, VERTEX_BASE
+from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER, VERTEX_BASE
 from ipusim.isa import Kind
 from ipusim.machine.core.cpu import is_executable
-from ipusim.machine.core.probe import Probe, code_row
-from ipusim.machine.host.ir import I1, I64, Value
+from ipusim.machine.core.probe import Probe
+from ipusim.machine.host.ir import I1, I32, I64, Value
 from ipusim.machine.host.structures import Record
+from ipusim.machine.probes.call_stack import CallStack, extended
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.journal import Journal
+from ipusim.machine.state.probe_records import TALLY
 from ipusim.machine.state.records import RETURN_ADDRESS, SUPERVISOR
 
+# What an instruction, and the scheduler after it, may evict.
+_ROOM = 4 * probe_records.CONTEXTS
 
-def _tally(journal: Journal, row: Value) -> Record:
-    """To be written."""
-    counts = journal.tile.member("counts")
-    journal.preserve("tallies", counts["tallies"], row * probe_records.TALLY.itemsize)
-    return counts.row("tallies", probe_records.TALLY, row)
+
+def _tally(journal: Journal, path: Value, address: Value, is_supervisor: bool = False) -> Record:
+    """To be written. What had its slot goes to a list for the host."""
+    b, counts = journal.tile.b, journal.tile.member("counts")
+    index = (path >> 40).to(I32) + (address >> 2) & probe_records.TALLY_SLOTS - 1
+    journal.preserve("tallies", counts["tallies"], index * TALLY.itemsize)
+    slot = counts.row("tallies", TALLY, index)
+    is_other = slot["path"].ne(path) | slot["address"].ne(address) | slot["is_supervisor"].ne(is_supervisor)
+    with b.when(is_other, likely=False):
+        b.copy(counts.row("evicted", TALLY, counts["evicted_count"]).pointer, slot.pointer, TALLY.itemsize)
+        counts["evicted_count"] += slot["path"].ne(0).to(I32)
+        slot["path"] = path
+        slot["address"] = address
+        slot["is_supervisor"] = int(is_supervisor)
+        slot["runs"] = slot["cycles"] = 0
+    return slot
 
 
 def _charge_supervisor(journal: Journal, clock: Value) -> None:
     """Its last instruction took until now, any waiting included."""
     counts = journal.tile.member("counts")
-    _tally(journal, counts["last_row"])["supervisor_cycles"] += clock - counts["last_clock"]
+    _tally(journal, counts["last_path"], counts["last_address"], True)["cycles"] += (
+        clock - counts["last_clock"]
+    )
     counts["last_clock"] = clock
 
 
@@ -36,6 +53,7 @@ def _open_span(tile: Record, context: Value | int, start: Value, state: Value) -
     span["start"] = start
     span["state"] = state
     span["context"] = context
+    span["path"] = tile.member("counts")["paths", context]
 
 
 def _supervisor_vertex(tile: Record) -> Value:
@@ -45,11 +63,19 @@ def _supervisor_vertex(tile: Record) -> Value:
 
 class Counter(Probe):
     record = "counts"
-    table_bytes = 1800 << 10
+    table_bytes = 512 << 10
     can_be_undone = True
 
+    @property
+    def _path(self) -> Value:
+        return self.tile.member("counts")["paths", self.cpu.index]
+
     def _enter(self, pc: Value, times: Value | int) -> None:
-        _tally(self.cpu.journal, code_row(pc))["entered"] += times
+        _tally(self.cpu.journal, self._path, pc)["runs"] += times
+
+    def _require_room(self) -> None:
+        evicted = self.tile.member("counts")["evicted_count"]
+        self.cpu.require(evicted.lt(probe_records.MAX_EVICTED - _ROOM), Fault.SPANS_FULL)
 
     def _close_span(self, end: Value, closes: Value) -> None:
         counts = self.tile.member("counts")
@@ -59,7 +85,7 @@ class Counter(Probe):
             with self.b.when(closes):
                 opened = counts.member(("open_spans", self.cpu.index))
                 span = counts.row("spans", probe_records.SPAN, counts["span_count"])
-                for name in ("start", "state", "context"):
+                for name in ("start", "path", "state", "context"):
                     span[name] = opened[name]
                 span["end"] = end
                 counts["span_count"] += 1
@@ -68,18 +94,30 @@ class Counter(Probe):
         self.cpu.defer(close)
 
     def branching(self, target: Value, condition: Value) -> None:
-        if not self.cpu.is_worker:
-            if Kind.INDIRECT in self.form.kinds:
-                self._cross_launcher(target)
-            return
-        after = self.cpu.next_pc
+        cpu, kinds = self.cpu, self.form.kinds
+        after = cpu.next_pc
+        stack = CallStack(cpu.journal, cpu.index)
+        link = cpu.peek_register("m", target.like(LINK_REGISTER), 1) if Kind.INDIRECT in kinds else None
+
+        def follow() -> None:
+            if link is not None:
+                stack.jump(target, after, link.eq(after))
+            elif Kind.CALL in kinds:
+                stack.call(after)
 
         def count() -> None:
             with self.b.when(condition):
                 self._enter(after, -1)
+                follow()
                 self._enter(target, 1)
 
-        self.cpu.defer(count)
+        if cpu.is_worker:
+            self._require_room()
+            cpu.defer(count)
+            return
+        cpu.defer(follow)
+        if link is not None:
+            self._cross_launcher(target)
 
     def _cross_launcher(self, target: Value) -> None:
         """A supervisor vertex runs from the launcher's jump to it until it returns, to there or past it."""
@@ -92,7 +130,11 @@ class Counter(Probe):
         self._close_span(clock, supervising & (there | target.eq(RETURN_ADDRESS)))
 
         def open() -> None:
+            stack = CallStack(cpu.journal, SUPERVISOR)
+            with self.b.when(there):
+                stack.begin(counts["step_path"])
             with self.b.when(here & ~there & is_executable(target)):
+                stack.begin(extended(counts["step_path"], target))
                 _open_span(self.tile, SUPERVISOR, clock, state)
 
         cpu.defer(open)
@@ -108,12 +150,15 @@ class Counter(Probe):
 
     def end(self) -> None:
         cpu = self.cpu
-        row = code_row(cpu.pc)
-        after = cpu.next_pc
+        pc, after = cpu.pc, cpu.next_pc
         extra = (cpu.duration - timing.SLOT).to(I64)
+        if cpu.is_worker and extra.known == 0 and not self.form.kinds & (Kind.EXIT | Kind.REPEAT):
+            return
+        self._require_room()
+        path = self._path  # Before a call or a return changes it.
         if not cpu.is_worker:
             clock = cpu.clock
-            cpu.defer(lambda: self._supervise(row, clock))
+            cpu.defer(lambda: self._supervise(path, pc, clock))
         elif Kind.EXIT in self.form.kinds:
             self._close_span(cpu.clock + timing.SLOT, self.b.constant(I1, 1))
             cpu.defer(lambda: self._enter(after, -1))
@@ -122,28 +167,41 @@ class Counter(Probe):
             end = cpu["REPEAT_END"]
             cpu.defer(lambda: self._enter(after, more))
             cpu.defer(lambda: self._enter(end, -more))
-        elif extra.known != 0:
+        else:
 
             def charge() -> None:
-                _tally(cpu.journal, row)["extra_cycles"] += extra
+                with self.b.when(extra.ne(0)):
+                    _tally(cpu.journal, path, pc)["cycles"] += extra
 
             cpu.defer(charge)
 
-    def _supervise(self, row: Value, clock: Value) -> None:
+    def _supervise(self, path: Value, pc: Value, clock: Value) -> None:
         _charge_supervisor(self.cpu.journal, clock)
-        self.tile.member("counts")["last_row"] = row
-        _tally(self.cpu.journal, row)["supervised"] += 1
+        counts = self.tile.member("counts")
+        counts["last_path"] = path
+        counts["last_address"] = pc
+        _tally(self.cpu.journal, path, pc, True)["runs"] += 1
 
     @staticmethod
     def step_began(tile: Record, cycle: Value) -> None:
-        tile.member("counts")["last_clock"] = cycle
+        counts = tile.member("counts")
+        counts["last_clock"] = cycle
+        counts["last_path"] = counts["step_path"]
+        counts["last_address"] = counts["launcher", 0]
+        CallStack(Journal(tile), SUPERVISOR).begin(counts["step_path"])
 
     @staticmethod
     def launched(tile: Record, worker: Record) -> None:
-        _tally(Journal(tile), code_row(worker["pc"]))["entered"] += 1
+        counts, journal = tile.member("counts"), Journal(tile)
         # What a supervisor vertex starts belongs to that vertex.
-        owner = _supervisor_vertex(tile)
-        _open_span(tile, worker["WSR"], worker["clock"], owner.ne(0).select(owner, worker["m", VERTEX_BASE]))
+        owner = counts.member(("open_spans", SUPERVISOR))
+        is_owned = owner["state"].ne(0)
+        path = is_owned.select(owner["path"], extended(counts["step_path"], worker["pc"]))
+        CallStack(journal, worker["WSR"]).begin(path)
+        _tally(journal, path, worker["pc"])["runs"] += 1
+        _open_span(
+            tile, worker["WSR"], worker["clock"], is_owned.select(owner["state"], worker["m", VERTEX_BASE])
+        )
 
     @staticmethod
     def joined(tile: Record, cycle: Value) -> None:

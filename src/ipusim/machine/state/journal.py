@@ -18,7 +18,7 @@ LINE = I32.times(LINE_BYTES // 4)
 STAMP = I8
 
 # All that a window may write outside the tile's record. Each line of each table has a number.
-TABLES = ("memory", "tallies", "origins", *Plane)
+TABLES = ("memory", "tallies", "frames", "origins", *Plane)
 LINES_OF_TABLE = 2 * memory.TILE_STRIDE // LINE_BYTES
 _LINES = len(TABLES) * LINES_OF_TABLE
 

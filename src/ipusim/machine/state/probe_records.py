@@ -190,14 +190,27 @@ CHECKS = record(
 # The profiler
 
 MAX_SPANS = 1 << 11
-TALLY = record(entered=np.int64, extra_cycles=np.int64, supervised=np.int64, supervisor_cycles=np.int64)
-SPAN = record(start=U64, end=U64, state=U32, context=U32)
+TALLY_SLOTS = 1 << 12
+MAX_EVICTED = 1 << 12
+MAX_CALL_FRAMES = 32
+# A path is a hash of the step, the vertex's entry and the calls from there. It is odd: 0 marks a free slot.
+PATH_FACTOR, PATH_SHIFT = 0x9E3779B97F4A7C15, 29
+TALLY = record(path=U64, runs=np.int64, cycles=np.int64, address=U32, tile=np.uint16, is_supervisor=np.uint16)
+CALL_FRAME = record(caller=U64, site=U32, repeats=U32)  # The caller's path, and where the call returns to.
+SPAN = record(start=U64, end=U64, path=U64, state=U32, context=U32)
 COUNTS = record(
-    tallies=POINTER,  # For each word of code.
+    tallies=POINTER,  # A cache of them, by path and address.
+    evicted=POINTER,
+    evicted_count=U32,
+    frames=POINTER,  # For each context, its open calls.
+    depths=(U32, CONTEXTS),
+    paths=(U64, CONTEXTS),
+    step_path=U64,  # The launcher's. The host sets it.
     spans=POINTER,
     span_count=U32,
     launcher=(U32, 2),  # Its first address and its size.
-    last_row=U32,
+    last_address=U32,
+    last_path=U64,
     last_clock=U64,
     open_spans=(SPAN, CONTEXTS),
     stack_tops=(U32, CONTEXTS),

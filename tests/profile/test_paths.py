@@ -35,7 +35,7 @@ struct Many : poplar::MultiVertex {
 """
 
 
-@pytest.mark.parametrize(("level", "translate"), [("-O0", False), ("-O1", "always"), ("-O2", True)])
+@pytest.mark.parametrize(("level", "translate"), [("-O0", False), ("-O1", True), ("-O2", True)])
 def test_cycles_with_callees_are_those_of_a_trace(level, translate):
     library = ipusim.compile(CALLS, flags=f"{level} -fno-optimize-sibling-calls")
     fields, options = {"x": np.arange(36)[::-1] * 7 % 23}, {"translate": translate, "stack_size": 2048}

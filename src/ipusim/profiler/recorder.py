@@ -87,7 +87,7 @@ class Recorder(Instrument):
 
     def _keep(self, rows: Rows, local: int) -> None:
         rows["tile"] = local
-        self._harvest.tallies.add(rows)
+        self._harvest.tallies.add_raw(rows)
 
     def _take_tallies(self) -> None:
         for local in np.flatnonzero(self._counts["last_path"]).tolist():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ipusim.arch import memory
 from ipusim.arrays import Ints
 from ipusim.executable.steps import Compute
-from ipusim.machine.state.probe_records import PATH_FACTOR, PATH_SHIFT, TALLY
+from ipusim.machine.state.probe_records import BY_SUPERVISOR, JUMP, PATH_FACTOR, PATH_SHIFT, TALLY
 
 Rows = NDArray[Any]  # Of `TALLY`.
 Hashes = NDArray[np.uint64]
@@ -37,20 +37,46 @@ def _starts(*columns: NDArray[Any]) -> Ints:
     return np.flatnonzero(changes)
 
 
+def _joined(parts: list[Rows]) -> Rows:
+    """NumPy is slow to join records."""
+    return np.concatenate([np.zeros(0, np.uint64), *(part.view(np.uint64) for part in parts)]).view(TALLY)
+
+
+def _decoded(rows: Rows) -> tuple[Rows, Rows]:
+    """A jump becomes one run less from its address on, and one more from its target on."""
+    jumps = np.flatnonzero(rows["address"] & JUMP)
+    rows["is_supervisor"] = rows["address"] & BY_SUPERVISOR
+    rows["address"] -= rows["address"] % 4
+    arrivals = rows.take(jumps)
+    arrivals["address"], arrivals["cycles"] = arrivals["cycles"], 0
+    rows["runs"][jumps] *= -1
+    rows["cycles"][jumps] = 0
+    return rows, arrivals
+
+
 class Tallies:
     def __init__(self) -> None:
         self._parts = [np.zeros(0, TALLY)]
+        self._raw_parts: list[Rows] = []
         self._unsummed = 0
+
+    def add_raw(self, rows: Rows) -> None:
+        """As generated code has left them."""
+        self._raw_parts.append(rows)
+        self._count(rows)
 
     def add(self, rows: Rows) -> None:
         self._parts.append(rows)
+        self._count(rows)
+
+    def _count(self, rows: Rows) -> None:
         self._unsummed += len(rows)
         if self._unsummed > max(_FEWEST_SUMMED, len(self._parts[0])):
             self.summed()
 
     def summed(self) -> Rows:
         """Those of one tile, path and kind of context come together, in the order of their addresses."""
-        rows = np.concatenate([part.view(np.uint64) for part in self._parts]).view(TALLY)
+        rows = _joined([*self._parts, *_decoded(_joined(self._raw_parts))])
         if self._unsummed:
             _, path = np.unique(rows["path"], return_inverse=True)
             key = ((path << 16 | rows["tile"]) << 1 | rows["is_supervisor"]) * memory.TILE_STRIDE
@@ -60,7 +86,7 @@ class Tallies:
             rows = rows.take(order[starts])
             for name, column in sums.items():
                 rows[name] = column
-        self._parts, self._unsummed = [rows], 0
+        self._parts, self._raw_parts, self._unsummed = [rows], [], 0
         return rows
 
 

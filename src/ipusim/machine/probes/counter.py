@@ -15,26 +15,25 @@ from ipusim.machine.probes.call_stack import CallStack, extended
 from ipusim.machine.state import probe_records
 from ipusim.machine.state.faults import Fault
 from ipusim.machine.state.journal import Journal
-from ipusim.machine.state.probe_records import TALLY
+from ipusim.machine.state.probe_records import BY_SUPERVISOR, JUMP, TALLY
 from ipusim.machine.state.records import RETURN_ADDRESS, SUPERVISOR
 
 # What an instruction, and the scheduler after it, may evict.
 _ROOM = 4 * probe_records.CONTEXTS
 
 
-def _tally(journal: Journal, path: Value, address: Value, is_supervisor: bool = False) -> Record:
+def _tally(journal: Journal, path: Value, address: Value) -> Record:
     """To be written. What had its slot goes to a list for the host."""
     b, counts = journal.tile.b, journal.tile.member("counts")
-    index = (path >> 40).to(I32) + (address >> 2) & probe_records.TALLY_SLOTS - 1
+    index = (path >> 40).to(I32) + (address >> 1) & probe_records.TALLY_SLOTS - 1
     journal.preserve("tallies", counts["tallies"], index * TALLY.itemsize)
     slot = counts.row("tallies", TALLY, index)
-    is_other = slot["path"].ne(path) | slot["address"].ne(address) | slot["is_supervisor"].ne(is_supervisor)
+    is_other = slot["path"].ne(path) | slot["address"].ne(address)
     with b.when(is_other, likely=False):
         b.copy(counts.row("evicted", TALLY, counts["evicted_count"]).pointer, slot.pointer, TALLY.itemsize)
         counts["evicted_count"] += slot["path"].ne(0).to(I32)
         slot["path"] = path
         slot["address"] = address
-        slot["is_supervisor"] = int(is_supervisor)
         slot["runs"] = slot["cycles"] = 0
     return slot
 
@@ -42,7 +41,7 @@ def _tally(journal: Journal, path: Value, address: Value, is_supervisor: bool = 
 def _charge_supervisor(journal: Journal, clock: Value) -> None:
     """Its last instruction took until now, any waiting included."""
     counts = journal.tile.member("counts")
-    _tally(journal, counts["last_path"], counts["last_address"], True)["cycles"] += (
+    _tally(journal, counts["last_path"], counts["last_address"] + BY_SUPERVISOR)["cycles"] += (
         clock - counts["last_clock"]
     )
     counts["last_clock"] = clock
@@ -107,9 +106,14 @@ class Counter(Probe):
 
         def count() -> None:
             with self.b.when(condition):
-                self._enter(after, -1)
-                follow()
-                self._enter(target, 1)
+                if kinds & (Kind.CALL | Kind.INDIRECT):
+                    self._enter(after, -1)
+                    follow()
+                    self._enter(target, 1)
+                else:
+                    jumps = _tally(cpu.journal, self._path, after + JUMP)
+                    jumps["runs"] += 1
+                    jumps["cycles"] = target.to(I64)
 
         if cpu.is_worker:
             self._require_room()
@@ -180,7 +184,7 @@ class Counter(Probe):
         counts = self.tile.member("counts")
         counts["last_path"] = path
         counts["last_address"] = pc
-        _tally(self.cpu.journal, path, pc, True)["runs"] += 1
+        _tally(self.cpu.journal, path, pc + BY_SUPERVISOR)["runs"] += 1
 
     @staticmethod
     def step_began(tile: Record, cycle: Value) -> None:

@@ -195,6 +195,9 @@ MAX_EVICTED = 1 << 12
 MAX_CALL_FRAMES = 32
 # A path is a hash of the step, the vertex's entry and the calls from there. It is odd: 0 marks a free slot.
 PATH_FACTOR, PATH_SHIFT = 0x9E3779B97F4A7C15, 29
+# Generated code adds one of these to an address, and the host fills in the last two fields of the tally.
+BY_SUPERVISOR = 1
+JUMP = 2  # The runs are of a jump from before this address, and `cycles` holds its target.
 TALLY = record(path=U64, runs=np.int64, cycles=np.int64, address=U32, tile=np.uint16, is_supervisor=np.uint16)
 CALL_FRAME = record(caller=U64, site=U32, repeats=U32)  # The caller's path, and where the call returns to.
 SPAN = record(start=U64, end=U64, path=U64, state=U32, context=U32)

@@ -60,7 +60,7 @@ class Stopwatch(Instrument):
     def begin_run(self):
         self.steps, self._start = [], time.perf_counter()
 
-    def after(self, step, cost):
+    def after(self, step, cost, position):
         now = time.perf_counter()
         self.steps.append((self.executable.steps[step].name, cost, now - self._start))
         self._start = now

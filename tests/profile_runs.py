@@ -14,10 +14,15 @@ ROOT = Path(__file__).parents[1]
 
 
 @functools.cache
-def leaky(vertex):
+def leaky_library():
     source = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)[1]
+    return ipusim.compile(source)
+
+
+@functools.cache
+def leaky(vertex):
     x = np.linspace(-1, 1, 4800).astype(np.float16)
-    return ipusim.compile(source).run(vertex, {"x": x}, profile=True).profile
+    return leaky_library().run(vertex, {"x": x}, profile=True).profile
 
 
 @functools.cache

@@ -34,7 +34,7 @@ def test_links_lead_somewhere():
 
 
 @pytest.mark.parametrize(
-    "page", ["cli", "codelets", "debugging", "exchange", "graphs", "operators", "pods", "tuning"]
+    "page", ["cli", "codelets", "debugging", "editors", "exchange", "graphs", "operators", "pods", "tuning"]
 )
 def test_snippets_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "demo", tmp_path / "work"))
@@ -51,5 +51,5 @@ def test_snippets_run(page, tmp_path, monkeypatch, capsys):
                 assert main(shlex.split(command)) == 0
                 printed = capsys.readouterr().out
                 assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed
-        elif language != "sh":
+        elif language not in ("sh", "json", "lua"):
             Path(code.split()[1]).write_text(code)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from profile_runs import network, scaling, two_chips
+from profile_runs import leaky_library, network, scaling, two_chips
 
 import ipusim
 from ipusim import program
@@ -171,3 +171,11 @@ def test_advice_about_spills(count):
 
 def test_advice_about_unfilled_bundles():
     assert "unfilled bundles" in {each.kind for each in two_chips().advice}
+
+
+@pytest.mark.parametrize("vertex", ["NoDouble", "Shared"])
+def test_loops_that_are_translated_whole_count_as_interpreted_ones(vertex):
+    x = np.linspace(-1, 1, 96_000).astype(np.float16)
+    x[5000] = np.nan  # Translated code leaves that to the interpreter.
+    runs = (leaky_library().run(vertex, {"x": x}, profile=True, translate=each) for each in (False, "always"))
+    assert next(runs).profile.recording == next(runs).profile.recording

@@ -22,15 +22,8 @@ _ALIASES = {
     **{"b": "break", "c": "continue", "s": "step", "n": "next", "si": "stepi", "r": "run", "p": "print"},
     **{"bt": "backtrace", "where": "backtrace", "l": "list", "i": "info", "d": "delete", "h": "help"},
     **{"rc": "reverse-continue", "rs": "reverse-step", "rn": "reverse-next", "rsi": "reverse-stepi"},
-    **{
-        "disas": "disassemble",
-        "fin": "finish",
-        "u": "until",
-        "f": "frame",
-        "q": "quit",
-        "exit": "quit",
-        "EOF": "quit",
-    },
+    **{"disas": "disassemble", "fin": "finish", "u": "until", "f": "frame"},
+    **{"q": "quit", "exit": "quit", "EOF": "quit"},
 }
 _QUALIFIED = re.compile(r"(.*?)((?:\s+(?:tile\s+\d+|worker\s+\d+|supervisor))*)")
 _UNITS = {"b": 1, "h": 2, "w": 4, "g": 8}

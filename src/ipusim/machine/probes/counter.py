@@ -6,9 +6,11 @@ the host then gives each instruction's count. The supervisor's stalls vary, so i
 
 from ipusim.arch import timing
 from ipusim.arch.registers import LINK_REGISTER, STACK_POINTER, VERTEX_BASE
-from ipusim.isa import Kind
+from ipusim.isa import Kind, Role
 from ipusim.machine.core.cpu import is_executable
+from ipusim.machine.core.passes import Pass, Voucher
 from ipusim.machine.core.probe import Probe
+from ipusim.machine.host.builder import Builder
 from ipusim.machine.host.ir import I1, I32, I64, Value
 from ipusim.machine.host.structures import Record
 from ipusim.machine.probes.call_stack import CallStack, extended
@@ -60,6 +62,21 @@ def _supervisor_vertex(tile: Record) -> Value:
     return tile.member("counts").member(("open_spans", SUPERVISOR))["state"]
 
 
+class _NothingToCount:
+    """The voucher for a `rpt` loop, whose passes are counted as it begins."""
+
+    def __init__(self, b: Builder) -> None:
+        self._b = b
+
+    def are_registers_clean(self) -> Value:
+        return self._b.constant(I1, 1)
+
+    def count_usual(self, passes: Value) -> Value:
+        return passes
+
+    def note(self, passes: Value) -> None: ...
+
+
 class Counter(Probe):
     record = "counts"
     table_bytes = 512 << 10
@@ -75,6 +92,16 @@ class Counter(Probe):
     def _require_room(self) -> None:
         evicted = self.tile.member("counts")["evicted_count"]
         self.cpu.require(evicted.lt(probe_records.MAX_EVICTED - _ROOM), Fault.SPANS_FULL)
+
+    def voucher_for(self, one: Pass) -> Voucher | None:
+        halves = [half for issue in one.issues for half in issue]
+        moves_stack = any(
+            ("m", STACK_POINTER) in half.registers(Role.WRITTEN | Role.STEPPED) for half in halves
+        )
+        is_plain = all(half.form.may_repeat for half in halves) and one.cycles == timing.SLOT * len(
+            one.issues
+        )
+        return _NothingToCount(self.b) if is_plain and not moves_stack else None
 
     def _close_span(self, end: Value, closes: Value) -> None:
         counts = self.tile.member("counts")

@@ -167,9 +167,10 @@ def test_workers_are_threads_and_an_endless_run_can_be_caught(editor, path):
     assert len(threads) == 7, editor.output
     editor.break_at(path, {"line": 25, "condition": "$worker == 4 && counts[4] > 20"})
     assert editor.event("stopped")["threadId"] == threads["tile 0 worker 4"]
-    editor.break_at(path)
+    editor.break_at(path, 25)
     editor.thread = threads["tile 0 worker 2"]
-    assert editor.go("next")["threadId"] == threads["tile 0 worker 2"]
+    assert [editor.go("next")["threadId"] for _ in range(4)] == [threads["tile 0 worker 2"]] * 4
+    editor.break_at(path)
     editor.ask("continue", threadId=editor.thread)
     assert editor.go("pause")["reason"] == "pause"
     editor.ask("continue", threadId=editor.thread)

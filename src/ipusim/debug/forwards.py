@@ -13,6 +13,8 @@ from ipusim.runtime.backtrace import StackFrame
 
 
 class Forwards(PausedRun):
+    keeps_to_thread = False  # Whether a step passes the breakpoints of other threads, while its own runs.
+
     def _forward(
         self, marks: Collection[int] = (), accepts: Callable[[], bool] | None = None, any_place: bool = False
     ) -> Stop:
@@ -24,13 +26,18 @@ class Forwards(PausedRun):
         if execution.outcome is not None:
             raise DebugError("the run has ended: go backwards, or start it again")
 
+        stepped = self._inspector.context if accepts and self.keeps_to_thread else None
+
+        def is_passed(moment: Moment) -> bool:
+            return stepped is not None and stepped.active and moment[:2] != focus
+
         def wants(moment: Moment) -> bool:
             state = execution.watch.tile(moment.tile).state
             if state["hits"] > state["hits_seen"]:
                 writer = int(state["hit"]["context"])
                 point = self._watchpoint_at(moment.tile, writer, int(state["hit"]["address"]))
                 found.update(reason="watchpoint", breakpoint=point, focus=min(writer, SUPERVISOR))
-            elif point := self._breakpoint_at(moment):
+            elif not is_passed(moment) and (point := self._breakpoint_at(moment)):
                 found.update(reason="breakpoint", breakpoint=point)
             is_marked = moment[:2] == focus and (any_place or self._pc(moment) in marks)
             return bool(found or (accepts and is_marked and accepts()))

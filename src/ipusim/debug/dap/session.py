@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from typing import IO
 
+from ipusim.debug.dap.memory_views import MemoryViews
 from ipusim.debug.dap.points import Points
 from ipusim.debug.dap.views import Views, thread_id, thread_of
 from ipusim.debug.dap.wire import BAD_REQUEST, BREAKPOINT_REQUESTS, Json, Sender, messages
@@ -33,13 +34,19 @@ _RETRY = 0.02  # Seconds. An interruption is lost on a move that has not yet beg
 class Session:
     def __init__(self, debugger: Debugger, output: Output, to_adapter: IO[bytes]) -> None:
         self._debugger = debugger
+        debugger.keeps_to_thread = True
         self._output = output
         self._adapter = Sender(to_adapter)
         self._requests: queue.SimpleQueue[Json] = queue.SimpleQueue()
-        self._views, self._points = Views(debugger, 0), Points(debugger, 0)
+        self._count_lines_from(1)
         self._move_in_progress: Callable[[], Stop] | None = None  # If it goes forwards.
         self._is_pause_wanted = False
         self._is_over = False
+
+    def _count_lines_from(self, first: int) -> None:
+        self._views = Views(self._debugger, 1 - first)
+        self._memory = MemoryViews(self._debugger, 1 - first)
+        self._points = Points(self._debugger, 1 - first)
 
     def serve(self, from_adapter: IO[bytes]) -> None:
         """Until the run has ended, or the user goes on from its fault."""
@@ -78,8 +85,7 @@ class Session:
         try:
             body: Json = {}
             if command == "initialize":
-                shift = int(not arguments.get("linesStartAt1", True))
-                self._views, self._points = Views(self._debugger, shift), Points(self._debugger, shift)
+                self._count_lines_from(int(arguments.get("linesStartAt1", True)))
             elif command in BREAKPOINT_REQUESTS:
                 body = self._points.replace(command, arguments)
             elif command == "start":
@@ -89,7 +95,7 @@ class Session:
             elif command in _MOVES:
                 move = functools.partial(self._move, self._method_for(command, arguments))
                 body = {"allThreadsContinued": True}
-            elif answer := getattr(self._views, f"on_{command}", None):
+            elif answer := getattr(self._views, name := f"on_{command}", getattr(self._memory, name, None)):
                 body = answer(arguments)
             else:
                 raise DebugError(f"ipusim does not support {command!r}")

@@ -1,6 +1,5 @@
-"""What the editor shows of a paused run. Methods named `on_...` answer requests."""
+"""The threads, frames and variables of a paused run. Methods named `on_...` answer requests."""
 
-import base64
 import functools
 import itertools
 import os
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ipusim.arch import memory
 from ipusim.debug.dap.wire import Json
 from ipusim.debug.data import Datum
 from ipusim.debug.debugger import Debugger
@@ -19,11 +17,11 @@ from ipusim.debug.places import DebugError
 from ipusim.errors import Error
 from ipusim.machine.state.records import SUPERVISOR
 from ipusim.machine.state.tile import context_index
-from ipusim.runtime.backtrace import StackFrame, frames_at
+from ipusim.runtime.backtrace import StackFrame
 
 _THREADS_OF_A_TILE = SUPERVISOR + 1
 _LISTED_TILES = 16  # Besides those where the run has stopped.
-_MOST_ROWS = 10_000  # Of variables or instructions in one answer.
+MOST_ROWS = 10_000  # Of variables or instructions in one answer.
 
 
 class _Parts(NamedTuple):
@@ -42,7 +40,7 @@ def thread_of(id: int) -> tuple[int, int | None]:
     return tile, worker_of(context)
 
 
-def _source(frame: StackFrame) -> Json:
+def source_of(frame: StackFrame) -> Json:
     if not frame.line:
         return {}
     hint = {} if frame.is_users else {"presentationHint": "deemphasize"}
@@ -105,7 +103,7 @@ class Views:
 
     def _frame_row(self, inspector: Inspector, frame: StackFrame) -> Json:
         row = {"id": self._handle(inspector), "name": frame.function, "line": 0, "column": 0}
-        if source := _source(frame):
+        if source := source_of(frame):
             row |= {"source": source, "line": frame.line - self._line_shift, "column": 1}
         return row | {"instructionPointerReference": f"{frame.pc:#x}"}
 
@@ -182,7 +180,7 @@ class Views:
     def on_variables(self, arguments: Json) -> Json:
         parts = self._held(arguments["variablesReference"], _Parts)
         rows = list(
-            parts.rows(arguments.get("start", 0), min(arguments.get("count") or _MOST_ROWS, _MOST_ROWS))
+            parts.rows(arguments.get("start", 0), min(arguments.get("count") or MOST_ROWS, MOST_ROWS))
         )
         if wanted := arguments.get("filter"):
             rows = [row for row in rows if row["name"].startswith("[") == (wanted == "indexed")]
@@ -202,7 +200,7 @@ class Views:
             if reference := arguments.get("variablesReference"):
                 parts = self._held(reference, _Parts)
                 first = int(name[1:-1]) if name.startswith("[") else 0
-                row: Json = next((each for each in parts.rows(first, _MOST_ROWS) if each["name"] == name), {})
+                row: Json = next((each for each in parts.rows(first, MOST_ROWS) if each["name"] == name), {})
                 is_value = "memoryReference" in row and not row["variablesReference"]
                 tile, address = parts.tile, int(row["memoryReference"], 0) if is_value else None
             else:
@@ -216,53 +214,6 @@ class Views:
             "description": f"{name} on tile {tile}",
             "accessTypes": ["write"],
         }
-
-    # Memory, which is that of the tile where the run has stopped
-
-    def on_readMemory(self, arguments: Json) -> Json:
-        address = int(arguments["memoryReference"], 0) + arguments.get("offset", 0)
-        end = min(address + arguments["count"], memory.END)
-        first = max(address, memory.BASE)
-        data = self._frame({}).read_bytes(first, max(end - first, 0))
-        unreadable = arguments["count"] - len(data)
-        encoded = base64.b64encode(data).decode()
-        return {"address": f"{first if data else address:#x}", "data": encoded, "unreadableBytes": unreadable}
-
-    def on_disassemble(self, arguments: Json) -> Json:
-        frame = self._frame({})
-        origin = int(arguments["memoryReference"], 0) + arguments.get("offset", 0) & ~3
-        skipped, count = arguments.get("instructionOffset", 0), arguments["instructionCount"]
-        if max(abs(skipped), count) > _MOST_ROWS:
-            raise DebugError(f"at most {_MOST_ROWS:,} instructions can be disassembled at once")
-        # A bundle has two words, and only from the start of a section is it known which is the first.
-        part = frame.image.part_at(start := origin + 8 * min(skipped, 0))
-        start = part.address if part else start
-        rows = [
-            *_listing(frame, start, origin),
-            *_listing(frame, origin, origin + 8 * (max(skipped, 0) + count)),
-        ]
-        first = sum(address < origin for address, _ in rows) + skipped
-        return {"instructions": [self._instruction_row(frame, *each) for each in rows[first : first + count]]}
-
-    def _instruction_row(self, frame: Inspector, address: int, text: str | None) -> Json:
-        row: Json = {"address": f"{address % 2**32:#x}", "instruction": text or "?"}
-        if not text:
-            return row | {"presentationHint": "invalid"}
-        frames = frames_at(frame.image, address)
-        place = next((each for each in frames if each.is_users), frames[0])
-        if source := _source(place):
-            row |= {"location": source, "line": place.line - self._line_shift}
-        symbol = frame.image.symbol_at(address)
-        return row | ({"symbol": symbol[0]} if symbol else {})
-
-
-def _listing(frame: Inspector, address: int, end: int) -> Iterator[tuple[int, str | None]]:
-    """Where there is no code, there is no text."""
-    while address < end:
-        part = frame.image.part_at(address)
-        text = frame.disassemble(address, 1)[0][1] if part in frame.image.code else None
-        yield address, text
-        address += 8 if text and text.startswith("{") else 4
 
 
 def _register_rows(frame: Inspector) -> Iterator[Json]:

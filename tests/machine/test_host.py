@@ -45,8 +45,8 @@ def test_the_address_space_that_a_refusal_asks_for_is_about_right(option):
         command = [sys.executable, "-c", LIMITED, str(int(gibibytes * 2**30)), option]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
-    message = under(3)
-    assert "`ulimit -v` allows 3.0 GiB" in message
+    message = under(1.5)
+    assert "`ulimit -v` allows 1.5 GiB" in message
     needed = float(re.search(r"needs about ([\d.]+) GiB of address space", message)[1])
     assert under(1.1 * needed) == "ran\n"
     assert "address space" in under(0.8 * needed)

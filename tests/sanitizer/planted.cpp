@@ -128,7 +128,7 @@ ONE(OutputDecidesBranch) { void compute() {
 ONE(LocalArray) { void compute() {
   int local[12];
   for (unsigned i = 0; i < n - BUG; ++i) local[index[i]] = in[i];
-  out[0] = local[n - 1];  // finds uninitialised: the worker's stack
+  out[0] = local[n - 1];  // finds uninitialised: a local array on the stack
 } };
 ONE(LocalDecidesAddress) { void compute() {
   int local[12];
@@ -142,7 +142,7 @@ NOINLINE int pick(int written, int read) {
 }
 ONE(LeftByAnEarlierCall) { void compute() {
   both[0] = pick(index[1], index[1]);
-  out[0] = pick(index[1 + BUG], index[1]);  // finds uninitialised: the worker's stack
+  out[0] = pick(index[1 + BUG], index[1]);  // finds uninitialised: a local array on the stack
 } };
 ONE(HalfOfAWord) { void compute() {
   short local[12];

@@ -93,7 +93,7 @@ class Program:
         found = [each for each in part.section.locals if part.address + each.offset == pc] if part else []
         *_, item, name = found[0] if found else (1, "")
         kind = "array" if item < size else "variable"
-        title = f"local {kind} {name!r}" if name else f"a local {kind}"
+        title = f"local {kind} {name!r}" if name else f"a local {kind} on the stack"
         return Extent(title, range(start, start + size), PRIVATE, max(item, 1), is_local=True)
 
     def take_excused(self) -> list[tuple[str, int] | None]:

@@ -21,7 +21,7 @@ def run(settings: Json) -> None:
     options = {option: settings[option] for option in _RUN_OPTIONS if option in settings}
     if "floating_point" in settings:
         options["floating_point"] = ipusim.FloatingPoint(**settings["floating_point"])
-    loaded = library.load(name, settings.get("fields"), echo=True, **options)
+    loaded = library.load(name, settings.get("fields") or {}, echo=True, **options)
     cycles = loaded.engine.run(max_cycles=settings.get("max_cycles")).cycles
     for field, value in loaded.read().items():
         if loaded.vertex.fields[field].is_written:

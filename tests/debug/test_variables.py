@@ -39,9 +39,11 @@ def test_the_same_locals_as_gdb(tmp_path, seed):
         for line, names in writer.visible.items()
     )
     (tmp_path / "script").write_text(f"{script}run\n")
-    printed = subprocess.check_output(
-        ["gdb", "-nx", "-batch", "-x", "script", "./host"], cwd=tmp_path, text=True
-    )
+    command = ["gdb", "-nx", "-batch", "-x", "script", "./host"]
+    outcome = subprocess.run(command, cwd=tmp_path, text=True, capture_output=True)
+    if outcome.returncode and "ptrace" in outcome.stderr:
+        pytest.skip("this host does not let gdb trace a process")
+    printed = outcome.stdout
     expected = [[*map(float, each.split())] for each in re.findall(r"^@(.*)", printed, re.MULTILINE)]
 
     seen = []
